@@ -1,0 +1,49 @@
+import fs from "node:fs";
+import path from "node:path";
+import * as esbuild from "esbuild";
+
+if (Number.parseInt(process.versions.node, 10) < 22) {
+  throw new Error(
+    `Drydock builds on Node 22, but this is ${process.version}. Use the npm scripts, after an install that let the "node" package run its script.`,
+  );
+}
+
+/** Every `name.worker.ts` under src/ runs in a thread or process of its own, as `dist/name.worker.js`. */
+const workers = fs
+  .readdirSync("src", { recursive: true })
+  .filter((file) => file.endsWith(".worker.ts"))
+  .map((file) => ({ in: path.join("src", file), out: path.basename(file, ".ts") }));
+
+const shared = { bundle: true, splitting: true, format: "esm", minify: true, metafile: true, logLevel: "warning" };
+const present = (entries) => entries.filter((entry) => fs.existsSync(entry.in));
+
+const host = {
+  ...shared,
+  entryPoints: present([
+    { in: "src/extension.ts", out: "extension" },
+    { in: "src/cli/main.ts", out: "cli" },
+    ...workers,
+  ]),
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
+  platform: "node",
+  target: "node22",
+  mainFields: ["module", "main"],
+  external: ["vscode", "@vscode/ripgrep", "node-llama-cpp", "@mongodb-js/zstd", "node-liblzma"],
+  // CommonJS dependencies call require(), which an ES module lacks.
+  banner: {
+    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+  },
+};
+
+const webview = {
+  ...shared,
+  entryPoints: present([{ in: "webview/main.tsx", out: "main" }]),
+  outdir: "dist/webview",
+  platform: "browser",
+  target: "es2023",
+  loader: { ".ttf": "file" },
+};
+
+fs.rmSync("dist", { recursive: true, force: true });
+await Promise.all([esbuild.build(host), esbuild.build(webview)]);

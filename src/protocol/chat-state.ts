@@ -1,0 +1,94 @@
+import type { CommitSummary, FileChange } from "./changes.ts";
+import type { CheckResult } from "./checks.ts";
+import type { Failure } from "./errors.ts";
+import type { Attachment, CallResult, PlanStep, QueuedMessage, ReplyPart, RunStatus, ToolCall } from "./events.ts";
+import type { Job } from "./jobs.ts";
+import type { Profile } from "./profile.ts";
+import type { Answer, UserRequest } from "./requests.ts";
+import type { Usage } from "./usage.ts";
+
+export interface OpenRequest {
+  id: string;
+  call?: string;
+  job?: string;
+  request: UserRequest;
+}
+
+export type ItemBody =
+  | { kind: "user"; text: string; attachments: Attachment[] }
+  | { kind: "reply"; text: string; thinking: string; stopped: boolean; usage: Usage }
+  | {
+      kind: "call";
+      call: ToolCall;
+      status: "pending" | "running" | "waiting" | "done";
+      /** The tail of what a running call has streamed. */
+      output?: string;
+      result?: CallResult;
+    }
+  | ({ kind: "request"; answer?: Answer } & OpenRequest)
+  | { kind: "commit"; commit: CommitSummary; checks: CheckResult[] }
+  | { kind: "job"; job: Job }
+  | { kind: "notice"; text: string }
+  | {
+      kind: "end";
+      status: Exclude<RunStatus, "waiting">;
+      summary?: string;
+      failure?: Failure;
+      commits: string[];
+      usage?: Usage;
+      used: Run["used"];
+    };
+
+/** One row of the conversation. `key` is unique in the chat; `seq` is the event that added the row. */
+export type Item = ItemBody & { key: string; seq: number };
+export type ItemOf<K extends Item["kind"]> = Extract<Item, { kind: K }>;
+
+export interface Run {
+  status: RunStatus | "running";
+  model: string;
+  profile: Profile;
+  usage?: Usage;
+  /** The rules and skills that the run has drawn on. */
+  used: { kind: "rule" | "skill"; name: string }[];
+  /** Set while the host waits to send a failed request again. */
+  retry?: { attempt: number; until: number; failure: Failure };
+}
+
+/** What a front end shows of a chat: a projection of its events. */
+export interface ChatState {
+  id: string;
+  title: string;
+  items: Item[];
+  /** The latest run. */
+  run?: Run;
+  /** The reply being streamed, by part number. */
+  streaming: { part: ReplyPart["type"]; text: string; name?: string }[];
+  activity?: string;
+  requests: OpenRequest[];
+  draft: FileChange[];
+  /** The latest result of each check since the last commit. */
+  checks: CheckResult[];
+  plan: PlanStep[];
+  /** Subtasks that have not ended. */
+  jobs: Job[];
+  queue: QueuedMessage[];
+  usage?: Usage;
+  context: { tokens: number | null; window: number };
+  storageProblem?: string;
+}
+
+export function emptyChat(id: string): ChatState {
+  return {
+    id,
+    title: "",
+    items: [],
+    streaming: [],
+    requests: [],
+    draft: [],
+    checks: [],
+    plan: [],
+    jobs: [],
+    queue: [],
+    context: { tokens: null, window: 0 },
+  };
+}

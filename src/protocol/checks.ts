@@ -1,0 +1,19 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { oneOf } from "./schema.ts";
+
+export const Problem = Type.Object({ path: Type.String(), code: Type.String(), message: Type.String() });
+export type Problem = Static<typeof Problem>;
+
+export const CheckResult = Type.Object({
+  name: Type.String(),
+  /** `unverified`: the mirror could not be faithful. `error`: the check itself broke. Neither is a pass. */
+  status: oneOf("passed", "failed", "unverified", "error"),
+  /** Identifies the exact tree (workspace and draft) that the result belongs to. */
+  tree: Type.String(),
+  /** A result with arguments covers only part of the check, so it never stands for a gate. */
+  args: Type.Optional(Type.Array(Type.String())),
+  durationMs: Type.Number(),
+  /** The draft or the workspace has changed since. */
+  stale: Type.Optional(Type.Boolean()),
+});
+export type CheckResult = Static<typeof CheckResult>;

@@ -1,0 +1,167 @@
+import { type Static, type TProperties, Type } from "@sinclair/typebox";
+import { CommitSummary, DraftPatch, Hunk } from "./changes.ts";
+import { CheckResult } from "./checks.ts";
+import { Failure } from "./errors.ts";
+import { Job } from "./jobs.ts";
+import { Profile } from "./profile.ts";
+import { Answer, UserRequest } from "./requests.ts";
+import { oneOf } from "./schema.ts";
+import { Role, Thinking } from "./settings.ts";
+import { Usage } from "./usage.ts";
+
+/** An image in the chat's `@output/` mount. History holds this; bytes join only the outgoing request. */
+export const ImageRef = Type.Object({ path: Type.String(), mimeType: Type.String() });
+export type ImageRef = Static<typeof ImageRef>;
+
+/** Context that the user attached to a message: a file, a selection, problems, a diff, or an image. */
+export const Attachment = Type.Object({
+  label: Type.String(),
+  text: Type.Optional(Type.String()),
+  image: Type.Optional(ImageRef),
+});
+export type Attachment = Static<typeof Attachment>;
+
+const signature = Type.Optional(Type.String());
+
+export const ToolCall = Type.Object({
+  type: Type.Literal("call"),
+  id: Type.String(),
+  /** The name and arguments after repair: what the panel shows and the provider is replayed. */
+  name: Type.String(),
+  args: Type.Record(Type.String(), Type.Unknown()),
+  /** What the model really sent, kept where it differs. */
+  raw: Type.Optional(Type.Object({ name: Type.String(), args: Type.String() })),
+  repairs: Type.Optional(Type.Array(Type.String())),
+  /** Why the call cannot run: an unknown tool, or cut-off, ambiguous or invalid arguments. */
+  fault: Type.Optional(Type.Object({ code: Type.String(), message: Type.String() })),
+  signature,
+});
+export type ToolCall = Static<typeof ToolCall>;
+
+export const ReplyPart = Type.Union([
+  Type.Object({ type: Type.Literal("text"), text: Type.String(), signature }),
+  Type.Object({
+    type: Type.Literal("thinking"),
+    text: Type.String(),
+    signature,
+    redacted: Type.Optional(Type.Boolean()),
+  }),
+  ToolCall,
+]);
+export type ReplyPart = Static<typeof ReplyPart>;
+
+/** What a card shows beyond the text that the model gets. */
+export const CallDetail = Type.Union([
+  Type.Object({ kind: Type.Literal("diff"), path: Type.String(), hunks: Type.Array(Hunk) }),
+  Type.Object({ kind: Type.Literal("checks"), results: Type.Array(CheckResult) }),
+  Type.Object({ kind: Type.Literal("page"), path: Type.String() }),
+]);
+export type CallDetail = Static<typeof CallDetail>;
+
+export const CallResult = Type.Object({
+  text: Type.String(),
+  /** Present on a failure. */
+  code: Type.Optional(Type.String()),
+  images: Type.Optional(Type.Array(ImageRef)),
+  detail: Type.Optional(CallDetail),
+  /** The call ends the run, with this summary and, from a subagent, a structured value. */
+  end: Type.Optional(Type.Object({ summary: Type.String(), value: Type.Optional(Type.Unknown()) })),
+});
+export type CallResult = Static<typeof CallResult>;
+
+export const PlanStep = Type.Object({ text: Type.String(), status: oneOf("todo", "doing", "done") });
+export type PlanStep = Static<typeof PlanStep>;
+
+export const RunStatus = oneOf("completed", "failed", "cancelled", "waiting");
+export type RunStatus = Static<typeof RunStatus>;
+
+function event<const T extends string, P extends TProperties>(type: T, fields: P) {
+  return Type.Object({ type: Type.Literal(type), ...fields });
+}
+
+/** What a journal line says, less its `seq` and `at`. Readers skip types and fields that they do not know. */
+export const EventBody = Type.Union([
+  event("chat.created", { format: Type.Integer(), id: Type.String() }),
+  event("chat.renamed", { title: Type.String() }),
+  /** The conversation from event `to` on is taken back. */
+  event("chat.rewound", { to: Type.Integer() }),
+  /** For the model, the summary stands in for everything before event `keepFrom`. */
+  event("chat.compacted", { summary: Type.String(), keepFrom: Type.Integer() }),
+  /** `typed` is what the user wrote, where a slash command expanded it into `text`. */
+  event("user.message", {
+    text: Type.String(),
+    typed: Type.Optional(Type.String()),
+    attachments: Type.Optional(Type.Array(Attachment)),
+  }),
+  /** The host speaking to the model, as a user message. The panel shows `label`, if there is one. */
+  event("note", { topic: Type.String(), text: Type.String(), label: Type.Optional(Type.String()) }),
+  /** The host speaking to the user only. */
+  event("notice", { text: Type.String() }),
+  /** A run starts, resumes, or passes to another profile. */
+  event("run.started", {
+    resumed: Type.Boolean(),
+    model: Type.String(),
+    thinking: Thinking,
+    contextWindow: Type.Integer(),
+    profile: Profile,
+  }),
+  event("run.retrying", { attempt: Type.Integer(), delayMs: Type.Number(), failure: Failure }),
+  /** `commits` are those of the whole run, resumes included, that Undo would revert. */
+  event("run.ended", {
+    status: RunStatus,
+    summary: Type.Optional(Type.String()),
+    failure: Type.Optional(Failure),
+    commits: Type.Array(Type.String()),
+  }),
+  /** A stopped reply is shown, but never sent to the model, and has no calls. */
+  event("reply", {
+    parts: Type.Array(ReplyPart),
+    source: Type.Object({ provider: Type.String(), api: Type.String(), model: Type.String() }),
+    usage: Usage,
+    stopped: Type.Optional(Type.Boolean()),
+  }),
+  /** Spending outside the chat's own replies. */
+  event("usage", { role: Role, usage: Usage }),
+  event("call.started", { id: Type.String() }),
+  event("call.ended", { id: Type.String(), result: CallResult }),
+  /** `call` is absent when the host asks between rounds; `job` is set when a subtask asks. */
+  event("request.opened", {
+    id: Type.String(),
+    call: Type.Optional(Type.String()),
+    job: Type.Optional(Type.String()),
+    request: UserRequest,
+  }),
+  event("request.answered", { id: Type.String(), answer: Answer }),
+  event("draft.changed", { patch: DraftPatch }),
+  /** A commit was made (then `checks` is set), undone or redone. The commit log of the workspace is the authority. */
+  event("commit.changed", { commit: CommitSummary, checks: Type.Optional(Type.Array(CheckResult)) }),
+  event("check.changed", { result: CheckResult }),
+  event("tools.loaded", { names: Type.Array(Type.String()) }),
+  event("library.used", { kind: oneOf("rule", "skill"), name: Type.String() }),
+  event("plan.changed", { steps: Type.Array(PlanStep) }),
+  event("job.changed", { job: Job }),
+]);
+export type EventBody = Static<typeof EventBody>;
+
+export type ChatEvent = EventBody & { seq: number; at: number };
+export type EventOf<T extends ChatEvent["type"]> = Extract<ChatEvent, { type: T }>;
+
+export interface QueuedMessage {
+  id: string;
+  text: string;
+  /** `steer` joins the run at its next round; `queue` starts a run after this one. */
+  delivery: "steer" | "queue";
+}
+
+/** Passed on to front ends, but not stored. */
+export type LiveUpdate =
+  /** More of the reply's part number `index`. A call's text is its arguments so far. */
+  | { type: "live.delta"; index: number; part: ReplyPart["type"]; text: string; name?: string }
+  | { type: "live.output"; call: string; text: string }
+  /** What the run is busy with when nothing streams: compacting, downloading a model. */
+  | { type: "live.activity"; text: string | undefined }
+  | { type: "live.queue"; messages: QueuedMessage[] }
+  /** Why the journal cannot be written, or undefined once it can again. */
+  | { type: "live.storage"; problem: string | undefined };
+
+export type ChatUpdate = ChatEvent | LiveUpdate;

@@ -1,0 +1,55 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { FileChange, Selection } from "./changes.ts";
+import { oneOf } from "./schema.ts";
+
+const Question = Type.Object({
+  kind: Type.Literal("question"),
+  question: Type.String(),
+  options: Type.Optional(Type.Array(Type.String())),
+  multiSelect: Type.Optional(Type.Boolean()),
+});
+
+/** Leave to do one thing. The card shows `title`, `subject` as code, `note`, and a button for each choice. */
+const Approval = Type.Object({
+  kind: Type.Literal("approval"),
+  /** `gate` offers to override a failed gate, which is the one approval that `--yes` never gives. */
+  topic: oneOf("command", "check", "gate", "secret", "tool", "server", "host", "handoff"),
+  title: Type.String(),
+  subject: Type.String(),
+  note: Type.Optional(Type.String()),
+  /** The first is the plain, once-only yes. */
+  choices: Type.Array(Type.Object({ id: Type.String(), label: Type.String() })),
+});
+export type Approval = Static<typeof Approval>;
+
+const Review = Type.Object({
+  kind: Type.Literal("review"),
+  message: Type.String(),
+  files: Type.Array(FileChange),
+  /** Files that ask in every review mode. */
+  protected: Type.Array(Type.String()),
+  /** A command that waits on this commit, approved on the same card. */
+  command: Type.Optional(Approval),
+});
+
+/** Something that only the user can decide. */
+export const UserRequest = Type.Union([Question, Approval, Review]);
+export type UserRequest = Static<typeof UserRequest>;
+
+export const Answer = Type.Union([
+  /** To a question: the chosen options, or the user's own words. */
+  Type.Object({ kind: Type.Literal("reply"), values: Type.Array(Type.String()) }),
+  /** To an approval or a review. `choice` is an id from the approval; `rejected` are the parts of a draft left out. */
+  Type.Object({
+    kind: Type.Literal("accept"),
+    choice: Type.Optional(Type.String()),
+    rejected: Type.Optional(Selection),
+    reason: Type.Optional(Type.String()),
+    /** On a review with a command: run it, but keep the draft uncommitted. */
+    withoutCommit: Type.Optional(Type.Boolean()),
+  }),
+  Type.Object({ kind: Type.Literal("reject"), reason: Type.Optional(Type.String()) }),
+  /** The user moved on without deciding. Nothing runs and nothing leaves the draft. */
+  Type.Object({ kind: Type.Literal("skip") }),
+]);
+export type Answer = Static<typeof Answer>;

@@ -1,0 +1,45 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { oneOf } from "./schema.ts";
+
+export const ReviewMode = oneOf("ask", "auto", "each-round");
+export type ReviewMode = Static<typeof ReviewMode>;
+
+export const Thinking = oneOf("off", "minimal", "low", "medium", "high", "xhigh", "max");
+export type Thinking = Static<typeof Thinking>;
+
+export const Role = oneOf("main", "subagent", "reviewer", "summary", "vision");
+export type Role = Static<typeof Role>;
+
+/** An OpenAI-compatible server. Without `models`, the server is asked for its list. */
+export const Endpoint = Type.Object({
+  id: Type.String({ minLength: 1 }),
+  baseUrl: Type.String({ minLength: 1 }),
+  models: Type.Optional(Type.Array(Type.String())),
+  contextWindow: Type.Optional(Type.Integer({ minimum: 1024 })),
+});
+export type Endpoint = Static<typeof Endpoint>;
+
+const RoleChoice = Type.Optional(
+  Type.Object({ model: Type.Optional(Type.String()), thinking: Type.Optional(Thinking) }),
+);
+
+/** The user's settings, named as in VS Code less the `drydock.` prefix. They never come from a repository. */
+export const Settings = Type.Object({
+  /** "provider/id" */
+  model: Type.Optional(Type.String()),
+  endpoints: Type.Optional(Type.Array(Endpoint)),
+  review: Type.Optional(ReviewMode),
+  roles: Type.Optional(
+    Type.Object({
+      main: RoleChoice,
+      subagent: RoleChoice,
+      reviewer: RoleChoice,
+      summary: RoleChoice,
+      vision: RoleChoice,
+    }),
+  ),
+  /** US dollars a run may spend; 0 is no limit. */
+  spendingLimit: Type.Optional(Type.Number({ minimum: 0 })),
+  logProviderEvents: Type.Optional(Type.Boolean()),
+});
+export type Settings = Static<typeof Settings>;

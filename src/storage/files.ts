@@ -1,0 +1,66 @@
+import { randomBytes } from "node:crypto";
+import fs from "node:fs/promises";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf } from "../protocol/errors.ts";
+
+/** On Windows a virus scanner or an indexer holds a fresh file for a moment, and renames fail meanwhile. */
+const RENAME_RETRY_MS = process.platform === "win32" ? [10, 50, 200, 750] : [];
+
+/** Makes a folder and its parents, owner-only. */
+export async function makePrivateDir(dir: string): Promise<void> {
+  await fs.mkdir(dir, { recursive: true, mode: 0o700 });
+}
+
+/** After a crash the file holds either its old content or all of `data`. */
+export async function writeAtomic(file: string, data: Uint8Array | string): Promise<void> {
+  await makePrivateDir(path.dirname(file));
+  const temp = `${file}.${randomBytes(6).toString("hex")}.tmp`;
+  try {
+    await writeNew(temp, data, 0o600);
+    await renameOver(temp, file);
+  } catch (error) {
+    await fs.rm(temp, { force: true }).catch(() => {});
+    throw error;
+  }
+}
+
+/** Creates a file that must not exist yet, and waits until its bytes are on the disk. The umask applies to `mode`. */
+export async function writeNew(file: string, data: Uint8Array | string, mode: number): Promise<void> {
+  const handle = await fs.open(file, "wx", mode);
+  try {
+    await handle.writeFile(data);
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
+}
+
+export async function renameOver(from: string, to: string): Promise<void> {
+  for (const delay of RENAME_RETRY_MS) {
+    try {
+      return await fs.rename(from, to);
+    } catch (error) {
+      if (!["EPERM", "EBUSY", "EACCES"].includes(codeOf(error) ?? "")) throw error;
+      await sleep(delay);
+    }
+  }
+  await fs.rename(from, to);
+}
+
+/** Makes the names in a folder survive a power cut. Best effort: Windows and some network disks cannot do it. */
+export async function syncDir(dir: string): Promise<void> {
+  const handle = await fs.open(dir, "r").catch(() => undefined);
+  await handle?.sync().catch(() => {});
+  await handle?.close();
+}
+
+/** Resolves to undefined where the operation's path, or a folder on the way to it, does not exist. */
+export async function ifExists<T>(operation: Promise<T>): Promise<T | undefined> {
+  try {
+    return await operation;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}

@@ -50,6 +50,7 @@ export interface Run {
   usage?: Usage;
   /** The rules and skills that the run has drawn on. */
   used: { kind: "rule" | "skill"; name: string }[];
+  gatesOverridden?: boolean;
   /** Set while the host waits to send a failed request again. */
   retry?: { attempt: number; until: number; failure: Failure };
 }

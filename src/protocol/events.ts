@@ -5,7 +5,7 @@ import { Failure } from "./errors.ts";
 import { Job } from "./jobs.ts";
 import { Profile } from "./profile.ts";
 import { Answer, UserRequest } from "./requests.ts";
-import { oneOf } from "./schema.ts";
+import { nullable, oneOf } from "./schema.ts";
 import { Role, Thinking } from "./settings.ts";
 import { Usage } from "./usage.ts";
 
@@ -64,6 +64,10 @@ export const CallResult = Type.Object({
   code: Type.Optional(Type.String()),
   images: Type.Optional(Type.Array(ImageRef)),
   detail: Type.Optional(CallDetail),
+  /** A success that the model must read before it may commit or finish. */
+  attention: Type.Optional(Type.Boolean()),
+  /** The run goes on under this profile. */
+  handoff: Type.Optional(Type.String()),
   /** The call ends the run, with this summary and, from a subagent, a structured value. */
   end: Type.Optional(Type.Object({ summary: Type.String(), value: Type.Optional(Type.Unknown()) })),
 });
@@ -119,10 +123,13 @@ export const EventBody = Type.Union([
     source: Type.Object({ provider: Type.String(), api: Type.String(), model: Type.String() }),
     usage: Usage,
     stopped: Type.Optional(Type.Boolean()),
+    /** The reply hit the output limit. */
+    cutOff: Type.Optional(Type.Boolean()),
   }),
   /** Spending outside the chat's own replies. */
   event("usage", { role: Role, usage: Usage }),
-  event("call.started", { id: Type.String() }),
+  /** During a read-only call, the draft changes only by following the user. */
+  event("call.started", { id: Type.String(), readOnly: Type.Boolean() }),
   event("call.ended", { id: Type.String(), result: CallResult }),
   /** `call` is absent when the host asks between rounds; `job` is set when a subtask asks. */
   event("request.opened", {
@@ -136,6 +143,10 @@ export const EventBody = Type.Union([
   /** A commit was made (then `checks` is set), undone or redone. The commit log of the workspace is the authority. */
   event("commit.changed", { commit: CommitSummary, checks: Type.Optional(Type.Array(CheckResult)) }),
   event("check.changed", { result: CheckResult }),
+  /** The user lets the rest of this run commit and complete with failing gates. */
+  event("gates.overridden", {}),
+  /** The model has been told how these committed files look now. The hashes name blobs; null is a deleted file. */
+  event("files.noted", { files: Type.Array(Type.Object({ path: Type.String(), hash: nullable(Type.String()) })) }),
   event("tools.loaded", { names: Type.Array(Type.String()) }),
   event("library.used", { kind: oneOf("rule", "skill"), name: Type.String() }),
   event("plan.changed", { steps: Type.Array(PlanStep) }),

@@ -115,8 +115,8 @@ function applyEvent(next: NextState, event: ChatEvent): void {
       next.add(event.seq, { kind: "notice", text: event.text });
       break;
     case "run.started": {
-      const { usage, used = [] } = (event.resumed && state.run) || {};
-      state.run = { status: "running", model: event.model, profile: event.profile, usage, used };
+      const earlier = event.resumed ? state.run : undefined;
+      state.run = { used: [], ...earlier, status: "running", model: event.model, profile: event.profile };
       state.context = { ...state.context, window: event.contextWindow };
       break;
     }
@@ -143,8 +143,10 @@ function applyEvent(next: NextState, event: ChatEvent): void {
       break;
     case "request.opened": {
       const open = { id: event.id, call: event.call, job: event.job, request: event.request };
-      state.requests = [...state.requests, open];
-      next.add(event.seq, { kind: "request", ...open }, `request:${event.id}`);
+      // A run that resumes without the answer asks again.
+      if (state.requests.some(({ id }) => id === event.id)) next.change("request", event.id, () => open);
+      else next.add(event.seq, { kind: "request", ...open }, `request:${event.id}`);
+      state.requests = [...state.requests.filter(({ id }) => id !== event.id), open];
       if (event.call) next.change("call", event.call, () => ({ status: "waiting" }));
       break;
     }
@@ -166,6 +168,10 @@ function applyEvent(next: NextState, event: ChatEvent): void {
     }
     case "check.changed":
       state.checks = [...state.checks.filter(({ name }) => name !== event.result.name), event.result];
+      break;
+    case "gates.overridden":
+      next.changeRun(() => ({ gatesOverridden: true }));
+      next.add(event.seq, { kind: "notice", text: "Failing gates are overridden for this run." });
       break;
     case "library.used":
       next.changeRun(({ used }) => ({ used: [...used, { kind: event.kind, name: event.name }] }));

@@ -1,0 +1,100 @@
+import type { Static, TSchema } from "@sinclair/typebox";
+import type { CheckResult } from "../protocol/checks.ts";
+import type { CallResult, EventBody } from "../protocol/events.ts";
+import type { Profile } from "../protocol/profile.ts";
+import type { Answer, UserRequest } from "../protocol/requests.ts";
+import type { ReviewMode } from "../protocol/settings.ts";
+import type { Draft } from "../workspace/draft.ts";
+import type { CheckSet } from "./checks/checks.ts";
+import type { EditorServices } from "./editor-services.ts";
+
+/** A tool is data and one function. Repair, ordering, timeout, result size and journaling belong to the pipeline. */
+export interface Tool<Args = unknown> {
+  name: string;
+  description: string;
+  /** A JSON Schema. `run` only ever gets arguments that satisfy it. */
+  parameters: object;
+  /**
+   * `read` changes nothing, `draft` changes only the draft, `host` reaches outside it, and `control` commits or ends
+   * the run, which is refused once an earlier call of the round has failed.
+   */
+  effect: "read" | "draft" | "host" | "control";
+  /** May run at the same time as its concurrent neighbours in the round. */
+  concurrent?: boolean;
+  /** 30 s unless set; Infinity for a tool that keeps its own time. Waiting for the user is not counted. */
+  timeoutMs?: number;
+  /** A few words for the catalogue. A tool that has them is declared to the model only once it is loaded. */
+  loadable?: string;
+  /** Fails by throwing a DrydockError, or by returning a `code` when there is more to show than a message. */
+  run(args: Args, context: ToolContext): Promise<ToolOutput>;
+}
+
+export function defineTool<P extends TSchema>(tool: Tool<Static<P>> & { parameters: P }): Tool {
+  return tool;
+}
+
+export interface ToolOutput extends Omit<CallResult, "images"> {
+  /** Encoded images (PNG, JPEG and so on), which the pipeline checks, scales and stores. */
+  images?: Uint8Array[];
+  /** Canonical paths that the call read or wrote, which may bring rules into play. */
+  paths?: string[];
+}
+
+/**
+ * Puts a request to the user. Unless the answer is known, this suspends the run by throwing, so never swallow its
+ * errors. Once the user has answered, perhaps in another process, the call runs again from the top and gets the answer
+ * recorded under `key`. So ask before acting, and let the key name exactly what is being allowed.
+ */
+export type Ask = (key: string, request: UserRequest) => Promise<Answer>;
+
+export interface ToolContext {
+  callId: string;
+  chatId: string;
+  draft: Draft;
+  /** Aborts on Stop or timeout, after which the tool has 250 ms to return what it has. */
+  signal: AbortSignal;
+  /** Makes the guard wait for work that must not be left half done, even past Stop. */
+  shield<T>(work: Promise<T>): Promise<T>;
+  /** How long a result may be before it spills to `@output/`. */
+  resultChars: number;
+  /** The name under which the model knows another tool. */
+  nameOf(name: string): string;
+  ask: Ask;
+  /** The answer that `ask` would return without asking. */
+  recall(key: string): Answer | undefined;
+  emit(event: EventBody): void;
+  /** Streams text to the call's card. It is neither stored nor shown to the model. */
+  output(text: string): void;
+  /** The checks as they were when the run began, or when the user last approved a change to them. */
+  checks: CheckSet;
+  /** An earlier call of this round failed, so nothing may be committed. To commit, see publish.ts. */
+  roundFailed: boolean;
+  run: RunFacts;
+  editor?: EditorServices;
+}
+
+/** What tools may know of the run that they are in. */
+export interface RunFacts {
+  profile: Profile;
+  review: ReviewMode;
+  /** This run, resumes included, wrote to files that are still in the draft. */
+  hasUncommittedWork(): boolean;
+  /** The latest result of each check since the last commit. */
+  checkResults(): CheckResult[];
+  /** The results that this run's latest commit was made with; undefined if it has made none. */
+  lastCommitChecks(): CheckResult[] | undefined;
+  gatesOverridden(): boolean;
+  /** Resolves once the journal is on disk, and throws if it cannot be written. */
+  persist(): Promise<void>;
+  reloadChecks(): Promise<void>;
+  /** What `CheckResult.tree` is for a result that is still fresh. */
+  treeOf(draft: Draft): Promise<string>;
+}
+
+/** A source of tools other than the built-in ones: the editor, the webview, an extension, an MCP server. */
+export interface ToolProvider {
+  /** With a tool's name, this is its stable id. */
+  source: string;
+  /** Called at the start of each run, which keeps what it gets. `notify` tells the user of a problem. */
+  tools(options: { signal: AbortSignal; ask: Ask; notify(text: string): void }): Promise<Tool[]>;
+}

@@ -1,0 +1,94 @@
+import picomatch from "picomatch";
+import type { Profile } from "../protocol/profile.ts";
+import type { ReviewMode } from "../protocol/settings.ts";
+import { foldName } from "./fields.ts";
+
+/** From the strictest to the loosest. */
+const REVIEW_MODES: ReviewMode[] = ["ask", "auto", "each-round"];
+
+/** Deny wins. Names may be globs. */
+export function allowsTool({ tools }: Profile, name: string): boolean {
+  return isListed(tools.allow, name) && !isListed(tools.deny, name);
+}
+
+/**
+ * Whether a loadable tool is loaded from the start: `allow` names it outright, or matches it by a glob and leaves
+ * the model no way to load it.
+ */
+export function listsTool(profile: Profile, name: string): boolean {
+  const { allow } = profile.tools;
+  if (!allow || !allowsTool(profile, name)) return false;
+  return allow.some((entry) => foldName(entry) === foldName(name)) || !allowsTool(profile, "load_tools");
+}
+
+/** The entries of a profile's tool lists that match none of today's tools. They stay in the profile. */
+export function absentTools({ tools, origin }: Profile, available: readonly string[]): string[] {
+  if (origin === "built-in") return [];
+  const entries = new Set([...(tools.allow ?? []), ...tools.deny, ...Object.keys(tools.descriptions)]);
+  return [...entries].filter((entry) => !available.some((name) => matchesName(entry, name)));
+}
+
+/** Whether a name is in a profile's list of tools, skills or delegates. An absent list holds everything. */
+export function isListed(list: readonly string[] | undefined, name: string): boolean {
+  return !list || list.some((entry) => matchesName(entry, name));
+}
+
+/** A project's profile comes from a repository, so it can only tighten the user's setting. */
+export function reviewModeOf(profile: Profile, user: ReviewMode): ReviewMode {
+  const wanted = profile.review ?? user;
+  return profile.origin === "project" && isLooser(wanted, user) ? user : wanted;
+}
+
+/** Whether `to` may do anything that `from` may not. Where two globs cannot be compared, the answer is yes. */
+export function widens(from: Profile, to: Profile): boolean {
+  const staysDenied = (denied: string) =>
+    to.tools.deny.some((entry) => coversName(entry, denied)) ||
+    to.tools.allow?.every((entry) => !isGlob(entry) && !matchesName(denied, entry));
+  const usable = to.tools.allow?.filter((name) => !to.tools.deny.some((entry) => coversName(entry, name)));
+  return !(
+    isWithin(from.tools.allow, usable, coversName) &&
+    from.tools.deny.every(staysDenied) &&
+    isWithin(from.read, to.read, coversPath) &&
+    isWithin(from.write, to.write, coversPath) &&
+    isWithin(from.skills, to.skills, coversName) &&
+    (!allowsTool(to, "delegate") || isWithin(from.delegates, to.delegates, coversName)) &&
+    !REVIEW_MODES.some((user) => isLooser(reviewModeOf(to, user), reviewModeOf(from, user)))
+  );
+}
+
+function isWithin(outer: string[] | undefined, inner: string[] | undefined, covers: typeof coversName): boolean {
+  if (!outer) return true;
+  const excludes = (entry: string) => entry.startsWith("!");
+  const granted = (inner ?? ["**"]).filter((entry) => !excludes(entry));
+  if (inner?.length === 0) return true;
+  // A list of exclusions alone grants everything else.
+  if (granted.length === 0) granted.push("**");
+  return (
+    outer.filter(excludes).every((entry) => inner?.includes(entry)) &&
+    granted.every((entry) => outer.some((wider) => !excludes(wider) && covers(wider, entry)))
+  );
+}
+
+function coversName(wider: string, entry: string): boolean {
+  return wider === entry || /^\*+$/.test(wider) || (!isGlob(entry) && matchesName(wider, entry));
+}
+
+function coversPath(wider: string, entry: string): boolean {
+  if (wider === entry || wider === "**") return true;
+  const folder = wider.replace(/\*\*$/, "");
+  return folder !== wider && folder.endsWith("/") && !isGlob(folder) && entry.startsWith(folder);
+}
+
+function matchesName(entry: string, name: string): boolean {
+  if (!isGlob(entry)) return foldName(entry) === foldName(name);
+  const spell = (text: string) => text.toLowerCase().replace(/[-/]/g, "_");
+  return picomatch.isMatch(spell(name), spell(entry), { dot: true, nonegate: true });
+}
+
+function isGlob(entry: string): boolean {
+  return /[*?{[]/.test(entry);
+}
+
+function isLooser(a: ReviewMode, b: ReviewMode): boolean {
+  return REVIEW_MODES.indexOf(a) > REVIEW_MODES.indexOf(b);
+}

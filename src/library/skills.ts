@@ -1,0 +1,117 @@
+import path from "node:path";
+import type { Profile } from "../protocol/profile.ts";
+import { type Finder, keyOf, type Loaded, nearest, type Origin, type Place, realPath } from "./finder.ts";
+import { clip, firstSentence, type MarkdownFile } from "./front-matter.ts";
+import { FileFault } from "./problems.ts";
+import { isListed } from "./profile-rules.ts";
+
+const FOREIGN_FOLDERS = [".agents/skills", ".claude/skills", ".github/skills"];
+/** The limit of the Agent Skills format. */
+const MAX_DESCRIPTION_CHARS = 1024;
+/** Every request carries the catalogue. Past this, descriptions shrink to share it. */
+const MAX_CATALOGUE_CHARS = 16_000;
+/** A description shorter than this tells the model nothing. */
+const MIN_DESCRIPTION_CHARS = 40;
+
+export const SKILL_FILE = /^skill\.md$/i;
+
+export interface SkillText {
+  description: string;
+  body: string;
+  /** The `name` field, which need not be the folder's name. */
+  declaredName?: string;
+  /** Whether the catalogue lists it. */
+  forModel: boolean;
+  /** Whether it is offered as a slash command. */
+  forUser: boolean;
+}
+
+export interface Skill extends SkillText {
+  /** Its folder's name. */
+  name: string;
+  /** Where it was found, which may be a link. */
+  entry: string;
+  /** The real folder. */
+  dir: string;
+  /** Its SKILL.md, as the model reads it. */
+  mountedFile: string;
+  origin: Origin;
+}
+
+export function parseSkill({ fields, body }: MarkdownFile): SkillText {
+  const description = clip(fields.text("description") ?? firstSentence(body), MAX_DESCRIPTION_CHARS);
+  if (!description) throw new FileFault(1, "The skill is empty. Give it a `description` and instructions.");
+  return {
+    description,
+    body: body.trim(),
+    declaredName: fields.text("name"),
+    forModel: !fields.flag("disable-model-invocation"),
+    forUser: fields.flag("user-invocable") ?? true,
+  };
+}
+
+/** Each of `extraDirs` is a skill or a folder of skills; they rank between the user's and the built-in ones. */
+export async function loadSkills(
+  finder: Finder,
+  extraDirs: string[],
+): Promise<{ name: string; loaded: Loaded<Skill> }[]> {
+  const places = finder.places("skills", FOREIGN_FOLDERS);
+  places.splice(-1, 0, ...extraDirs.map((dir): Place => ({ origin: "user", dir })));
+  const found = await Promise.all(
+    places.map(({ dir, origin }) => findSkills(finder, dir, origin, extraDirs.includes(dir) ? 0 : 1)),
+  );
+  return Promise.all(
+    [...nearest(found.flat()).values()].map(async ({ name, entry, fileName, origin }) => {
+      // A skill's folder may be a link to anywhere, as skill installers make them, but its SKILL.md must be its own.
+      const dir = await realPath(entry);
+      const loaded = await finder.parse(path.join(entry, fileName), { origin, alsoWithin: dir }, (markdown, notify) => {
+        const text = parseSkill(markdown);
+        if (text.declaredName && keyOf(text.declaredName) !== keyOf(name)) {
+          notify(markdown.fields.line("name"), `The skill is listed as "${name}", the name of its folder.`);
+        }
+        return { ...text, name, entry, dir, mountedFile: `@skills/${name}/${fileName}`, origin };
+      });
+      return { name, loaded };
+    }),
+  );
+}
+
+interface Found {
+  name: string;
+  entry: string;
+  fileName: string;
+  origin: Origin;
+}
+
+/** Skills at least `minDepth` folders down. One level of category folders is looked into. */
+async function findSkills(finder: Finder, dir: string, origin: Origin, minDepth: number, depth = 0): Promise<Found[]> {
+  const entries = await finder.entries(dir);
+  const file = depth >= minDepth && entries.find((entry) => SKILL_FILE.test(entry.name));
+  if (file) return [{ name: path.basename(dir), entry: dir, fileName: file.name, origin }];
+  const folders = depth < 2 ? entries.filter((entry) => !entry.isFile() && !entry.name.startsWith(".")) : [];
+  const found = folders.map((entry) => findSkills(finder, path.join(dir, entry.name), origin, minDepth, depth + 1));
+  return (await Promise.all(found)).flat();
+}
+
+/** The built-in skills belong to the default prompt: a profile that replaces it lists them only by naming them. */
+export function skillCatalogue(skills: Skill[], profile: Profile, maxChars = MAX_CATALOGUE_CHARS): string {
+  const listed = skills.filter(
+    (skill) =>
+      skill.forModel &&
+      isListed(profile.skills, skill.name) &&
+      (skill.origin !== "built-in" || !profile.replacesPrompt || profile.skills),
+  );
+  if (listed.length === 0) return "";
+  const budget = Math.min(maxChars, MAX_CATALOGUE_CHARS);
+  const linesAt = (limit: number) => listed.map((skill) => `- ${skill.mountedFile}: ${clip(skill.description, limit)}`);
+  let limit = MAX_DESCRIPTION_CHARS;
+  while (limit > MIN_DESCRIPTION_CHARS && linesAt(limit).join("\n").length > budget) limit = Math.floor(limit * 0.8);
+
+  let used = 0;
+  const lines = linesAt(limit).filter((line) => {
+    used += line.length + 1;
+    return used <= budget + 1;
+  });
+  if (lines.length < listed.length) lines.push(`- ${listed.length - lines.length} more under @skills/`);
+  return ["Skills (read one before doing the work it describes):", ...lines].join("\n");
+}

@@ -1,0 +1,101 @@
+import { DrydockError } from "../../protocol/errors.ts";
+import { encodeDocument, openDocument, type Replacement, replaceRanges, type TextDocument } from "./document.ts";
+import { fitEdit } from "./fit.ts";
+import { endingNear, isBlank, lacksFinalNewline, withoutEnding } from "./lines.ts";
+import { findMatches, type Range } from "./match.ts";
+import { listPlaces, nearestLines } from "./mismatch.ts";
+import { refusePlaceholders } from "./placeholder.ts";
+
+export interface TextEdit {
+  oldText: string;
+  newText: string;
+  replaceAll?: boolean;
+}
+
+/** More places than this is a job for the shell, which does not hold up the editor. */
+const MAX_MATCHES = 50_000;
+
+/**
+ * Applies the edits in order, each to the result of the one before, all or none.
+ * Throws `edit.empty`, `edit.no_change`, `edit.no_match`, `edit.ambiguous`, `edit.too_many`, `edit.placeholder`,
+ * `text.unencodable` or `file.binary`.
+ */
+export async function applyEdits(bytes: Uint8Array, edits: TextEdit[], hint?: string): Promise<Uint8Array> {
+  if (edits.length === 0) throw new DrydockError("edit.empty", "There are no edits. Give at least one.");
+  const original = await openDocument(bytes, hint);
+  const edited = edits.reduce((document, edit, index) => {
+    try {
+      return applyEdit(document, edit);
+    } catch (error) {
+      if (edits.length === 1 || !(error instanceof DrydockError)) throw error;
+      const place = `Edit ${index + 1} of ${edits.length} failed, so none was applied.`;
+      throw new DrydockError(error.code, `${place} ${error.message}`);
+    }
+  }, original);
+  if (edited.text === original.text) {
+    throw new DrydockError(
+      "edit.no_change",
+      "The edit changes nothing: the file already reads as new_text does, line endings aside. " +
+        "If it still needs changing, give the changed text in new_text.",
+    );
+  }
+  refusePlaceholders(original.text, edited.text);
+  return encodeDocument(edited);
+}
+
+function applyEdit(document: TextDocument, { oldText, newText, replaceAll }: TextEdit): TextDocument {
+  const { text } = document;
+  if (oldText === "") {
+    if (text === "") return replaceRanges(document, [{ start: 0, end: 0, text: newText }]);
+    throw new DrydockError(
+      "edit.empty",
+      "old_text is empty. To insert, quote a neighbouring line in old_text and repeat it in new_text with the new " +
+        "lines. To add to the end of the file, use write_file with append.",
+    );
+  }
+  const closed = lacksFinalNewline(text) ? text + (endingNear(text, text.length) ?? "\n") : text;
+  const matches = findMatches(text, closed, oldText, MAX_MATCHES + 1);
+  if (matches.length === 0) throw noMatch(text, oldText, newText);
+  if (matches.length > 1 && !replaceAll) throw ambiguous(closed, matches);
+  if (matches.length > MAX_MATCHES) {
+    throw new DrydockError("edit.too_many", `old_text is in over ${MAX_MATCHES} places. Use sed in the shell tool.`);
+  }
+
+  const replacements: Replacement[] = [];
+  for (const match of matches) {
+    const replacement = fitEdit(match.end > text.length ? closed : text, match, oldText, newText);
+    if (replacement.start < (replacements.at(-1)?.end ?? 0)) continue;
+    replacements.push(replacement.end > text.length ? withoutFinalNewline(text, replacement) : replacement);
+  }
+  return replaceRanges(document, replacements);
+}
+
+/** For a match that took in a final newline which the file does not have, and is not to gain. */
+function withoutFinalNewline(text: string, { start, text: next }: Replacement): Replacement {
+  const from = next === "" ? withoutEnding(text.slice(0, start)).length : start;
+  return { start: Math.min(from, text.length), end: text.length, text: withoutEnding(next) };
+}
+
+function noMatch(text: string, oldText: string, newText: string): DrydockError {
+  const nearest = nearestLines(text, oldText);
+  const numbered = oldText.split("\n").every((line) => isBlank(line) || /^\s*\d+[:|\t→]/.test(line));
+  const applied = newText.trim().length >= oldText.trim().length / 2 && !isBlank(newText) && text.includes(newText);
+  const sentences = [
+    "old_text is not in the file.",
+    applied && "new_text is, so this edit may have been made already.",
+    numbered && !isBlank(oldText) && "Line numbers are not part of the text: leave them out.",
+    nearest
+      ? `Copy old_text from the nearest lines, without their numbers:\n${nearest}`
+      : "Nothing in it is similar. Check the path, and read the file again.",
+  ];
+  return new DrydockError("edit.no_match", sentences.filter(Boolean).join(" "));
+}
+
+function ambiguous(text: string, matches: Range[]): DrydockError {
+  const count = matches.length > MAX_MATCHES ? `over ${MAX_MATCHES}` : matches.length;
+  return new DrydockError(
+    "edit.ambiguous",
+    `old_text is in ${count} places. Add neighbouring lines to pick one, or set replace_all to change them all. ` +
+      `They begin on these lines:\n${listPlaces(text, matches)}`,
+  );
+}

@@ -35,6 +35,12 @@ export const DraftEntry = Type.Object({
   base: nullable(Type.String()),
   content: nullable(Type.String()),
   mode: Type.Optional(Type.Integer()),
+  /** Names this change. A commit logs it, so a draft that outlived its commit in a crash can tell. */
+  stamp: Type.Optional(Type.String()),
+  /** The base is a symbolic link, and `base` is the hash of its target's name. */
+  link: Type.Optional(Type.Boolean()),
+  /** A link makes this file one of those that ask in every review mode. */
+  protected: Type.Optional(Type.Boolean()),
 });
 export type DraftEntry = Static<typeof DraftEntry>;
 
@@ -44,6 +50,10 @@ export const DraftPatch = Type.Object({
   drop: Type.Optional(Type.Array(Type.String())),
   /** Files whose whole content the model has seen, which is what lets it replace them. */
   seen: Type.Optional(Type.Array(Type.Object({ path: Type.String(), hash: nullable(Type.String()) }))),
+  /** Files that block commits after a conflict, with what the model must be told. Null lifts the block. */
+  blocked: Type.Optional(Type.Array(Type.Object({ path: Type.String(), message: nullable(Type.String()) }))),
+  /** The user's edits of the proposal that the model has not been told of. Replaces the earlier list. */
+  amendments: Type.Optional(Type.Array(Type.Object({ path: Type.String(), hunks: Type.Array(Hunk) }))),
 });
 export type DraftPatch = Static<typeof DraftPatch>;
 

@@ -18,7 +18,7 @@ export async function writeAtomic(file: string, data: Uint8Array | string): Prom
   const temp = `${file}.${randomBytes(6).toString("hex")}.tmp`;
   try {
     await writeNew(temp, data, 0o600);
-    await renameOver(temp, file);
+    await whenFree(() => fs.rename(temp, file));
   } catch (error) {
     await fs.rm(temp, { force: true }).catch(() => {});
     throw error;
@@ -36,16 +36,17 @@ export async function writeNew(file: string, data: Uint8Array | string, mode: nu
   }
 }
 
-export async function renameOver(from: string, to: string): Promise<void> {
+/** Runs a rename, and tries again for a second while Windows says that the file is in use. */
+export async function whenFree<T>(rename: () => T | Promise<T>): Promise<T> {
   for (const delay of RENAME_RETRY_MS) {
     try {
-      return await fs.rename(from, to);
+      return await rename();
     } catch (error) {
       if (!["EPERM", "EBUSY", "EACCES"].includes(codeOf(error) ?? "")) throw error;
       await sleep(delay);
     }
   }
-  await fs.rename(from, to);
+  return rename();
 }
 
 /** Makes the names in a folder survive a power cut. Best effort: Windows and some network disks cannot do it. */

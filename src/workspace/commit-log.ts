@@ -1,0 +1,266 @@
+import path from "node:path";
+import type { CommitSummary, FileChange, Hunk, Selection } from "../protocol/changes.ts";
+import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
+import { BlobStore } from "../storage/blobs.ts";
+import { lock, tryLock } from "../storage/lock.ts";
+import { type Commit, replay, summarise, without } from "./commit/history.ts";
+import { loadFile, storeFile } from "./commit/intent.ts";
+import { type CommitRecord, LogFile, type LoggedFile, type UndoRecord } from "./commit/log-file.ts";
+import { foldersAbove, loggedFile, planUndo } from "./commit/plan-undo.ts";
+import { newId, Transactions, type Update, writeFailure } from "./commit/transactions.ts";
+import { modeOf, statDisk } from "./file-state.ts";
+import { mapLimited } from "./limits.ts";
+import type { LiveFiles } from "./live-files.ts";
+import { diffHunks } from "./text/hunks.ts";
+import { describeChange } from "./three-way.ts";
+
+export type UndoResult =
+  | { kind: "done"; commit: CommitSummary }
+  | { kind: "conflict"; paths: string[] }
+  | { kind: "nothing" };
+
+/** A drafted change, ready to be published. */
+export interface Publication extends Update {
+  change: FileChange;
+  stamp?: string;
+}
+
+/** A person's typing rarely spoils two attempts in a row; a program that writes without pause spoils them all. */
+const MAX_ATTEMPTS = 5;
+/** Far longer than a commit takes, so the holder is suspended or stuck. */
+const LOCK_WAIT_MS = 60_000;
+
+/** A workspace's commits, and the way to make, undo and redo them: one at a time, across processes. */
+export class CommitLog {
+  private readonly log: LogFile;
+  private readonly blobs: BlobStore;
+  private readonly transactions: Transactions;
+  private readonly lockPath: string;
+
+  constructor(
+    dir: string,
+    private readonly files: LiveFiles,
+    private readonly report: (note: string) => void,
+  ) {
+    this.log = new LogFile(path.join(dir, "log.jsonl"));
+    this.blobs = new BlobStore(path.join(dir, "blobs"));
+    this.transactions = new Transactions(dir, files, this.log, this.blobs, report);
+    this.lockPath = path.join(dir, "lock");
+  }
+
+  /** Recovers from a crash. Trouble is reported rather than thrown: the workspace can still be read. */
+  async open(): Promise<void> {
+    try {
+      await this.log.load();
+      // A live holder of the lock is in the middle of its own transaction.
+      const held = (await this.transactions.isPending()) ? await tryLock(this.lockPath) : undefined;
+      if (held) await this.transactions.recover().finally(() => held.release());
+    } catch (error) {
+      this.report(recoveryFailure(error).message);
+    }
+  }
+
+  /** Oldest first. A log that this version cannot read, which `open` has reported, counts as empty. */
+  async list(chat?: string): Promise<CommitSummary[]> {
+    return (await this.readable()).filter((commit) => chat === undefined || commit.chat === chat).map(summarise);
+  }
+
+  /** The commits that have published these changes of a draft, by stamp. */
+  async published(stamps: ReadonlySet<string>): Promise<Map<string, CommitSummary>> {
+    const found = new Map<string, CommitSummary>();
+    for (const commit of await this.readable()) {
+      const matching = commit.files.flatMap(({ stamp }) => (stamp && stamps.has(stamp) ? [stamp] : []));
+      const summary = matching.length > 0 && summarise(commit);
+      if (summary) for (const stamp of matching) found.set(stamp, summary);
+    }
+    return found;
+  }
+
+  /** Publishes what `plan` returns, if anything. It is asked under the lock, and again if the user gets in between. */
+  commit(about: { chat: string; message: string }, plan: () => Promise<Publication[]>): Promise<CommitSummary | undefined> {
+    return this.exclusively(async () => {
+      for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        const updates = await plan();
+        if (updates.length === 0) return undefined;
+        const files = await this.store(updates);
+        const deleted = updates.filter(({ after }) => !after).map((update) => update.path);
+        const prune = foldersAbove(this.files, deleted);
+        const folderModes = await this.modesOf(prune);
+        const record = await this.transactions.run({
+          label: `the commit ${JSON.stringify(about.message)}`,
+          updates,
+          prune,
+          folderModes: {},
+          record: (id, createdFolders) => ({ ...commitRecord(id, about, files), createdFolders, folderModes }),
+        });
+        if (record) return replay([record]).map(summarise)[0];
+      }
+      throw keptChanging();
+    });
+  }
+
+  /** Logs changes that a command has already made on the disk, so that they can be undone like a commit. */
+  record(options: {
+    chat: string;
+    message: string;
+    files: { path: string; before: Uint8Array | null; after: Uint8Array | null; mode?: number }[];
+    /** Canonical paths of the folders that the command made, for an undo to remove. */
+    createdFolders?: string[];
+  }): Promise<CommitSummary> {
+    return this.exclusively(async () => {
+      const files = await this.store(
+        options.files.map(({ path, before, after, mode }) => {
+          const state = (bytes: Uint8Array | null) => bytes && { bytes, mode: mode === undefined ? mode : mode & 0o7777 };
+          return { path, before: state(before), after: state(after), change: describeChange(path, before, after) };
+        }),
+      );
+      const record = { ...commitRecord(newId(), options, files), createdFolders: options.createdFolders ?? [] };
+      await this.blobs.flush();
+      await this.log.append(record);
+      return summarise({ ...record, undone: new Map(), lastUndo: -1 });
+    });
+  }
+
+  /** Without an id, the latest commit that is not wholly undone. */
+  undo(id?: string, selection?: Selection): Promise<UndoResult> {
+    return this.move("undo", selection, (commits) =>
+      id ? [find(commits, id)] : commits.filter((commit) => summarise(commit).state !== "undone").slice(-1),
+    );
+  }
+
+  /** Without an id, the commit that was undone most recently. */
+  redo(id?: string, selection?: Selection): Promise<UndoResult> {
+    return this.move("redo", selection, (commits) => {
+      const undone = commits.filter((commit) => commit.undone.size > 0);
+      // The sort is stable, so of commits undone in one step the oldest comes first.
+      return id ? [find(commits, id)] : undone.sort((a, b) => b.lastUndo - a.lastUndo).slice(0, 1);
+    });
+  }
+
+  /** Undoes them newest first, as one step. */
+  async undoAll(ids: string[]): Promise<{ kind: "done" } | { kind: "conflict"; paths: string[] }> {
+    const result = await this.move("undo", undefined, (commits) => {
+      const chosen = new Set(ids.map((id) => find(commits, id)));
+      return commits.filter((commit) => chosen.has(commit)).reverse();
+    });
+    return result.kind === "conflict" ? result : { kind: "done" };
+  }
+
+  async versions(id: string, file: string): Promise<{ before: Uint8Array | null; after: Uint8Array | null }> {
+    const { before, after } = loggedFile(find(replay(await this.log.load()), id), file);
+    const [older, newer] = await Promise.all([loadFile(this.blobs, before), loadFile(this.blobs, after)]);
+    return { before: older?.bytes ?? null, after: newer?.bytes ?? null };
+  }
+
+  async hunks(id: string, file: string): Promise<Hunk[]> {
+    const { before, after } = await this.versions(id, file);
+    const undone = find(replay(this.log.records), id).undone.get(file);
+    const hunks = await diffHunks(before, after, this.files.hint(file));
+    return hunks.map((hunk) => (undone === "all" || undone?.includes(hunk.id) ? { ...hunk, undone: true } : hunk));
+  }
+
+  /** Drops a deleted chat's commits, and every blob that no other commit uses. */
+  async forget(chat: string): Promise<void> {
+    if ((await this.list(chat)).length === 0) return;
+    await this.exclusively(async () => {
+      const records = await this.log.load();
+      const ids = new Set(replay(records).flatMap((commit) => (commit.chat === chat ? [commit.id] : [])));
+      const kept = without(records, ids);
+      await this.log.rewrite(kept);
+      const versions = replay(kept).flatMap(({ files }) => files.flatMap(({ before, after }) => [before, after]));
+      await this.blobs.keepOnly(new Set(versions.flatMap((version) => version?.hash ?? [])));
+    });
+  }
+
+  private async move(
+    type: UndoRecord["type"],
+    selection: Selection | undefined,
+    choose: (commits: Commit[]) => Commit[],
+  ): Promise<UndoResult> {
+    return this.exclusively(async () => {
+      const commits = choose(replay(await this.log.load()));
+      for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        const plan = await planUndo(type, commits, selection, { files: this.files, blobs: this.blobs });
+        if (plan.kind !== "ready") return plan;
+        const earlier = this.log.records;
+        const record = await this.transactions.run(plan.transaction);
+        if (record) return { kind: "done", commit: summarise(find(replay([...earlier, record]), commits[0]?.id ?? "")) };
+      }
+      throw keptChanging();
+    });
+  }
+
+  /** Runs `work` under the lock, on a log that can be read and a workspace with no half-made transaction. */
+  private async exclusively<T>(work: () => Promise<T>): Promise<T> {
+    const timeout = AbortSignal.timeout(LOCK_WAIT_MS);
+    const held = await lock(this.lockPath, timeout).catch((error) => {
+      if (!timeout.aborted) throw writeFailure(error);
+      throw new DrydockError(
+        "commit.locked",
+        "Another Drydock window or command has been committing here for a minute. Let it finish or end it, then try again.",
+      );
+    });
+    try {
+      await this.log.load();
+      await this.transactions.recover().catch((error) => Promise.reject(recoveryFailure(error)));
+      return await work();
+    } catch (error) {
+      throw codeOf(error) ? writeFailure(error) : error;
+    } finally {
+      // The outcome stands even if the lock cannot be removed; it passes on when this process ends.
+      await held.release().catch(() => {});
+    }
+  }
+
+  private async readable(): Promise<Commit[]> {
+    try {
+      return replay(await this.log.load());
+    } catch (error) {
+      if (error instanceof DrydockError) return [];
+      throw error;
+    }
+  }
+
+  private store(updates: Publication[]): Promise<LoggedFile[]> {
+    return mapLimited(updates, async ({ change, stamp, before, after }) => ({
+      change,
+      before: await storeFile(this.blobs, before),
+      after: await storeFile(this.blobs, after),
+      stamp,
+    }));
+  }
+
+  private async modesOf(folders: string[]): Promise<Record<string, number>> {
+    const modes = await mapLimited(folders, async (folder) => {
+      const stats = await statDisk(this.files.roots.absolute(folder));
+      return stats?.isDirectory() ? [[folder, modeOf(stats)] as const] : [];
+    });
+    return Object.fromEntries(modes.flat());
+  }
+}
+
+function commitRecord(id: string, { chat, message }: { chat: string; message: string }, files: LoggedFile[]): CommitRecord {
+  return { type: "commit", id, at: Date.now(), chat, message, files, createdFolders: [], folderModes: {} };
+}
+
+function find(commits: Commit[], id: string): Commit {
+  const commit = commits.find((other) => other.id === id);
+  if (commit) return commit;
+  throw new DrydockError("commit.unknown", `This workspace has no commit ${id}; its chat may have been deleted.`);
+}
+
+function keptChanging(): DrydockError {
+  return new DrydockError(
+    "commit.busy",
+    "The files kept changing while they were being written, so none was changed. Try again when they are at rest.",
+  );
+}
+
+function recoveryFailure(cause: unknown): DrydockError {
+  if (cause instanceof DrydockError) return cause;
+  return new DrydockError(
+    "commit.unsettled",
+    `Drydock could not check for an interrupted commit, or could not take it back: ${messageOf(cause)}. Nothing is lost. Fix the cause; the next commit, undo or start tries again.`,
+    { cause },
+  );
+}

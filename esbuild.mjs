@@ -19,11 +19,7 @@ const present = (entries) => entries.filter((entry) => fs.existsSync(entry.in));
 
 const host = {
   ...shared,
-  entryPoints: present([
-    { in: "src/extension.ts", out: "extension" },
-    { in: "src/cli/main.ts", out: "cli" },
-    ...workers,
-  ]),
+  entryPoints: present([{ in: "src/editor/app.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers]),
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   platform: "node",
@@ -36,6 +32,26 @@ const host = {
   },
 };
 
+// Activation reads this one small file. It is CommonJS because VS Code loads an ES module through a loader thread,
+// which alone takes several times as long as activating an empty extension.
+const activation = {
+  entryPoints: present([{ in: "src/extension.ts", out: "extension" }]),
+  outdir: "dist",
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  minify: true,
+  platform: "node",
+  target: "node22",
+  external: ["vscode"],
+  plugins: [
+    {
+      name: "editor-bundle",
+      setup: (build) =>
+        build.onResolve({ filter: /\/editor\/app\.ts$/ }, () => ({ path: "./editor.js", external: true })),
+    },
+  ],
+};
+
 const webview = {
   ...shared,
   entryPoints: present([{ in: "webview/main.tsx", out: "main" }]),
@@ -46,4 +62,10 @@ const webview = {
 };
 
 fs.rmSync("dist", { recursive: true, force: true });
-await Promise.all([esbuild.build(host), esbuild.build(webview)]);
+await Promise.all([activation, host, webview].map((options) => esbuild.build(options)));
+
+const cli = "dist/cli.js";
+if (fs.existsSync(cli)) {
+  fs.writeFileSync(cli, fs.readFileSync(cli, "utf8").replace(/^(#!.*\n)?/, "#!/usr/bin/env node\n"));
+  fs.chmodSync(cli, 0o755);
+}

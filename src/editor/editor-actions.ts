@@ -1,0 +1,39 @@
+import type * as vscode from "vscode";
+import type { Chat } from "../chat/chat.ts";
+
+/** Text that goes to the model with a message, shown as a chip. */
+export interface TextAttachment {
+  label: string;
+  text: string;
+}
+
+/** One completion for `@`. Its content is read only when it is resolved. */
+export interface Mention {
+  id: string;
+  label: string;
+  kind: "file" | "folder" | "symbol" | "problems" | "diff" | "terminal";
+  detail?: string;
+}
+
+/** What the panel asks of the rest of the editor. Failures reject with a message for the user. */
+export interface EditorActions {
+  /** The proposal can be edited; saving it amends the draft. */
+  openDraftDiff(chat: Chat, path: string): Promise<void>;
+  /** Saves edited proposals, so that a review accepts what the user sees. */
+  saveProposals(chat: Chat): Promise<void>;
+  openCommitDiff(commitId: string, path: string): Promise<void>;
+  /** Without an id, the conflict is with the latest commit that changed each path. */
+  showUndoConflict(commitId: string | undefined, paths: string[]): Promise<void>;
+  /** With a chat, its drafted files and its mounts can be opened too. Lines count from 1. */
+  openFile(path: string, line?: number, chat?: Chat): Promise<void>;
+  insertAtCursor(text: string): Promise<void>;
+  selectModel(): Promise<void>;
+  setApiKey(provider?: string): Promise<void>;
+  setModel(ref: string): Promise<void>;
+  openTerminalInDraft(chat: Chat): Promise<void>;
+  /** The active file and its selection. */
+  activeContext(): TextAttachment[];
+  onActiveContext(listener: () => void): vscode.Disposable;
+  mentions(query: string): Promise<Mention[]>;
+  resolveMention(id: string): Promise<TextAttachment>;
+}

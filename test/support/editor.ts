@@ -1,0 +1,193 @@
+import fs from "node:fs";
+import path from "node:path";
+import { expect, inject, onTestFinished } from "vitest";
+import { openWindow } from "./editor-window.ts";
+import { installDir, scratch } from "./scratch.ts";
+import { scriptedModel } from "./scripted-model.ts";
+
+const THEMES = {
+  light: ["Default Light Modern", "vs"],
+  dark: ["Default Dark Modern", "vs-dark"],
+  contrast: ["Default High Contrast", "hc-black"],
+};
+
+/** A quiet workbench that contacts nothing, with dialogs that a test can click. */
+const BASE_SETTINGS = {
+  "drydock.detectLocalServers": false,
+  "workbench.colorTheme": THEMES.dark[0],
+  "workbench.startupEditor": "none",
+  "workbench.tips.enabled": false,
+  "workbench.reduceMotion": "on",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.welcomePage.walkthroughs.openOnInstall": false,
+  "window.dialogStyle": "custom",
+  "window.menuStyle": "custom",
+  "files.simpleDialog.enable": true,
+  "files.autoSave": "off",
+  "editor.minimap.enabled": false,
+  "editor.quickSuggestions": { other: "off" },
+  "chat.disableAIFeatures": true,
+  "extensions.ignoreRecommendations": true,
+  "extensions.autoCheckUpdates": false,
+  "git.openRepositoryInParentFolders": "never",
+  "json.schemaDownload.enable": false,
+  "npm.fetchOnlinePackageInfo": false,
+  "typescript.disableAutomaticTypeAcquisition": true,
+  "telemetry.telemetryLevel": "off",
+  "update.mode": "none",
+};
+
+/**
+ * A window of the real editor, with the packaged extension, on a fresh folder of `files`. It closes with the test.
+ *
+ * `script` is played by a scripted model, which is the chosen one unless `settings` say otherwise. `homeFiles` go in
+ * DRYDOCK_HOME. `open` is what to open in place of the folder: a path inside it, or false for an empty window.
+ */
+export async function openEditor({ files = {}, script = [], summary, settings = {}, homeFiles = {}, open = "." } = {}) {
+  const editor = inject("editor");
+  const { DRYDOCK_HOME: home, DRYDOCK_TEST_DRIVER: driverFile } = editor.env;
+  const disk = scratch(files);
+  const model = await scriptedModel(script, { summary });
+  onTestFinished(() => model.close());
+
+  const put = (file, content) => {
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, content);
+  };
+  const settingsFile = path.join(editor.dir, "data/User/settings.json");
+  const chosen = { "drydock.model": "test/scripted", "drydock.endpoints": [{ id: "test", baseUrl: model.url }] };
+  put(settingsFile, JSON.stringify({ ...BASE_SETTINGS, ...chosen, ...settings }));
+  for (const stale of [home, driverFile]) fs.rmSync(stale, { recursive: true, force: true, maxRetries: 5 });
+  for (const [file, content] of Object.entries(homeFiles)) put(path.join(home, file), content);
+
+  const { page, close } = await openWindow(editor, open && disk.at(open));
+  page.setDefaultTimeout(60_000);
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === "fail") await screenshot(`failed-${task.name.replace(/\W+/g, "-").slice(0, 80)}`);
+    await close();
+  });
+  const started = () => expect.poll(() => fs.existsSync(driverFile), { timeout: 120_000 }).toBe(true);
+  await started();
+
+  const panel = page
+    .frameLocator('iframe.webview[src*="extensionId=drydock.drydock-agent"]')
+    .first()
+    .frameLocator("#active-frame");
+  const message = panel
+    .getByRole("textbox", { name: "Message", exact: true })
+    .or(panel.getByRole("combobox", { name: "Message", exact: true }));
+  const quickInput = page.locator(".quick-input-widget");
+
+  /** Runs `action(vscode, argument)` in the extension host. It is sent as text, so it cannot use the test's variables. */
+  async function host(action, argument) {
+    const body = JSON.stringify({ source: String(action), argument });
+    const { value, error } = await (await fetch(fs.readFileSync(driverFile, "utf8"), { method: "POST", body })).json();
+    if (error) throw new Error(error);
+    return value;
+  }
+
+  /** Clicks the first row of the open quick pick that has this text. */
+  const pick = (text) => quickInput.locator(".monaco-list-row", { hasText: text }).first().click();
+
+  /** Runs a command from the palette, by its title: "Drydock: Open Chat". */
+  async function command(title) {
+    await host((vscode, text) => void vscode.commands.executeCommand("workbench.action.quickOpen", `>${text}`), title);
+    await quickInput.locator(".label-name").getByText(title, { exact: true }).first().click();
+  }
+
+  async function screenshot(name, target = page) {
+    await target.screenshot({ path: path.join(installDir, ".cache/screenshots", `${name}.png`) });
+  }
+
+  async function openPanel() {
+    const icon = page.locator(".activitybar").getByRole("tab", { name: /^Drydock/ });
+    if ((await icon.getAttribute("aria-selected")) !== "true") await icon.click();
+    await panel.locator("body *").filter({ visible: true }).first().waitFor();
+  }
+
+  async function openFile(file) {
+    await host(
+      async (vscode, at) => void (await vscode.window.showTextDocument(vscode.Uri.file(at), { preview: false })),
+      disk.at(file),
+    );
+  }
+
+  return {
+    page,
+    panel,
+    message,
+    disk,
+    model,
+    home,
+    host,
+    command,
+    pick,
+    screenshot,
+    openPanel,
+    openFile,
+    userSettings: () => JSON.parse(fs.readFileSync(settingsFile, "utf8")),
+    notification: (text) => page.locator(".notification-toast", { hasText: text }),
+    dialog: page.locator(".monaco-dialog-box"),
+
+    /** Fills the input box (or file dialog) that shows this title or prompt, and presses Enter. */
+    async answer(prompt, text) {
+      await quickInput.getByText(prompt).first().waitFor();
+      await quickInput.locator(".quick-input-box input").fill(text);
+      await page.keyboard.press("Enter");
+    },
+
+    /** Opens the panel if it is closed, types a message and presses Enter. */
+    async send(text) {
+      await openPanel();
+      await message.fill(text);
+      await message.press("Enter");
+    },
+
+    /** Types at the start of a line (from 1) of a file, and leaves it unsaved. */
+    async type(file, line, text) {
+      await openFile(file);
+      await page.locator(".editor-group-container.active .view-lines").first().click();
+      await host((vscode, at) => {
+        vscode.window.activeTextEditor.selection = new vscode.Selection(at, 0, at, 0);
+        return vscode.commands.executeCommand("workbench.action.focusActiveEditorGroup");
+      }, line - 1);
+      await page.keyboard.type(text);
+      await expect
+        .poll(() => host((vscode) => vscode.window.activeTextEditor.document.getText().replaceAll("\r", "")))
+        .toContain(text);
+    },
+
+    /** The text of a file's open document, and whether it has unsaved changes. */
+    buffer: (file) =>
+      host(async (vscode, at) => {
+        const document = await vscode.workspace.openTextDocument(vscode.Uri.file(at));
+        return { text: document.getText(), unsaved: document.isDirty };
+      }, disk.at(file)),
+
+    /** Reloads the window, which ends the extension host and starts another. */
+    async reload() {
+      await host((vscode) => void setTimeout(() => vscode.commands.executeCommand("workbench.action.reloadWindow")));
+      fs.rmSync(driverFile);
+      await started();
+    },
+
+    /** "light", "dark" or "contrast". */
+    async theme(name) {
+      const [theme, className] = THEMES[name];
+      await host(
+        (vscode, value) => vscode.workspace.getConfiguration().update("workbench.colorTheme", value, true),
+        theme,
+      );
+      await page.locator(`.monaco-workbench.${className}`).waitFor();
+    },
+
+    /** Drags the side bar's edge until it is this wide. */
+    async resizePanel(width) {
+      const box = await page.locator(".part.sidebar").boundingBox();
+      await page.mouse.move(box.x + box.width, box.y + 200);
+      await page.mouse.down();
+      await page.mouse.move(box.x + width, box.y + 200, { steps: 3 });
+      await page.mouse.up();
+    },
+  };
+}

@@ -1,0 +1,15 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/editor/**/*.test.ts"],
+    globalSetup: "test/support/editor-setup.ts",
+    // One editor and one browser serve every test, and user settings are theirs to share, so tests take turns.
+    fileParallelism: false,
+    isolate: false,
+    // No test asserts on time; these only end one that hangs.
+    testTimeout: 240_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 60_000, interval: 100 } },
+  },
+});

@@ -58,7 +58,9 @@ export async function loadSkills(
   const places = finder.places("skills", FOREIGN_FOLDERS);
   places.splice(-1, 0, ...extraDirs.map((dir): Place => ({ origin: "user", dir })));
   const found = await Promise.all(
-    places.map(({ dir, origin }) => findSkills(finder, dir, origin, extraDirs.includes(dir) ? 0 : 1)),
+    places.map(async ({ dir, origin }) =>
+      (await findSkills(finder, dir, extraDirs.includes(dir) ? 0 : 1)).map((skill) => ({ ...skill, origin })),
+    ),
   );
   return Promise.all(
     [...nearest(found.flat()).values()].map(async ({ name, entry, fileName, origin }) => {
@@ -80,16 +82,15 @@ interface Found {
   name: string;
   entry: string;
   fileName: string;
-  origin: Origin;
 }
 
 /** Skills at least `minDepth` folders down. One level of category folders is looked into. */
-async function findSkills(finder: Finder, dir: string, origin: Origin, minDepth: number, depth = 0): Promise<Found[]> {
+export async function findSkills(finder: Finder, dir: string, minDepth = 1, depth = 0): Promise<Found[]> {
   const entries = await finder.entries(dir);
   const file = depth >= minDepth && entries.find((entry) => SKILL_FILE.test(entry.name));
-  if (file) return [{ name: path.basename(dir), entry: dir, fileName: file.name, origin }];
+  if (file) return [{ name: path.basename(dir), entry: dir, fileName: file.name }];
   const folders = depth < 2 ? entries.filter((entry) => !entry.isFile() && !entry.name.startsWith(".")) : [];
-  const found = folders.map((entry) => findSkills(finder, path.join(dir, entry.name), origin, minDepth, depth + 1));
+  const found = folders.map((entry) => findSkills(finder, path.join(dir, entry.name), minDepth, depth + 1));
   return (await Promise.all(found)).flat();
 }
 

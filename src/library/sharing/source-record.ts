@@ -1,0 +1,22 @@
+import path from "node:path";
+import { isRecord } from "../../protocol/schema.ts";
+import { parseUserJson, readUserText } from "../user-files.ts";
+import { type BundleFile, SOURCE_FILE } from "./bundle.ts";
+
+/** Where an imported skill came from, and the digest of its files at the time. */
+export interface SourceRecord {
+  source: string;
+  digest: string;
+}
+
+export function recordFile(record: SourceRecord): BundleFile {
+  return { path: SOURCE_FILE, bytes: Buffer.from(`${JSON.stringify(record, null, 2)}\n`), executable: false };
+}
+
+/** Undefined for a skill that was not imported, or whose record is damaged. */
+export async function readRecord(skillDir: string): Promise<SourceRecord | undefined> {
+  const json = parseUserJson((await readUserText(path.join(skillDir, SOURCE_FILE)).catch(() => "")) ?? "");
+  if (json.kind !== "ok" || !isRecord(json.value)) return undefined;
+  const { source, digest } = json.value;
+  return typeof source === "string" && typeof digest === "string" ? { source, digest } : undefined;
+}

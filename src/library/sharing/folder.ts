@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { DrydockError } from "../../protocol/errors.ts";
-import { makePrivateDir, renameOver, writeNew } from "../../storage/files.ts";
+import { makePrivateDir, whenFree, writeNew } from "../../storage/files.ts";
 import { isInside } from "../finder.ts";
 import { type BundleFile, escapes, isLitter, Listing, tooLarge } from "./bundle.ts";
 
@@ -43,7 +43,7 @@ export async function install(root: string, items: { target: string; files: Bund
   const stage = await fs.mkdtemp(path.join(root, ".import-"));
   const moves: [from: string, to: string][] = [];
   const move = async (from: string, to: string) => {
-    await renameOver(from, to);
+    await whenFree(() => fs.rename(from, to));
     moves.unshift([from, to]);
   };
   try {
@@ -61,7 +61,7 @@ export async function install(root: string, items: { target: string; files: Bund
     }
   } catch (error) {
     // Should this fail too, the stage stays, and the old files in it.
-    for (const [from, to] of moves) await renameOver(to, from);
+    for (const [from, to] of moves) await whenFree(() => fs.rename(to, from));
     await fs.rm(stage, { recursive: true, force: true });
     throw error;
   }

@@ -140,7 +140,7 @@ function describe(lead: string, { path, hunks }: { path: string; hunks: Hunk[] }
   return `${lead} ${path}:\n${formatHunks(hunks)}`;
 }
 
-function named(paths: string[]): string {
+export function named(paths: string[]): string {
   const more = paths.length - FILES_NAMED;
   return paths.slice(0, FILES_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }

@@ -1,0 +1,98 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { Type } from "@sinclair/typebox";
+import { DrydockError } from "../../protocol/errors.ts";
+import { defineTool, type Tool } from "../tool.ts";
+import { OutputBuffer } from "./output-buffer.ts";
+import { type ProcessOptions, type RunningProcess, startProcess } from "./process.ts";
+
+export const BACKGROUND_TOOL = "background_command";
+
+/** Enough for a few servers and watchers. A model that wants more is starting the same one again and again. */
+const MAX_RUNNING = 8;
+/** Each ended command holds on to its unread output. */
+const MAX_ENDED = 8;
+/** Long enough to see a command that fails at once do so. */
+const FIRST_LOOK_MS = 500;
+/** Within the time that the pipeline gives a tool. */
+const MAX_WAIT_S = 25;
+
+interface Entry {
+  id: number;
+  chat: string;
+  command: string;
+  process: RunningProcess;
+  unread: OutputBuffer;
+  /** Undefined while it runs. */
+  exitCode?: number | null;
+}
+
+/** Commands that outlast their call, such as dev servers. A chat sees only its own. */
+export class BackgroundCommands {
+  private entries: Entry[] = [];
+  private lastId = 0;
+
+  readonly tool: Tool = defineTool({
+    name: BACKGROUND_TOOL,
+    description: "Read a background command's new output, or stop it. Without id, lists them.",
+    parameters: Type.Object({
+      id: Type.Optional(Type.Integer()),
+      stop: Type.Optional(Type.Boolean()),
+      wait_s: Type.Optional(Type.Number({ minimum: 0, maximum: MAX_WAIT_S })),
+    }),
+    effect: "host",
+    loadable: "read or stop a background command",
+    run: async ({ id, stop, wait_s }, { chatId, signal }) => {
+      const own = this.entries.filter((entry) => entry.chat === chatId);
+      const listing = own.map(headline).join("\n") || "This chat has no background commands.";
+      if (id === undefined && !stop) return { text: listing };
+      const entry = own.find((candidate) => candidate.id === id);
+      if (!entry) throw new DrydockError("command.unknown", `Give the id of a background command.\n${listing}`);
+      if (stop) await entry.process.stop();
+      else await linger(entry, (wait_s ?? 0) * 1000, signal);
+      return { text: takeReport(entry) };
+    },
+  });
+
+  /** Throws if no more may start. */
+  checkRoom(): void {
+    if (this.entries.filter((entry) => entry.exitCode === undefined).length < MAX_RUNNING) return;
+    throw new DrydockError(
+      "command.too_many",
+      `${MAX_RUNNING} background commands are running already. Stop one with ${BACKGROUND_TOOL} first.`,
+    );
+  }
+
+  /** `exitCode` is undefined if it is still running after a first look. */
+  async start(chat: string, options: ProcessOptions): Promise<{ text: string; exitCode?: number | null }> {
+    const stale = this.entries.filter((entry) => entry.exitCode !== undefined).slice(0, -MAX_ENDED);
+    const { command } = options;
+    const process = startProcess({ ...options, onOutput: (text) => entry.unread.add(text) });
+    const entry: Entry = { id: ++this.lastId, chat, command, process, unread: new OutputBuffer() };
+    void process.done.then(({ exitCode }) => {
+      entry.exitCode = exitCode;
+    });
+    this.entries = [...this.entries.filter((other) => !stale.includes(other)), entry];
+    await linger(entry, FIRST_LOOK_MS);
+    return { text: takeReport(entry), exitCode: entry.exitCode };
+  }
+
+  async stopAll(): Promise<void> {
+    await Promise.all(this.entries.map((entry) => entry.process.stop()));
+  }
+}
+
+/** Waits for that long, or until the command ends. */
+async function linger(entry: Entry, ms: number, signal?: AbortSignal): Promise<void> {
+  await Promise.race([entry.process.done, delay(ms, undefined, { signal, ref: false }).catch(() => {})]);
+}
+
+function headline({ id, command, exitCode }: Entry): string {
+  const state = exitCode === undefined ? "is running" : exitCode === null ? "was stopped" : `exited with ${exitCode}`;
+  return `Background command ${id} ${state}: ${command}`;
+}
+
+function takeReport(entry: Entry): string {
+  const output = entry.unread.text.trimEnd();
+  entry.unread = new OutputBuffer();
+  return `${headline(entry)}\n${output || "(no new output)"}`;
+}

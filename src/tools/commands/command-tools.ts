@@ -1,0 +1,41 @@
+import { Type } from "@sinclair/typebox";
+import { defineTool, type Tool } from "../tool.ts";
+import type { Approvals } from "./approvals.ts";
+import { BackgroundCommands } from "./background-commands.ts";
+
+/** `run_command`, and the tool that reads and stops what it started in the background. */
+export class CommandTools {
+  readonly tools: Tool[];
+  private readonly background = new BackgroundCommands();
+  private readonly closing = new AbortController();
+  private readonly calls = new Set<Promise<unknown>>();
+
+  /** `env` gives the user's environment without Drydock's provider keys. */
+  constructor({ approvals, env }: { approvals: Approvals; env(): Promise<NodeJS.ProcessEnv> }) {
+    const host = { approvals, env, background: this.background, closing: this.closing.signal };
+    const runCommand = defineTool({
+      name: "run_command",
+      description: `Run a real ${process.platform === "win32" ? "PowerShell " : ""}command, with approval and no stdin. Commits the draft first. Use background for servers.`,
+      parameters: Type.Object({
+        command: Type.String(),
+        cwd: Type.Optional(Type.String()),
+        timeout_s: Type.Optional(Type.Number()),
+        background: Type.Optional(Type.Boolean()),
+      }),
+      effect: "host",
+      timeoutMs: Number.POSITIVE_INFINITY,
+      run: (args, context) => {
+        const call = import("./run-command.ts").then((module) => module.runCommand(args, context, host));
+        this.calls.add(call);
+        return call.finally(() => this.calls.delete(call));
+      },
+    });
+    this.tools = [runCommand, this.background.tool];
+  }
+
+  /** Ends every process that these tools started. */
+  async dispose(): Promise<void> {
+    this.closing.abort();
+    await Promise.allSettled([...this.calls, this.background.stopAll()]);
+  }
+}

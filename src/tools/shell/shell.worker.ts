@@ -1,0 +1,61 @@
+import { parentPort } from "node:worker_threads";
+import { Bash, type CommandName, getCommandNames, getJavaScriptCommandNames } from "just-bash";
+import { messageOf } from "../../protocol/errors.ts";
+import { OutputBuffer } from "../commands/output-buffer.ts";
+import { INTERPRETER_LIMITS } from "./limits.ts";
+import type { FromWorker, Script, ScriptResult, ShellFiles, ToWorker } from "./messages.ts";
+import { NODE_BOOTSTRAP, nodeCommand } from "./node-command.ts";
+import { SandboxFs } from "./sandbox-fs.ts";
+
+/** sqlite3 needs files that a bundle does not have. */
+const commands = getCommandNames().filter((name) => name !== "sqlite3") as CommandName[];
+const programs = new Set([...commands, ...getJavaScriptCommandNames()]);
+
+const post = (message: FromWorker) => parentPort?.postMessage(message);
+const waiting = new Map<number, PromiseWithResolvers<unknown>>();
+let lastId = 0;
+
+const hostFiles = new Proxy({} as ShellFiles, {
+  get:
+    (_, method: keyof ShellFiles) =>
+    (...args: unknown[]) => {
+      const reply = Promise.withResolvers();
+      waiting.set(++lastId, reply);
+      post({ type: "call", id: lastId, method, args });
+      return reply.promise;
+    },
+});
+
+parentPort?.on("message", async (message: ToWorker) => {
+  if (message.type === "run") return post({ type: "done", ...(await run(message)) });
+  const { id, value, error } = message;
+  if (error) waiting.get(id)?.reject(Object.assign(new Error(error.message), { code: error.code }));
+  else waiting.get(id)?.resolve(value);
+  waiting.delete(id);
+});
+
+async function run({ command, root }: Script): Promise<ScriptResult> {
+  const fs = new SandboxFs(hostFiles, root, programs);
+  let usedNode = false;
+  const bash = new Bash({
+    fs,
+    cwd: root,
+    env: { HOME: "/home/user", TMPDIR: "/tmp" },
+    commands,
+    customCommands: [
+      nodeCommand(() => {
+        usedNode = true;
+      }),
+    ],
+    javascript: { bootstrap: NODE_BOOTSTRAP },
+    executionLimits: INTERPRETER_LIMITS,
+  });
+  // Left to itself, exec strips each line's indentation, even inside quotes. It rejects when a redirection fails.
+  const { stdout, stderr, exitCode } = await bash
+    .exec(command, { rawScript: true })
+    .catch((error: unknown) => ({ stdout: "", stderr: `bash: ${messageOf(error)}`, exitCode: 1 }));
+  const output = new OutputBuffer();
+  output.add(stdout);
+  if (stderr) output.add(stdout === "" || stdout.endsWith("\n") ? stderr : `\n${stderr}`);
+  return { exitCode, output: fs.text.readable(output.text), missing: [...fs.missing], usedNode };
+}

@@ -20,6 +20,11 @@ export function reduce(state: ChatState, updates: readonly ChatUpdate[]): ChatSt
   return next.state;
 }
 
+/** What a chat is called until it is renamed. */
+export function titleOf(firstMessage: string): string {
+  return firstMessage.trim().replace(/\s+/g, " ").slice(0, TITLE_CHARS);
+}
+
 /** A shallow copy of a state, whose items are copied once, when the first of them changes. */
 class NextState {
   readonly state: ChatState;
@@ -104,7 +109,7 @@ function applyEvent(next: NextState, event: ChatEvent): void {
       break;
     case "user.message": {
       const text = event.typed ?? event.text;
-      state.title ||= text.trim().replace(/\s+/g, " ").slice(0, TITLE_CHARS);
+      state.title ||= titleOf(text);
       next.add(event.seq, { kind: "user", text, attachments: event.attachments ?? [] });
       break;
     }

@@ -7,6 +7,7 @@ import type { ReviewMode } from "../protocol/settings.ts";
 import type { Draft } from "../workspace/draft.ts";
 import type { CheckSet } from "./checks/checks.ts";
 import type { EditorServices } from "./editor-services.ts";
+import type { Toolbox } from "./toolbox.ts";
 
 /** A tool is data and one function. Repair, ordering, timeout, result size and journaling belong to the pipeline. */
 export interface Tool<Args = unknown> {
@@ -25,6 +26,8 @@ export interface Tool<Args = unknown> {
   timeoutMs?: number;
   /** A few words for the catalogue. A tool that has them is declared to the model only once it is loaded. */
   loadable?: string;
+  /** Where it comes from, if that is narrower than its provider: one MCP server, one extension. */
+  source?: string;
   /** Fails by throwing a DrydockError, or by returning a `code` when there is more to show than a message. */
   run(args: Args, context: ToolContext): Promise<ToolOutput>;
 }
@@ -47,6 +50,13 @@ export interface ToolOutput extends Omit<CallResult, "images"> {
  */
 export type Ask = (key: string, request: UserRequest) => Promise<Answer>;
 
+/** What `ask` throws to end the run as `waiting`. */
+export class Suspended extends Error {
+  constructor() {
+    super("Waiting for the user.");
+  }
+}
+
 export interface ToolContext {
   callId: string;
   chatId: string;
@@ -57,6 +67,7 @@ export interface ToolContext {
   shield<T>(work: Promise<T>): Promise<T>;
   /** How long a result may be before it spills to `@output/`. */
   resultChars: number;
+  toolbox: Toolbox;
   /** The name under which the model knows another tool. */
   nameOf(name: string): string;
   ask: Ask;

@@ -1,0 +1,183 @@
+import fs, { type FileHandle } from "node:fs/promises";
+import path from "node:path";
+import { DrydockError, messageOf } from "../protocol/errors.ts";
+import type { ChatEvent } from "../protocol/events.ts";
+import { isRecord } from "../protocol/schema.ts";
+import type { BlobStore } from "./blobs.ts";
+import { ifExists, makePrivateDir } from "./files.ts";
+import { type Lock, tryLock } from "./lock.ts";
+
+export const JOURNAL_FORMAT = 1;
+/** A longer event is stored as a blob, so that a journal stays quick to list and to open in an editor. */
+const MAX_LINE_CHARS = 64_000;
+const NEWLINE = 0x0a;
+
+export interface JournalOptions {
+  /** Removes keys from a line. */
+  redact(text: string): string;
+  /** Told why the journal cannot be written, and undefined once it can again. */
+  onProblem(problem: string | undefined): void;
+}
+
+/** Undefined for a line that is damaged. Throws `storage.newer` for the first line of a later format. */
+export async function decodeLine(line: string, blobs: BlobStore): Promise<ChatEvent | undefined> {
+  let event: unknown;
+  try {
+    event = JSON.parse(line);
+    if (isRecord(event) && typeof event.blob === "string") {
+      event = JSON.parse(new TextDecoder().decode(await blobs.get(event.blob)));
+    }
+  } catch {
+    return undefined;
+  }
+  if (!isRecord(event)) return undefined;
+  if (typeof event.format === "number" && event.format > JOURNAL_FORMAT) {
+    throw new DrydockError(
+      "storage.newer",
+      `This chat was stored by a newer version of Drydock (format ${event.format}), and is left as it is. Update Drydock to open it.`,
+    );
+  }
+  return typeof event.seq === "number" && typeof event.type === "string" ? (event as ChatEvent) : undefined;
+}
+
+/** An append-only file of events. Lines that cannot be written wait in memory, in order, until they can. */
+export class Journal {
+  /** The length of the whole lines that this process has read or written. */
+  private size = 0;
+  private lastSeq = 0;
+  private readonly waiting: ChatEvent[] = [];
+  private work: Promise<unknown> = Promise.resolve();
+  private lock?: Lock;
+  private handle?: FileHandle;
+  private problem?: string;
+
+  constructor(
+    readonly file: string,
+    private readonly blobs: BlobStore,
+    private readonly options: JournalOptions,
+  ) {}
+
+  /** The events that are on disk and have not been seen yet. A torn last line is left out. */
+  readNew(): Promise<ChatEvent[]> {
+    return this.inTurn(async () => {
+      const stats = await fs.stat(this.file).catch(() => undefined);
+      if (!stats?.isFile() || stats.size <= this.size || this.waiting.length > 0) return [];
+      const bytes = (await fs.readFile(this.file)).subarray(this.size);
+      const whole = bytes.lastIndexOf(NEWLINE) + 1;
+      const events: ChatEvent[] = [];
+      for (const line of bytes.toString("utf8", 0, whole).split("\n").filter(Boolean)) {
+        const event = (await decodeLine(line, this.blobs)) ?? damaged(this.lastSeq + 1);
+        this.lastSeq = event.seq;
+        events.push(event);
+      }
+      this.size += whole;
+      return events;
+    });
+  }
+
+  /** False while another process is the writer. A disk that cannot hold the lock shows up later, as a problem. */
+  acquire(): Promise<boolean> {
+    return this.inTurn(() => this.takeLock().catch(() => true));
+  }
+
+  append(event: ChatEvent): void {
+    this.lastSeq = event.seq;
+    if (this.waiting.push(event) === 1) void this.flush();
+  }
+
+  /** Tries to write what is waiting. What it wrote survives the end of the process. */
+  flush(): Promise<void> {
+    return this.inTurn(() => this.attempt(() => this.write()));
+  }
+
+  /** Resolves once everything would survive a power cut. Throws `storage.unwritable`. */
+  async persist(): Promise<void> {
+    await this.inTurn(() =>
+      this.attempt(async () => {
+        await this.write();
+        await Promise.all([this.handle?.datasync(), this.blobs.flush()]);
+      }),
+    );
+    if (this.problem) throw new DrydockError("storage.unwritable", this.problem);
+  }
+
+  /** Lets another process write, unless lines are still waiting. */
+  release(): Promise<void> {
+    return this.inTurn(async () => {
+      await this.attempt(() => this.write());
+      await this.closeFile();
+      if (this.waiting.length > 0) return;
+      await this.lock?.release().catch(() => {});
+      this.lock = undefined;
+    });
+  }
+
+  private inTurn<T>(step: () => Promise<T>): Promise<T> {
+    const result = this.work.then(step);
+    this.work = result.catch(() => {});
+    return result;
+  }
+
+  private async takeLock(): Promise<boolean> {
+    if (this.lock) return true;
+    await makePrivateDir(path.dirname(this.file));
+    this.lock = await tryLock(`${this.file}.lock`);
+    return this.lock !== undefined;
+  }
+
+  private async attempt(step: () => Promise<void>): Promise<void> {
+    let problem: string | undefined;
+    try {
+      await step();
+    } catch (error) {
+      await this.closeFile();
+      problem = `The chat cannot be saved (${messageOf(error)}). You can go on, but nothing is committed until it can be saved again.`;
+    }
+    if (problem !== this.problem) this.options.onProblem(problem);
+    this.problem = problem;
+  }
+
+  private async write(): Promise<void> {
+    while (this.waiting.length > 0) {
+      const handle = this.handle ?? (await this.openFile());
+      const count = this.waiting.length;
+      const lines = await Promise.all(this.waiting.map((event) => this.encode(event)));
+      const bytes = Buffer.from(lines.join(""));
+      await handle.appendFile(bytes);
+      this.size += bytes.length;
+      this.waiting.splice(0, count);
+    }
+  }
+
+  /** Cuts off whatever a crash or a failed write left after the last line that is known to be whole. */
+  private async openFile(): Promise<FileHandle> {
+    const wasLocked = this.lock !== undefined;
+    if (!(await this.takeLock())) throw new Error("another window or command is writing to it");
+    const size = (await ifExists(fs.stat(this.file)))?.size ?? 0;
+    if (size < this.size) throw new Error(`${this.file} was removed or cut short`);
+    if (!wasLocked && size > this.size) {
+      await this.lock?.release();
+      this.lock = undefined;
+      throw new Error("another window or command has written to it meanwhile");
+    }
+    if (size > this.size) await fs.truncate(this.file, this.size);
+    this.handle = await fs.open(this.file, "a", 0o600);
+    return this.handle;
+  }
+
+  private async closeFile(): Promise<void> {
+    await this.handle?.close().catch(() => {});
+    this.handle = undefined;
+  }
+
+  private async encode(event: ChatEvent): Promise<string> {
+    const line = this.options.redact(JSON.stringify(event));
+    if (line.length <= MAX_LINE_CHARS) return `${line}\n`;
+    const blob = await this.blobs.put(Buffer.from(line));
+    return `${JSON.stringify({ seq: event.seq, at: event.at, type: event.type, blob })}\n`;
+  }
+}
+
+function damaged(seq: number): ChatEvent {
+  return { seq, at: 0, type: "notice", text: "A damaged entry of this chat was skipped." };
+}

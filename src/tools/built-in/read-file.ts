@@ -1,0 +1,67 @@
+import { Type } from "@sinclair/typebox";
+import { codeOf, DrydockError } from "../../protocol/errors.ts";
+import { approve } from "../approval.ts";
+import { sniffImage } from "../media/images.ts";
+import { defineTool, type ToolContext, type ToolOutput } from "../tool.ts";
+
+/** Room in the result for the line that says how to read on. */
+const FOOTER_CHARS = 250;
+
+export const readFileTool = defineTool({
+  name: "read_file",
+  description: "Read a text file, image or PDF. For a part, give lines (from 1) or characters (from 0).",
+  parameters: Type.Object({
+    path: Type.String(),
+    start_line: Type.Optional(Type.Integer({ minimum: 1 })),
+    line_count: Type.Optional(Type.Integer({ minimum: 1 })),
+    start_char: Type.Optional(Type.Integer({ minimum: 0 })),
+    max_chars: Type.Optional(Type.Integer({ minimum: 1 })),
+  }),
+  effect: "read",
+  concurrent: true,
+  async run({ path, start_line, line_count, start_char, max_chars }, context) {
+    const byChars = start_char !== undefined || max_chars !== undefined;
+    if (byChars && (start_line !== undefined || line_count !== undefined)) {
+      throw new DrydockError(
+        "range.invalid",
+        "Give either start_line and line_count, or start_char and max_chars, not both kinds. For the whole file give only path.",
+      );
+    }
+    await approveSecret(path, context);
+    const range = byChars
+      ? { startChar: start_char, maxChars: max_chars }
+      : { startLine: start_line, lineCount: line_count };
+    try {
+      const part = await context.draft.readText(path, range, context.resultChars - FOOTER_CHARS);
+      const whole = part.startChar === 0 && !part.more;
+      const next = byChars || part.cutLine ? `start_char ${part.endChar}` : `start_line ${part.endLine + 1}`;
+      const lines = `Lines ${part.startLine}-${part.endLine}${part.totalLines ? ` of ${part.totalLines}` : ""}`;
+      const footer = whole ? "" : `[${lines}. ${part.more ? `Read on with ${next}.` : "End of file."}]`;
+      const body = whole && part.text === "" ? "[The file is empty.]" : part.text;
+      const text = footer && !body.endsWith("\n") ? `${body}\n${footer}` : body + footer;
+      return { text: part.notice ? `[${part.notice}]\n${text}` : text, paths: [part.path] };
+    } catch (error) {
+      if (codeOf(error) !== "file.binary") throw error;
+      return (await readMedia(path, context)) ?? Promise.reject(error);
+    }
+  },
+});
+
+/** Asks the user before a file such as `.env` is shown to the model. */
+export async function approveSecret(file: string, { draft, ask }: ToolContext): Promise<void> {
+  const { path, secret, stat } = await draft.locate(file);
+  if (!secret || !stat) return;
+  await approve(ask, `secret:${path}`, {
+    kind: "approval",
+    topic: "secret",
+    title: "Show this file to the model?",
+    subject: path,
+    note: "It may hold passwords or keys. Its text is sent to the model's provider and stored with this chat.",
+    choices: [{ id: "once", label: "Allow" }],
+  });
+}
+
+async function readMedia(file: string, { draft }: ToolContext): Promise<ToolOutput | undefined> {
+  const { path, bytes } = await draft.readBytes(file);
+  return sniffImage(bytes) ? { text: `The image ${path}.`, images: [bytes], paths: [path] } : undefined;
+}

@@ -1,0 +1,14 @@
+import { Type } from "@sinclair/typebox";
+import { defineTool } from "../tool.ts";
+import { drafted } from "./drafted.ts";
+
+export const writeFileTool = defineTool({
+  name: "write_file",
+  description: "Create a file, replace one that you have read whole, or append to one.",
+  parameters: Type.Object({ path: Type.String(), content: Type.String(), append: Type.Optional(Type.Boolean()) }),
+  effect: "draft",
+  async run({ path, content, append }, { draft }) {
+    const written = await draft.writeText(path, content, { append });
+    return drafted(written.created ? "Created" : append ? "Appended to" : "Replaced", written);
+  },
+});

@@ -1,0 +1,109 @@
+import { allowsTool, listsTool } from "../library/profile-rules.ts";
+import type { Profile } from "../protocol/profile.ts";
+import type { Tool } from "./tool.ts";
+
+export const BUILT_IN = "built-in";
+export const LOAD_TOOLS = "load_tools";
+/** The longest name that every provider takes. */
+const MAX_NAME_CHARS = 64;
+/** Past this many lines, the catalogue gives each source other than the built-in one a single line. */
+const MAX_CATALOGUE_LINES = 30;
+const MAX_SUMMARY_CHARS = 100;
+
+export interface ToolSource {
+  source: string;
+  tools: Tool[];
+}
+
+/** A tool as one run knows it. Its stable id is its source and `tool.name`. */
+export interface ToolEntry {
+  /** What the model calls it. */
+  name: string;
+  source: string;
+  description: string;
+  parameters: object;
+  tool: Tool;
+}
+
+/** The tools that a profile may use, under distinct names. Earlier sources keep their names in a collision. */
+export class Toolbox {
+  /** The names of all tools, allowed or not. */
+  readonly existing: string[];
+  readonly entries: ToolEntry[];
+  readonly loadable: ToolEntry[];
+  private readonly byName: Map<string, ToolEntry>;
+
+  /** `required` tools are how a role ends its work, so no profile takes them away. */
+  constructor(sources: ToolSource[], profile: Profile, required: Tool[] = []) {
+    const all = named([{ source: BUILT_IN, tools: required }, ...sources]);
+    const allows = ({ name, tool }: ToolEntry) =>
+      required.includes(tool) || (allowsTool(profile, name) && !denies(profile, tool.name));
+    const drafts = all.some((entry) => entry.tool.effect === "draft" && allows(entry)) && profile.write?.length !== 0;
+    // A profile that lists only the tools that write would otherwise be reminded to commit, and have no way to.
+    const implied = ({ name }: ToolEntry) => name === "commit" && drafts && !denies(profile, name);
+    const allowed = all.filter((entry) => allows(entry) || implied(entry));
+
+    this.existing = all.map(({ name }) => name);
+    this.loadable = allowed.filter(({ name, tool }) => tool.loadable !== undefined && !listsTool(profile, name));
+    this.entries = allowed
+      .filter(({ name }) => name !== LOAD_TOOLS || this.loadable.length > 0)
+      .map((entry) => {
+        const description = profile.tools.descriptions[entry.name] ?? entry.description;
+        const catalogue = entry.name === LOAD_TOOLS ? `\n${this.catalogue()}` : "";
+        return Object.assign(entry, { description: description + catalogue });
+      });
+    this.byName = new Map(this.entries.map((entry) => [entry.name, entry]));
+  }
+
+  get(name: string): ToolEntry | undefined {
+    return this.byName.get(name);
+  }
+
+  nameOf(name: string): string {
+    return this.entries.find(({ tool }) => tool.name === name)?.name ?? name;
+  }
+
+  /** What a request declares. Loaded tools come last, in the order of loading, which keeps most of a cached prefix. */
+  declared(loaded: ReadonlySet<string>): { name: string; description: string; parameters: object }[] {
+    const lazy = new Set(this.loadable);
+    const late = [...loaded].flatMap((name) => this.loadable.find((entry) => entry.name === name) ?? []);
+    return [...this.entries.filter((entry) => !lazy.has(entry)), ...late].map(({ name, description, parameters }) => ({
+      name,
+      description,
+      parameters,
+    }));
+  }
+
+  private catalogue(): string {
+    if (this.loadable.length <= MAX_CATALOGUE_LINES) return this.loadable.map(catalogueLine).join("\n");
+    const sources = new Set(this.loadable.map(({ source }) => source));
+    return [...sources]
+      .flatMap((source) => {
+        const entries = this.loadable.filter((entry) => entry.source === source);
+        if (source === BUILT_IN || entries.length === 1) return entries.map(catalogueLine);
+        return `${source}: ${entries.length} tools, such as ${entries[0]?.name}; load this name to list them`;
+      })
+      .join("\n");
+  }
+}
+
+export function catalogueLine({ name, tool }: ToolEntry): string {
+  return `${name}: ${(tool.loadable ?? "").replace(/\s+/g, " ").slice(0, MAX_SUMMARY_CHARS)}`;
+}
+
+function denies(profile: Profile, name: string): boolean {
+  return !allowsTool({ ...profile, tools: { ...profile.tools, allow: undefined } }, name);
+}
+
+function named(sources: ToolSource[]): ToolEntry[] {
+  const taken = new Set<string>();
+  return sources.flatMap(({ source, tools }) =>
+    tools.map((tool) => {
+      const stem = tool.name.replace(/[^\w-]/g, "_").replace(/^(?![a-zA-Z_])/, "_");
+      let name = stem.slice(0, MAX_NAME_CHARS);
+      for (let n = 2; taken.has(name.toLowerCase()); n++) name = `${stem.slice(0, MAX_NAME_CHARS - 4)}_${n}`;
+      taken.add(name.toLowerCase());
+      return { name, source: tool.source ?? source, description: tool.description, parameters: tool.parameters, tool };
+    }),
+  );
+}

@@ -39,7 +39,7 @@ export const DraftEntry = Type.Object({
   stamp: Type.Optional(Type.String()),
   /** The base is a symbolic link, and `base` is the hash of its target's name. */
   link: Type.Optional(Type.Boolean()),
-  /** A link makes this file one of those that ask in every review mode. */
+  /** The file is one of those that ask in every review mode, by its name or through a link. */
   protected: Type.Optional(Type.Boolean()),
 });
 export type DraftEntry = Static<typeof DraftEntry>;

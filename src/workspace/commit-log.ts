@@ -15,9 +15,7 @@ import { diffHunks } from "./text/hunks.ts";
 import { describeChange } from "./three-way.ts";
 
 export type UndoResult =
-  | { kind: "done"; commit: CommitSummary }
-  | { kind: "conflict"; paths: string[] }
-  | { kind: "nothing" };
+  { kind: "done"; commit: CommitSummary } | { kind: "conflict"; paths: string[] } | { kind: "nothing" };
 
 /** A drafted change, ready to be published. */
 export interface Publication extends Update {
@@ -66,9 +64,10 @@ export class CommitLog {
   }
 
   /** The commits that have published these changes of a draft, by stamp. */
-  async published(stamps: ReadonlySet<string>): Promise<Map<string, CommitSummary>> {
+  async published(stamps: ReadonlySet<string>, chat?: string): Promise<Map<string, CommitSummary>> {
     const found = new Map<string, CommitSummary>();
     for (const commit of await this.readable()) {
+      if (chat !== undefined && commit.chat !== chat) continue;
       const matching = commit.files.flatMap(({ stamp }) => (stamp && stamps.has(stamp) ? [stamp] : []));
       const summary = matching.length > 0 && summarise(commit);
       if (summary) for (const stamp of matching) found.set(stamp, summary);
@@ -77,7 +76,10 @@ export class CommitLog {
   }
 
   /** Publishes what `plan` returns, if anything. It is asked under the lock, and again if the user gets in between. */
-  commit(about: { chat: string; message: string }, plan: () => Promise<Publication[]>): Promise<CommitSummary | undefined> {
+  commit(
+    about: { chat: string; message: string },
+    plan: () => Promise<Publication[]>,
+  ): Promise<CommitSummary | undefined> {
     return this.exclusively(async () => {
       for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         const updates = await plan();
@@ -110,7 +112,8 @@ export class CommitLog {
     return this.exclusively(async () => {
       const files = await this.store(
         options.files.map(({ path, before, after, mode }) => {
-          const state = (bytes: Uint8Array | null) => bytes && { bytes, mode: mode === undefined ? mode : mode & 0o7777 };
+          const state = (bytes: Uint8Array | null) =>
+            bytes && { bytes, mode: mode === undefined ? mode : mode & 0o7777 };
           return { path, before: state(before), after: state(after), change: describeChange(path, before, after) };
         }),
       );
@@ -184,7 +187,8 @@ export class CommitLog {
         if (plan.kind !== "ready") return plan;
         const earlier = this.log.records;
         const record = await this.transactions.run(plan.transaction);
-        if (record) return { kind: "done", commit: summarise(find(replay([...earlier, record]), commits[0]?.id ?? "")) };
+        if (record)
+          return { kind: "done", commit: summarise(find(replay([...earlier, record]), commits[0]?.id ?? "")) };
       }
       throw keptChanging();
     });
@@ -239,7 +243,11 @@ export class CommitLog {
   }
 }
 
-function commitRecord(id: string, { chat, message }: { chat: string; message: string }, files: LoggedFile[]): CommitRecord {
+function commitRecord(
+  id: string,
+  { chat, message }: { chat: string; message: string },
+  files: LoggedFile[],
+): CommitRecord {
   return { type: "commit", id, at: Date.now(), chat, message, files, createdFolders: [], folderModes: {} };
 }
 

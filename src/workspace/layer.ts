@@ -46,7 +46,11 @@ export function addChildren(children: Map<string, Kind>, dir: string, paths: Ite
 }
 
 /** The path that keeps a file from being created at `file` once the `deleted` files are gone, if there is one. */
-export async function findObstacle(layer: Layer, file: string, deleted: ReadonlySet<string>): Promise<string | undefined> {
+export async function findObstacle(
+  layer: Layer,
+  file: string,
+  deleted: ReadonlySet<string>,
+): Promise<string | undefined> {
   for (const folder of ancestorsOf(file)) {
     const kind = (await layer.stat(folder))?.kind;
     if (kind === "directory") break;

@@ -44,7 +44,8 @@ export class LiveFiles implements Layer {
     const stats = await statDisk(this.roots.absolute(path)).catch((error) => unreadable(path, error));
     const unsaved = await this.unsaved();
     const size = unsaved.has(path) ? (await this.file(path).catch(() => null))?.bytes.length : undefined;
-    if (size !== undefined) return { mode: 0o644, ...(stats && statOf(stats)), kind: "file", size, mtimeMs: Date.now() };
+    if (size !== undefined)
+      return { mode: 0o644, ...(stats && statOf(stats)), kind: "file", size, mtimeMs: Date.now() };
     if (stats) return statOf(stats);
     return [...unsaved.keys()].some((other) => below(path, other)) ? IMPLIED_FOLDER : undefined;
   }

@@ -12,7 +12,10 @@ export async function findRipgrep(appRoot?: string): Promise<string> {
     (await firstProgram(await packagedCopy())) ??
     (await firstProgram(onPath.map((dir) => path.join(dir, BINARY))));
   if (found) return found;
-  throw new DrydockError("search.no_ripgrep", "Search needs ripgrep, and none was found. Install it so that rg is on PATH.");
+  throw new DrydockError(
+    "search.no_ripgrep",
+    "Search needs ripgrep, and none was found. Install it so that rg is on PATH.",
+  );
 }
 
 /** VS Code 1.122 moved it to a package with a folder for each platform. */

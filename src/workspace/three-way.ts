@@ -5,8 +5,7 @@ import { merge } from "./text/merge.ts";
 
 /** `file` is always safe to use in place of `theirs`: after a conflict it lacks the changes of ours that overlap. */
 export type Merged =
-  | { kind: "clean"; file: FileState | null }
-  | { kind: "conflict"; file: FileState | null; dropped: Hunk[] };
+  { kind: "clean"; file: FileState | null } | { kind: "conflict"; file: FileState | null; dropped: Hunk[] };
 
 /** Carries the change from `base` to `ours` over to `theirs`, where any of them may be absent, binary or a link. */
 export async function mergeFiles(
@@ -20,7 +19,8 @@ export async function mergeFiles(
   if (sameContent(base, theirs) || sameContent(ours, theirs)) {
     return { kind: "clean", file: ours && { bytes: ours.bytes, mode } };
   }
-  if (sameContent(base, ours) && !isLink(theirs)) return { kind: "clean", file: theirs && { bytes: theirs.bytes, mode } };
+  if (sameContent(base, ours) && !isLink(theirs))
+    return { kind: "clean", file: theirs && { bytes: theirs.bytes, mode } };
   if (!base || !ours || !theirs || [base, ours, theirs].some(isLink)) {
     const dropped = ours ? await diffHunks(base?.bytes ?? null, ours.bytes, hint) : [];
     return { kind: "conflict", file: theirs, dropped };

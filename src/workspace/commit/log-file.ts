@@ -78,7 +78,7 @@ export class LogFile {
       const header = (await read(0, HEADER_BYTES)).toString().split("\n", 1)[0] ?? "";
       if (size > 0) this.checkHeader(header);
       // A rewritten log has another header.
-      const from = header === known.header && size >= known.end ? known : { end: 0, records: [] };
+      const from = header === known.header && size >= known.end ? known : { end: 0, records: [] as LogRecord[] };
       const added = await read(from.end, size);
       const records = added.length > 0 ? from.records.concat(parseRecords(added.toString())) : from.records;
       this.loaded = { header, end: from.end + added.length, records };

@@ -13,9 +13,7 @@ import type { LoggedFile, Undone, UndoRecord } from "./log-file.ts";
 import type { Transaction, Update } from "./transactions.ts";
 
 export type UndoPlan =
-  | { kind: "ready"; transaction: Transaction }
-  | { kind: "conflict"; paths: string[] }
-  | { kind: "nothing" };
+  { kind: "ready"; transaction: Transaction } | { kind: "conflict"; paths: string[] } | { kind: "nothing" };
 
 interface Versions {
   before: FileState | null;
@@ -43,7 +41,8 @@ export async function planUndo(
   const conflicts = new Set<string>();
   for (const commit of commits) {
     const undone = new Map(commit.undone);
-    for (const { path, hunks } of selection ?? commit.files.map(({ change }) => ({ path: change.path, hunks: undefined }))) {
+    for (const { path, hunks } of selection ??
+      commit.files.map(({ change }) => ({ path: change.path, hunks: undefined }))) {
       const logged = loggedFile(commit, path);
       const versions = { before: await loadFile(blobs, logged.before), after: await loadFile(blobs, logged.after) };
       const from = undone.get(path) ?? [];
@@ -56,7 +55,14 @@ export async function planUndo(
       const base = contentAt(from, versions);
       const merged = current && (await mergeFiles(base, contentAt(to, versions), current.after, files.hint(path)));
       if (merged?.kind !== "clean") conflicts.add(path);
-      else updates.set(path, { ...current, path, before: current?.before ?? null, after: merged.file, unlocked: base?.mode === current?.before?.mode });
+      else
+        updates.set(path, {
+          ...current,
+          path,
+          before: current?.before ?? null,
+          after: merged.file,
+          unlocked: base?.mode === current?.before?.mode,
+        });
     }
   }
   if (moves.length === 0) return { kind: "nothing" };

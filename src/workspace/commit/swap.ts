@@ -40,7 +40,10 @@ export async function swap(file: string, { aside, next }: { aside?: string; next
 }
 
 function linkExclusively(from: string, to: string): void {
-  if (fs.lstatSync(from).isSymbolicLink()) return fs.symlinkSync(fs.readlinkSync(from, "buffer"), to);
+  if (fs.lstatSync(from).isSymbolicLink()) {
+    fs.symlinkSync(fs.readlinkSync(from, "buffer"), to);
+    return;
+  }
   try {
     fs.linkSync(from, to);
   } catch (error) {

@@ -74,7 +74,9 @@ export class Transactions {
     if (!intent) return;
     const happened = await this.isLogged(intent);
     await this.settle(intent, happened);
-    this.report(`Drydock was interrupted during ${intent.label}, and has ${happened ? "completed it" : "rolled it back"}.`);
+    this.report(
+      `Drydock was interrupted during ${intent.label}, and has ${happened ? "completed it" : "rolled it back"}.`,
+    );
   }
 
   /** Applies all of it and logs it, or nothing. Undefined: the workspace changed meanwhile, so work it out again. */
@@ -211,7 +213,9 @@ export class Transactions {
   private async restoreBuffers(edited: BufferEdit[]): Promise<void> {
     for (const { document, before, after } of edited) {
       if (await this.files.buffers?.replace(document, after, before).catch(() => false)) continue;
-      this.report(`${document} was typed in while a change was being taken back, so its editor still shows that change.`);
+      this.report(
+        `${document} was typed in while a change was being taken back, so its editor still shows that change.`,
+      );
     }
   }
 }
@@ -229,7 +233,8 @@ async function applyStep({ update: { before, after }, step }: Work): Promise<voi
     await fs.rm(next);
     throw new Outdated();
   }
-  if (!(await swap(step.file, { aside: before ? old : undefined, next: after ? next : undefined }))) throw new Outdated();
+  if (!(await swap(step.file, { aside: before ? old : undefined, next: after ? next : undefined })))
+    throw new Outdated();
 }
 
 async function foldersIn(dir: string): Promise<string[]> {

@@ -71,7 +71,10 @@ export class PathRules {
       throw new DrydockError("path.read_only", `${place.path} is read-only. Write in the workspace or in @artifacts/.`);
     }
     if (isInGit(place.asked) || isInGit(place.path) || (await this.isLinkedAs([".git"], place.path))) {
-      throw new DrydockError("path.git", `${place.asked} belongs to git and is never written. Run git with run_command.`);
+      throw new DrydockError(
+        "path.git",
+        `${place.asked} belongs to git and is never written. Run git with run_command.`,
+      );
     }
     await this.refuseHidden(place);
     const scope = this.writable.find((globs) => !globs.covers(place.path));
@@ -170,7 +173,8 @@ export class PathRules {
         const rules = lists[index];
         if (!rules) return false;
         // A root's rules also cover a root that is nested in it.
-        const rest = below(root.prefix, file) ?? (this.roots.rootOf(file) && within(root.path, this.roots.absolute(file)));
+        const rest =
+          below(root.prefix, file) ?? (this.roots.rootOf(file) && within(root.path, this.roots.absolute(file)));
         return Boolean(rest) && rules.ignores(isFolder ? `${rest}/` : `${rest}`);
       });
   }

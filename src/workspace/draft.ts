@@ -1,0 +1,233 @@
+import type { CommitSummary, DraftEntry, DraftPatch, FileChange, Hunk, Selection } from "../protocol/changes.ts";
+import { DrydockError } from "../protocol/errors.ts";
+import { newId } from "./commit/transactions.ts";
+import { DraftFiles, type DraftOptions } from "./draft/draft-files.ts";
+import { type Amendment, Ledger } from "./draft/ledger.ts";
+import { refuseLarge, sameBytes } from "./file-state.ts";
+import { mapLimited } from "./limits.ts";
+import type { Mount } from "./paths/path-rules.ts";
+import type { Scope } from "./paths/scopes.ts";
+import { diffHunks, withoutHunks } from "./text/hunks.ts";
+
+export type { Mount, Scope };
+
+/** A file that blocks commits, and what to tell the model about it. */
+export interface Conflict {
+  path: string;
+  message: string;
+}
+
+export type CommitOutcome =
+  { kind: "committed"; commit: CommitSummary } | { kind: "conflict"; files: Conflict[] } | { kind: "empty" };
+
+export interface Rejection {
+  path: string;
+  whole: boolean;
+  hunks: Hunk[];
+}
+
+/** Uncommitted changes over the workspace, with their review, their commit and the child drafts of subtasks. */
+export class Draft extends DraftFiles {
+  private scopes: Scope[] = [];
+
+  constructor(
+    options: DraftOptions,
+    private readonly parent?: Draft,
+  ) {
+    super(options, parent);
+  }
+
+  /** Every scope must allow a path, and so must those of a parent. */
+  configure({ scopes, mounts }: { scopes: Scope[]; mounts: Mount[] }): void {
+    this.scopes = [...(this.parent?.scopes ?? []), ...scopes];
+    this.view.rules.configure({ scopes: this.scopes, mounts });
+  }
+
+  /** Sorted by path. A file that a conflict blocks is listed even if nothing is left of its change. */
+  get changes(): FileChange[] {
+    return [...this.ledger.entries.values()].map(({ change }) => change).sort((a, b) => (a.path < b.path ? -1 : 1));
+  }
+
+  /** The changed files that need the user's review in every mode. */
+  protectedPaths(): string[] {
+    return this.changes.map(({ path }) => path).filter((path) => this.ledger.entries.get(path)?.protected);
+  }
+
+  /** Merges in what the user has changed, and returns the files that block a commit. */
+  refresh(): Promise<Conflict[]> {
+    return this.inTurn(async () => {
+      await this.layer.settle();
+      return this.conflicts();
+    });
+  }
+
+  versions(path: string): Promise<{ before: Uint8Array | null; after: Uint8Array | null }> {
+    return this.inTurn(async () => {
+      const { before, after } = await this.layer.follow(await this.canonical(path));
+      return { before: before?.bytes ?? null, after: after?.bytes ?? null };
+    });
+  }
+
+  async hunks(path: string): Promise<Hunk[]> {
+    const { before, after } = await this.versions(path);
+    return diffHunks(before, after, this.workspace.files.hint(path));
+  }
+
+  /** Takes the user's edit of a proposal. It is an edit of the version last shown, so later changes still merge. */
+  amend(path: string, bytes: Uint8Array): Promise<void> {
+    return this.inTurn(async () => {
+      refuseLarge(bytes.length, path);
+      const entry = this.ledger.entries.get(path);
+      if (!entry) {
+        throw new DrydockError(
+          "draft.unknown_file",
+          `${path} is no longer in the draft. Make the change in the file itself.`,
+        );
+      }
+      const { before, after } = await this.layer.load(entry);
+      if (sameBytes(after?.bytes, bytes)) return;
+      const hunks = await diffHunks(after?.bytes ?? null, bytes, this.workspace.files.hint(path));
+      const amended = { before, after: { bytes: Buffer.from(bytes), mode: after?.mode } };
+      const patch = await this.layer.patchFor(path, amended, { block: this.ledger.blocked.get(path) });
+      this.ledger.apply(patch, { amendments: [...this.ledger.amendments, { path, hunks }] });
+    });
+  }
+
+  /** The user's edits since the last call, in order, for telling the model. */
+  takeAmendments(): Promise<Amendment[]> {
+    return this.inTurn(async () => {
+      const { amendments } = this.ledger;
+      this.ledger.apply({ amendments: [] });
+      return amendments;
+    });
+  }
+
+  /** Takes files or hunks out of the draft, all or none. Throws `hunk.unknown` rather than keep a rejected change. */
+  reject(selection: Selection): Promise<Rejection[]> {
+    return this.inTurn(async () => {
+      const rejections: Rejection[] = [];
+      const patches: DraftPatch[] = [];
+      for (const [path, entry] of this.ledger.entries) {
+        const parts = selection.filter((part) => part.path === path);
+        const ids = parts.every((part) => part.hunks) ? parts.flatMap((part) => part.hunks ?? []) : undefined;
+        if (ids?.length === 0) continue;
+        const { rejection, patch } = await this.rejectPart(entry, ids);
+        rejections.push(rejection);
+        patches.push(patch, this.sight.afterTakingBack(entry, patch.set?.[0]?.content ?? entry.base));
+      }
+      this.ledger.apply(...patches);
+      return rejections;
+    });
+  }
+
+  discard(): void {
+    const forgotten = [...this.ledger.entries.values()].map((entry) => this.sight.afterTakingBack(entry, entry.base));
+    this.ledger.apply(this.dropping([...this.ledger.entries.keys()]), ...forgotten, { amendments: [] });
+  }
+
+  /** Publishes all of the draft or none of it. The draft is kept unless the outcome is "committed". */
+  commit(about: { chat: string; message: string }): Promise<CommitOutcome> {
+    if (this.parent) throw new DrydockError("draft.child", "A subtask cannot commit. Submit the work instead.");
+    return this.inTurn(async () => {
+      if (this.ledger.entries.size === 0) return { kind: "empty" };
+      const commit = await this.workspace.commits.commit(about, async () => {
+        const files = await this.layer.settle();
+        if (this.ledger.blocked.size > 0) return [];
+        return [...files].flatMap(([path, versions]) => {
+          const entry = this.ledger.entries.get(path);
+          return entry ? [{ path, ...versions, change: entry.change, stamp: entry.stamp }] : [];
+        });
+      });
+      if (!commit)
+        return this.ledger.blocked.size > 0 ? { kind: "conflict", files: this.conflicts() } : { kind: "empty" };
+      this.ledger.apply(this.dropping(commit.files.map(({ path }) => path)));
+      return { kind: "committed", commit };
+    });
+  }
+
+  /** After a crash between a commit and its journal line: drops what the log says `chat` committed, and returns it. */
+  dropPublished(chat?: string): Promise<CommitSummary[]> {
+    return this.inTurn(async () => {
+      const entries = [...this.ledger.entries.values()];
+      if (entries.length === 0) return [];
+      const published = await this.workspace.commits.published(
+        new Set(entries.flatMap(({ stamp }) => stamp ?? [])),
+        chat,
+      );
+      const done = entries.filter(({ stamp }) => stamp && published.has(stamp));
+      this.ledger.apply(this.dropping(done.map(({ change }) => change.path)));
+      return [...new Set(published.values())];
+    });
+  }
+
+  /** Becomes the draft that these patches give. */
+  restore(patches: Iterable<DraftPatch>): void {
+    const patch = this.ledger.patchTo(new Ledger(patches));
+    // A change that comes back is a new one, even if a commit has published it since.
+    this.ledger.apply({ ...patch, set: patch.set?.map((entry) => ({ ...entry, stamp: newId() })) });
+  }
+
+  /** A draft over this one, which it follows as this one follows the user. */
+  child(options: { scopes: Scope[]; mounts?: Mount[] } & Pick<DraftOptions, "patches" | "onPatch">): Draft {
+    const child = new Draft({ ...options, workspace: this.workspace, blobs: this.blobs }, this);
+    child.configure({ scopes: options.scopes, mounts: options.mounts ?? this.view.rules.mounts });
+    return child;
+  }
+
+  /** Moves all of a child's changes into this draft, or none. A conflict rebases the child, as it would a commit. */
+  absorb(child: Draft): Promise<{ kind: "merged"; paths: string[] } | { kind: "conflict"; files: Conflict[] }> {
+    return this.inTurn(async () => {
+      const files = await child.layer.settle();
+      if (child.ledger.blocked.size > 0) return { kind: "conflict", files: child.conflicts() };
+      const paths = child.changes.map(({ path }) => path);
+      const patches = await mapLimited(paths, async (path) => {
+        const [own, versions] = [this.ledger.entries.get(path), files.get(path)];
+        // Not followed again: the base must be the one that the child's version was just merged with.
+        const before = (own ? await this.layer.load(own) : versions)?.before ?? null;
+        const mode = child.ledger.entries.get(path)?.mode ?? own?.mode;
+        const after = versions?.after ? { bytes: versions.after.bytes, mode } : null;
+        const options = { block: this.ledger.blocked.get(path), protected: child.ledger.entries.get(path)?.protected };
+        return this.layer.patchFor(path, { before, after }, options);
+      });
+      this.ledger.apply(...patches);
+      child.ledger.apply(child.dropping(paths));
+      return { kind: "merged", paths };
+    });
+  }
+
+  private async rejectPart(
+    entry: DraftEntry,
+    ids: string[] | undefined,
+  ): Promise<{ rejection: Rejection; patch: DraftPatch }> {
+    const { path } = entry.change;
+    const hint = this.workspace.files.hint(path);
+    const { before, after } = await this.layer.load(entry);
+    const all = await diffHunks(before?.bytes ?? null, after?.bytes ?? null, hint);
+    if (!ids || !before || !after)
+      return { rejection: { path, whole: true, hunks: all }, patch: this.dropping([path]) };
+    const block = this.ledger.blocked.get(path);
+    // A conflict may have dropped a hunk since it was shown.
+    const bytes = withoutHunks(
+      before.bytes,
+      after.bytes,
+      block ? ids.filter((id) => all.some((hunk) => hunk.id === id)) : ids,
+    );
+    const patch = await this.layer.patchFor(path, { before, after: { bytes, mode: after.mode } }, { block });
+    return { rejection: { path, whole: !patch.set, hunks: await diffHunks(bytes, after.bytes, hint) }, patch };
+  }
+
+  private async canonical(path: string): Promise<string> {
+    return this.ledger.entries.has(path) ? path : (await this.view.rules.forReading(path)).path;
+  }
+
+  private dropping(paths: string[]): DraftPatch {
+    return { drop: paths, blocked: paths.map((path) => ({ path, message: null })) };
+  }
+
+  private conflicts(): Conflict[] {
+    return [...this.ledger.blocked].map(([path, message]) => ({
+      path,
+      message: `${message}\nRead ${path} again, even if it is gone, and redo what is still wanted. Until then nothing can be committed.`,
+    }));
+  }
+}

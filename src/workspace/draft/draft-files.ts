@@ -1,0 +1,257 @@
+import fs from "node:fs/promises";
+import type { DraftPatch, Hunk } from "../../protocol/changes.ts";
+import { DrydockError } from "../../protocol/errors.ts";
+import type { BlobStore } from "../../storage/blobs.ts";
+import { writeAtomic } from "../../storage/files.ts";
+import { unsavedDeletion } from "../commit/transactions.ts";
+import { type FileState, readDisk, refuseLarge, sameBytes } from "../file-state.ts";
+import type { Listing, ListOptions } from "../find/list.ts";
+import type { Found, SearchOptions } from "../find/search.ts";
+import { findObstacle, type Kind, type Stat } from "../layer.ts";
+import { MAX_FILE_BYTES } from "../limits.ts";
+import type { Place } from "../paths/path-rules.ts";
+import { appendText, decodeText } from "../text/codec.ts";
+import { applyEdits, type TextEdit } from "../text/edit.ts";
+import { diffHunks } from "../text/hunks.ts";
+import { merge } from "../text/merge.ts";
+import type { Workspace } from "../workspace.ts";
+import { DraftLayer, type Versions } from "./draft-layer.ts";
+import { Ledger } from "./ledger.ts";
+import { Sight, stale } from "./sight.ts";
+import { type TextRange, type TextWindow, windowOfFile, windowOfText } from "./text-window.ts";
+import { naming, refuseNonFile, refuseSecret, View } from "./view.ts";
+
+export interface DraftOptions {
+  workspace: Workspace;
+  blobs: BlobStore;
+  patches?: Iterable<DraftPatch>;
+  onPatch(patch: DraftPatch): void;
+}
+
+/** The side of a draft that tools use. Path rules apply to every call, and results carry the canonical path. */
+export class DraftFiles {
+  readonly workspace: Workspace;
+  protected readonly blobs: BlobStore;
+  protected readonly ledger: Ledger;
+  protected readonly layer: DraftLayer;
+  protected readonly view: View;
+  protected readonly sight: Sight;
+  /** Shared by a draft and its children, since a child's read may merge the user's changes into its parent. */
+  private readonly queue: { last: Promise<unknown> };
+
+  constructor({ workspace, blobs, patches = [], onPatch }: DraftOptions, parent?: DraftFiles) {
+    this.workspace = workspace;
+    this.blobs = blobs;
+    this.ledger = new Ledger(patches, onPatch);
+    this.layer = new DraftLayer(this.ledger, parent?.layer ?? workspace.files, blobs, (path) =>
+      workspace.files.hint(path),
+    );
+    this.view = new View(workspace.files, this.layer);
+    this.sight = new Sight(this.ledger, blobs);
+    this.queue = parent?.queue ?? { last: Promise.resolve() };
+  }
+
+  async locate(input: string): Promise<{ path: string; secret: boolean; stat: Stat | undefined }> {
+    const place = await this.view.rules.forReading(input);
+    return { path: place.path, secret: place.secret, stat: await this.view.stat(place) };
+  }
+
+  /** Reads secrets too: the caller learns of them from `locate`, and asks. The same goes for the text methods. */
+  readBytes(input: string): Promise<{ path: string; bytes: Uint8Array }> {
+    return this.inTurn(async () => {
+      const place = await this.view.rules.forReading(input);
+      const { after } = await this.open(place);
+      if (!after) throw await this.view.notFound(place);
+      return { path: place.path, bytes: after.bytes };
+    });
+  }
+
+  /** Never returns more than `maxChars`. `notice` tells of a conflict, whose block this read has lifted. */
+  async readText(
+    input: string,
+    range: TextRange,
+    maxChars: number,
+  ): Promise<TextWindow & { path: string; notice?: string }> {
+    const place = await this.view.rules.forReading(input);
+    const { path } = place;
+    const stat = await this.view.stat(place);
+    if (stat?.kind === "file" && stat.size > MAX_FILE_BYTES && !this.ledger.entries.has(path)) {
+      const file = place.mounted?.file ?? this.workspace.absolute(path);
+      return { path, ...(await windowOfFile(file, this.hint(place), range, maxChars).catch(naming(path))) };
+    }
+    return this.telling(place, async ({ after }) => {
+      if (!after) {
+        this.ledger.apply(await this.sight.knows(path, null));
+        throw await this.view.notFound(place);
+      }
+      const { text } = await decodeText(after.bytes, this.hint(place));
+      const window = await windowOfText(text, range, maxChars);
+      if (!place.mounted) this.ledger.apply(await this.sight.afterRead(path, after.bytes, window, text.length));
+      return window;
+    });
+  }
+
+  async edit(input: string, edits: TextEdit[]): Promise<{ path: string; hunks: Hunk[]; notice?: string }> {
+    const place = await this.view.rules.forWriting(input);
+    return this.telling(place, async (versions) => {
+      if (!versions.after) throw await this.view.notFound(place);
+      const [current, hint] = [versions.after.bytes, this.hint(place)];
+      const bytes = await applyEdits(current, edits, hint);
+      await this.save(place, versions, { bytes }, await this.sight.afterEdit(place.path, current, bytes, hint));
+      return { hunks: await diffHunks(current, bytes, hint) };
+    });
+  }
+
+  /** Replacing a workspace file needs an earlier read of all of it. What others changed since that read is kept. */
+  async writeText(
+    input: string,
+    content: string,
+    { append = false } = {},
+  ): Promise<{ path: string; hunks: Hunk[]; created: boolean; notice?: string }> {
+    const place = await this.view.rules.forWriting(input);
+    refuseLarge(content.length, place.path);
+    return this.telling(place, async (versions) => {
+      const { path } = place;
+      const [current, hint] = [versions.after?.bytes ?? null, this.hint(place)];
+      let bytes: Uint8Array;
+      let seen: DraftPatch = {};
+      if (append) {
+        bytes = await appendText(current, content, hint);
+        seen = await (current ? this.sight.afterEdit(path, current, bytes, hint) : this.sight.knows(path, bytes));
+      } else if (place.mounted) {
+        bytes = Buffer.from(content);
+      } else {
+        const replaced = await this.sight.replace(path, current, content, hint);
+        bytes = replaced.bytes;
+        seen = await this.sight.knows(path, replaced.written);
+      }
+      await this.save(place, versions, { bytes }, seen);
+      return { hunks: await diffHunks(current, bytes, hint), created: !current };
+    });
+  }
+
+  /** Needs no earlier read. With `base`, the bytes that these were made from, changes since then are kept. */
+  writeBytes(
+    input: string,
+    bytes: Uint8Array,
+    { mode, base }: { mode?: number; base?: Uint8Array } = {},
+  ): Promise<string> {
+    return this.inTurn(async () => {
+      const place = await this.view.rules.forWriting(input);
+      refuseSecret(place);
+      const versions = await this.open(place);
+      const merged = base && versions.after && (await merge(base, bytes, versions.after.bytes, this.hint(place)));
+      if (base && merged?.kind !== "clean") throw changedMeanwhile(place.path);
+      // The copy is the draft's own: the caller may reuse its buffer.
+      const after = {
+        bytes: Buffer.from(merged?.kind === "clean" ? merged.bytes : bytes),
+        mode: mode === undefined ? mode : mode & 0o7777,
+      };
+      await this.save(place, versions, after);
+      return place.path;
+    });
+  }
+
+  /** Deletes a file, or a link but not its target. With `base`, only if the file still holds those bytes. */
+  remove(input: string, { base }: { base?: Uint8Array } = {}): Promise<void> {
+    return this.inTurn(async () => {
+      const place = await this.view.rules.forWriting(input, false);
+      refuseSecret(place);
+      const versions = await this.open(place);
+      if (!versions.after) throw await this.view.notFound(place);
+      if (versions.before?.buffer) throw unsavedDeletion(place.path);
+      if (base && !sameBytes(base, versions.after.bytes)) throw changedMeanwhile(place.path);
+      await this.save(place, versions, null, await this.sight.knows(place.path, null));
+    });
+  }
+
+  /** A folder's entries, those that .gitignore names included. */
+  async children(input: string): Promise<Map<string, Kind>> {
+    const place = await this.view.rules.forReading(input);
+    if ((await this.view.existing(place)).kind === "directory") return this.view.children(place);
+    throw new DrydockError("path.not_directory", `${place.path} is a file, not a folder. Read it instead.`);
+  }
+
+  async list(options: ListOptions): Promise<Listing> {
+    const { list } = await import("../find/list.ts");
+    return list(this.view, await this.overlay(), options);
+  }
+
+  async search(options: SearchOptions): Promise<Found> {
+    const [{ search }, ripgrep] = await Promise.all([import("../find/search.ts"), this.workspace.ripgrep()]);
+    return search(this.view, this.overlay(), ripgrep, options);
+  }
+
+  /** Every file that differs from the disk, through unsaved documents, parents or this draft. Null is a deletion. */
+  overlay(): Promise<Map<string, FileState | null>> {
+    return this.inTurn(() => this.layer.overlay());
+  }
+
+  /** Whatever may merge runs one at a time. Above all, nothing follows a commit that may yet be rolled back. */
+  protected inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.queue.last.then(work);
+    this.queue.last = result.catch(() => {});
+    return result;
+  }
+
+  /** Runs a read or an edit whose outcome the model will see, so that it can carry the news of a conflict. */
+  private telling<T>(
+    place: Place,
+    work: (versions: Versions) => Promise<T>,
+  ): Promise<T & { path: string; notice?: string }> {
+    const { path } = place;
+    const takeNotice = async () => {
+      const [notice, entry] = [this.ledger.blocked.get(path), this.ledger.entries.get(path)];
+      if (notice && entry) this.ledger.apply(await this.layer.patchFor(path, await this.layer.load(entry), {}));
+      return notice;
+    };
+    return this.inTurn(async () => {
+      try {
+        const result = await work(await this.open(place)).catch(naming(path));
+        const notice = await takeNotice();
+        return { ...result, path, ...(notice && { notice }) };
+      } catch (error) {
+        const notice = error instanceof DrydockError && (await takeNotice());
+        throw notice ? new DrydockError(error.code, `${error.message}\n${notice}`) : error;
+      }
+    });
+  }
+
+  private async open(place: Place): Promise<Versions> {
+    const { path, mounted } = place;
+    refuseNonFile(path, await this.view.stat(place));
+    if (!mounted) return this.layer.follow(path);
+    const file = mounted.file ? await readDisk(mounted.file, path) : null;
+    return { before: file, after: file };
+  }
+
+  private async save(
+    place: Place,
+    { before, after: current }: Versions,
+    next: FileState | null,
+    seen: DraftPatch = {},
+  ): Promise<void> {
+    const { path, mounted } = place;
+    refuseLarge(next?.bytes.length ?? 0, path);
+    if (mounted?.file) return next ? writeAtomic(mounted.file, next.bytes) : fs.rm(mounted.file);
+    const obstacle = next && !current && (await findObstacle(this.layer, path, new Set()));
+    if (obstacle) {
+      throw new DrydockError(
+        "path.not_directory",
+        `${path} cannot be created, because ${obstacle} is not a folder. Choose another path.`,
+      );
+    }
+    const kept = current ?? (this.ledger.entries.get(path)?.link ? null : before);
+    const after = next && { bytes: next.bytes, mode: next.mode ?? kept?.mode };
+    const options = { block: this.ledger.blocked.get(path), protected: await this.view.rules.isProtected(place) };
+    this.ledger.apply(await this.layer.patchFor(path, { before, after }, options), seen);
+  }
+
+  private hint({ path, mounted }: Place): string | undefined {
+    return mounted ? undefined : this.workspace.files.hint(path);
+  }
+}
+
+function changedMeanwhile(path: string): DrydockError {
+  return stale(`${path} was changed by someone else while this ran, and is left as it is. Run it again.`);
+}

@@ -1,0 +1,84 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
+
+/** One line of ripgrep's output. */
+export interface RawLine {
+  file: string;
+  line: number;
+  match: boolean;
+  bytes: Buffer;
+}
+
+/** A user's configuration or global ignore file must not change what the model finds. */
+const COMMON = [
+  "--no-config",
+  "--no-messages",
+  "--color=never",
+  "--null",
+  "--line-number",
+  "--with-filename",
+  "--no-heading",
+  "--no-context-separator",
+  "--crlf",
+];
+
+/** Yields ripgrep's output in batches. Leaving the loop, or an abort, ends the process. Throws `search.bad_pattern`. */
+export async function* runRipgrep(
+  program: string,
+  args: string[],
+  { cwd, input, signal }: { cwd?: string; input?: string; signal: AbortSignal },
+): AsyncGenerator<RawLine[]> {
+  if (signal.aborted) return;
+  const child = spawn(program, [...COMMON, ...args], { cwd, windowsHide: true });
+  const closed = once(child, "close").catch(
+    (cause) =>
+      new DrydockError("search.failed", `ripgrep could not be started: ${messageOf(cause)}. Reinstall it.`, { cause }),
+  );
+  const stop = () => child.kill();
+  signal.addEventListener("abort", stop);
+  try {
+    let complaint = "";
+    child.stderr.setEncoding("utf8").on("data", (text) => {
+      complaint += text;
+    });
+    // It closes its input early if it rejects the pattern.
+    child.stdin.on("error", () => {}).end(input);
+    let rest: Buffer = Buffer.alloc(0);
+    for await (const chunk of child.stdout as AsyncIterable<Buffer>) {
+      const bytes = Buffer.concat([rest, chunk]);
+      rest = bytes.subarray(bytes.lastIndexOf("\n") + 1);
+      yield parse(bytes.subarray(0, bytes.length - rest.length));
+    }
+    const outcome = await closed;
+    if (outcome instanceof DrydockError) throw outcome;
+    // It also exits with 2, but silently, if some file could not be read.
+    if (outcome[0] === 2 && complaint.trim()) throw badPattern(complaint);
+  } finally {
+    signal.removeEventListener("abort", stop);
+    stop();
+  }
+}
+
+/** Anything not shaped like a hit, such as a remark on a binary file, is left out. */
+function parse(output: Buffer): RawLine[] {
+  const lines: RawLine[] = [];
+  for (const found of output.toString("latin1").matchAll(/(?<=^|\n)([^\0\n]+)\0(\d+)([:-])([^\n]*?)\r?\n/g)) {
+    const [, file = "", line, sign, text = ""] = found;
+    lines.push({
+      file: Buffer.from(file, "latin1").toString(),
+      line: Number(line),
+      match: sign === ":",
+      bytes: Buffer.from(text, "latin1"),
+    });
+  }
+  return lines;
+}
+
+function badPattern(complaint: string): DrydockError {
+  const reason = /^error: (.*)$/m.exec(complaint)?.[1] ?? complaint.trim().split("\n", 1)[0]?.replace(/^rg: /, "");
+  return new DrydockError(
+    "search.bad_pattern",
+    `The query is not a valid regular expression: ${reason}. Correct it, or search for it as plain text.`,
+  );
+}

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { Api, AssistantMessage, Model, ProviderResponse, TranscriptContext } from "@earendil-works/pi-ai";
 import { AssistantMessageEventStream } from "@earendil-works/pi-ai/utils/event-stream";
 import { type Failure, messageOf } from "../protocol/errors.ts";
@@ -11,6 +10,7 @@ import {
   type ModelMessage,
   type ModelStreamOptions,
   type ModelToolCall,
+  newCallId,
   type OpenedModel,
 } from "./model-client.ts";
 
@@ -97,8 +97,7 @@ function completeCalls(reply: AssistantMessage, rawArguments: ReadonlyMap<number
     const raw = rawArguments.get(index);
     if (raw) call.rawArguments ??= raw;
     if (!call.id || ids.has(call.id)) {
-      // Nine letters and digits is the one form that every chat template accepts; Mistral's insists on it.
-      call.id = randomUUID().replaceAll("-", "").slice(0, 9);
+      call.id = newCallId();
       call.idRepaired = true;
     }
     ids.add(call.id);

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type {
   Api,
   AssistantMessage,
@@ -73,4 +74,9 @@ export function emptyReply(model: Model<Api>): AssistantMessage {
     stopReason: "pending",
     timestamp: Date.now(),
   };
+}
+
+/** Nine letters and digits is the one form that every chat template accepts; Mistral's insists on it. */
+export function newCallId(): string {
+  return randomUUID().replaceAll("-", "").slice(0, 9);
 }

@@ -59,7 +59,9 @@ export async function runCommand(args: CommandArgs, context: ToolContext, host: 
         runToEnd({ ...options, signal: host.closing }, args.timeout_s || DEFAULT_TIMEOUT_S, context),
       );
   const missed = unsaved.length > 0 && `The command did not see the unsaved changes in ${named(unsaved)}.`;
-  return { ...outcome, text: joined(published.text, outcome.text, missed), attention: published.attention };
+  const mounts = context.draft.mounts.filter(({ name }) => outcome.code && command.includes(name));
+  const hints = mounts.map(({ name, dir }) => `A real command does not know ${name}. For it, that is ${dir}`);
+  return { ...outcome, text: joined(published.text, outcome.text, missed, ...hints), attention: published.attention };
 }
 
 function refuseUnusable({ command, timeout_s = 0 }: CommandArgs): void {

@@ -161,18 +161,18 @@ export class DraftFiles implements ShellFiles {
     return place;
   }
 
-  private async checkWritable(path: string, { key, stat }: Place): Promise<void> {
+  private async checkWritable(path: string, { key, stat }: Place, removing = false): Promise<void> {
     if (isScratch(key)) return this.places.refuseOutside(key);
-    if (this.writable.has(path)) return;
+    if (!removing && this.writable.has(path)) return;
     if (stat?.kind === "special") throw specialFile(key);
     refuseLarge(stat?.size ?? 0, key);
-    await this.draft.checkWritable(below(this.places.root, path) ?? key, { followLast: stat?.kind !== "link" });
-    if (stat?.kind !== "link") this.writable.add(path);
+    await this.draft.checkWritable(below(this.places.root, path) ?? key, { removing });
+    if (!removing) this.writable.add(path);
   }
 
   private async checkRemovable(tree: Found[]): Promise<void> {
     for (const found of tree) {
-      if (found.stat.kind !== "directory" || isScratch(found.key)) await this.checkWritable(found.path, found);
+      if (found.stat.kind !== "directory" || isScratch(found.key)) await this.checkWritable(found.path, found, true);
     }
     const drafted = tree.filter(({ key }) => !isScratch(key) && !this.stage.get(key));
     this.stage.checkRoom(drafted.length, bytesIn(drafted));

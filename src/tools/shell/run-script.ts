@@ -11,6 +11,8 @@ import { type Scratch, Stage } from "./stage.ts";
 
 const REFUSALS_SHOWN = 5;
 const WRITES = new Set<keyof ShellFiles>(["write", "makeFolder", "setMode", "remove", "copy", "move"]);
+/** rg tries these in every folder up to the top, which the model did not ask for. */
+const IGNORE_FILE = /\/\.(git|rg)?ignore$/;
 /** A program could not be run or found, or the interpreter reached one of its limits. */
 const CUT_SHORT_CODES = [126, 127];
 
@@ -34,7 +36,7 @@ export async function runScript(
 
   const { code, lines } = describe(outcome, timeLimitS, context.nameOf("run_command"));
   // Most programs report any failed open as a missing file, so the real reasons are added.
-  const refusals = [...server.refusals].filter(([, method]) => code || method !== "stat").map(([message]) => message);
+  const refusals = [...server.refusals].flatMap(([message, method]) => (code || method !== "stat" ? [message] : []));
   const touched = new Set(paths);
   const changes = draft.changes.filter(({ path }) => touched.has(path)).map(describeChange);
   lines.push(...refusals.slice(0, REFUSALS_SHOWN), changes.length > 0 ? `In the draft: ${named(changes)}.` : "");
@@ -56,7 +58,7 @@ class FileServer {
       this.closed ? undefined : Reflect.apply(this.files[method], this.files, args),
     );
     this.queue = reply.catch((error: unknown) => {
-      if (!(error instanceof DrydockError)) return;
+      if (!(error instanceof DrydockError) || (method === "read" && IGNORE_FILE.test(String(args[0])))) return;
       if (WRITES.has(method)) this.refusedWrite ??= error.code;
       if (method !== "stat" || !this.refusals.has(error.message)) this.refusals.set(error.message, method);
     });

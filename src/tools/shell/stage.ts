@@ -86,7 +86,8 @@ export class Stage {
     const drafted = [...this.entries].filter(([key]) => !isScratch(key));
     const written = drafted.flatMap(([key, entry]) => (entry.kind === "file" ? [{ key, ...entry }] : []));
     const removed = drafted.flatMap(([key, entry]) => (entry.kind === "file" ? [] : [key]));
-    for (const [key] of drafted) await this.refuseChanged(key);
+    const bases = new Map<string, Uint8Array | undefined>();
+    for (const [key] of drafted) bases.set(key, await this.baseOf(key));
 
     // Writes come before deletions where they can, so that a failure half-way through a move loses nothing.
     const paths = new Set(written.map(({ key }) => key));
@@ -94,12 +95,14 @@ export class Stage {
     const isInTheWay = (key: string) => folders.has(key) || ancestorsOf(key).some((folder) => paths.has(folder));
     const remove = async (key: string) => {
       if ((await this.draft.locate(key)).stat?.kind !== "file") return;
-      await this.draft.remove(key);
+      await this.draft.remove(key, { base: bases.get(key) });
       paths.add(key);
     };
     const [first, last] = [removed.filter(isInTheWay), removed.filter((key) => !isInTheWay(key))];
     for (const key of first) await remove(key);
-    for (const { key, pieces, mode } of written) await this.draft.writeBytes(key, Buffer.concat(pieces), { mode });
+    for (const { key, pieces, mode } of written) {
+      await this.draft.writeBytes(key, Buffer.concat(pieces), { mode, base: bases.get(key) });
+    }
     for (const key of last) await remove(key);
 
     this.scratch.clear();
@@ -109,11 +112,12 @@ export class Stage {
     return [...paths];
   }
 
-  /** A result worked out from older text would silently take back what the user has typed since. */
-  private async refuseChanged(key: string): Promise<void> {
+  /** The file as the script read it, if it did. Throws if it has changed: the result would take back the user's typing. */
+  private async baseOf(key: string): Promise<Uint8Array | undefined> {
     const hash = this.seen.get(key);
-    const now = hash && (await this.draft.readBytes(key).catch(() => undefined));
-    if (!hash || (now && hashOf(now.bytes) === hash)) return;
+    if (!hash) return undefined;
+    const now = await this.draft.readBytes(key).catch(() => undefined);
+    if (now && hashOf(now.bytes) === hash) return now.bytes;
     throw new DrydockError(
       "shell.raced",
       `The user changed ${key} while the command ran, so none of its changes were kept. Run it again.`,

@@ -9,7 +9,7 @@ import type { Listing, ListOptions } from "../find/list.ts";
 import type { Found, SearchOptions } from "../find/search.ts";
 import { findObstacle, type Kind, type Stat } from "../layer.ts";
 import { MAX_FILE_BYTES } from "../limits.ts";
-import type { Place } from "../paths/path-rules.ts";
+import type { Mount, Place } from "../paths/path-rules.ts";
 import { appendText, decodeText } from "../text/codec.ts";
 import { applyEdits, type TextEdit } from "../text/edit.ts";
 import { diffHunks } from "../text/hunks.ts";
@@ -49,6 +49,10 @@ export class DraftFiles {
     this.view = new View(workspace.files, this.layer);
     this.sight = new Sight(this.ledger, blobs);
     this.queue = parent?.queue ?? { last: Promise.resolve() };
+  }
+
+  get mounts(): readonly Mount[] {
+    return this.view.rules.mounts;
   }
 
   async locate(input: string): Promise<{ path: string; secret: boolean; stat: Stat | undefined }> {
@@ -128,6 +132,13 @@ export class DraftFiles {
       await this.save(place, versions, { bytes }, seen);
       return { hunks: await diffHunks(current, bytes, hint), created: !current };
     });
+  }
+
+  /** Throws if the path may not be written as bytes, or removed. For a caller that holds its changes back. */
+  async checkWritable(input: string, { removing = false } = {}): Promise<void> {
+    const place = await this.view.rules.forWriting(input, !removing);
+    refuseSecret(place);
+    if (removing && (await this.workspace.files.unsaved()).has(place.path)) throw unsavedDeletion(place.path);
   }
 
   /** Needs no earlier read. With `base`, the bytes that these were made from, changes since then are kept. */

@@ -1,0 +1,43 @@
+import * as vscode from "vscode";
+import { DrydockError } from "../protocol/errors.ts";
+import type { App } from "./app.ts";
+import { Mentions } from "./context/mentions.ts";
+import type { TerminalOutput } from "./context/terminal-output.ts";
+import { openDiff, saveProposals, showUndoConflict } from "./diff/diff-views.ts";
+import { openDraftTerminal } from "./draft-terminal.ts";
+import type { EditorActions } from "./editor-actions.ts";
+import { openFile } from "./open-file.ts";
+
+export function editorActions(app: App, terminal: TerminalOutput): EditorActions {
+  let cached: Mentions | undefined;
+  async function mentions() {
+    const view = await app.view();
+    cached ??= new Mentions(view, terminal);
+    return cached;
+  }
+
+  return {
+    openDraftDiff: (chat, path) => openDiff({ of: "draft", id: chat.id, path }),
+    openCommitDiff: (id, path) => openDiff({ of: "commit", id, path }),
+    saveProposals,
+    showUndoConflict: async (id, paths) => showUndoConflict(await app.view(), id, paths),
+    openFile: async (path, line, chat) =>
+      openFile({ engine: await app.engine(), view: await app.view(), chat }, path, line),
+    openTerminalInDraft: async (chat) => openDraftTerminal(await app.engine(), chat),
+    selectModel: () => app.setup.selectModel(),
+    setApiKey: (provider) => app.setup.setApiKey(provider),
+    setModel: (ref) => app.setup.setModel(ref),
+    activeContext: () => app.active.current,
+    onActiveContext: app.active.onChange,
+    mentions: async (query) => (await mentions()).find(query),
+    resolveMention: async (id) => (await mentions()).resolve(id),
+
+    async insertAtCursor(text) {
+      const editor = app.active.editor();
+      // A snippet takes the indentation of the line that it lands on.
+      if (!(await editor?.insertSnippet(new vscode.SnippetString().appendText(text)))) {
+        throw new DrydockError("editor.none", "There is no cursor to insert at. Click in a file first.");
+      }
+    },
+  };
+}

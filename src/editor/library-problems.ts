@@ -1,0 +1,60 @@
+import * as vscode from "vscode";
+import type { Engine } from "../chat/engine.ts";
+import type { LibraryProblem } from "../library/library.ts";
+
+const IN_PROJECT =
+  "**/{.drydock/**,.agents/skills/**,.claude/**,.github/skills/**,.github/instructions/**,.cursor/rules/**,.drydock,.mcp.json,AGENTS.md,CLAUDE.md,copilot-instructions.md}";
+/** The home also holds every chat, whose writes are of no interest. */
+const IN_HOME = ["profiles", "skills", "rules", "commands"];
+const SETTLE_MS = 300;
+
+/** Keeps the Problems view up to date with the profiles, skills, rules and checks that cannot be loaded. */
+export class LibraryProblems implements vscode.Disposable {
+  private readonly collection = vscode.languages.createDiagnosticCollection("Drydock");
+  private readonly watchers: vscode.FileSystemWatcher[];
+  private timer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly engine: Engine,
+    home: string,
+    private readonly events: { changed(): void; failed(error: unknown): void },
+  ) {
+    const inHome = IN_HOME.map(
+      (dir) => new vscode.RelativePattern(vscode.Uri.joinPath(vscode.Uri.file(home), dir), "**"),
+    );
+    this.watchers = [IN_PROJECT, ...inHome].map((pattern) => vscode.workspace.createFileSystemWatcher(pattern));
+    for (const { onDidCreate, onDidChange, onDidDelete } of this.watchers) {
+      for (const event of [onDidCreate, onDidChange, onDidDelete]) event(() => this.refresh());
+    }
+    this.refresh();
+  }
+
+  refresh(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.publish().catch(this.events.failed), SETTLE_MS);
+  }
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    vscode.Disposable.from(this.collection, ...this.watchers).dispose();
+  }
+
+  private async publish(): Promise<void> {
+    const loaded = await Promise.all([this.engine.library(), this.engine.checks.load()]);
+    const byFile = Map.groupBy(
+      loaded.flatMap(({ problems }) => problems),
+      ({ file }) => file,
+    );
+    this.collection.clear();
+    this.collection.set([...byFile].map(([file, problems]) => [vscode.Uri.file(file), problems.map(diagnosticOf)]));
+    this.events.changed();
+  }
+}
+
+function diagnosticOf({ line, message, severity }: LibraryProblem): vscode.Diagnostic {
+  const index = Math.max(0, line - 1);
+  const level = severity === "error" ? vscode.DiagnosticSeverity.Error : vscode.DiagnosticSeverity.Information;
+  return Object.assign(new vscode.Diagnostic(new vscode.Range(index, 0, index, 1000), message, level), {
+    source: "Drydock",
+  });
+}

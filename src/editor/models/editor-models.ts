@@ -1,0 +1,159 @@
+import type { Api, AssistantMessage, Model, TranscriptContext } from "@earendil-works/pi-ai";
+import { AssistantMessageEventStream } from "@earendil-works/pi-ai/utils/event-stream";
+import * as vscode from "vscode";
+import {
+  emptyReply,
+  type ModelListing,
+  type ModelSource,
+  type ModelStreamOptions,
+  NO_PRICE,
+} from "../../models/model-client.ts";
+import { DrydockError, type Failure, messageOf } from "../../protocol/errors.ts";
+import { toRequest } from "./editor-request.ts";
+
+export const EDITOR_MODELS = "vscode";
+/** The API does not tell a model's limit. This only sizes the room that is kept free for a reply. */
+const MAX_REPLY_TOKENS = 8192;
+
+/** What a model can do is not in the stable API's types, but the editor does say. */
+type ChatModel = vscode.LanguageModelChat & {
+  capabilities?: { supportsToolCalling?: boolean; supportsImageToText?: boolean };
+};
+
+const idOf = ({ vendor, id }: ChatModel) => `${vendor}/${id}`;
+
+/** The models that other extensions, such as Copilot, offer through VS Code's Language Model API. */
+export const editorModels: ModelSource = {
+  id: EDITOR_MODELS,
+  name: "VS Code",
+
+  async list(): Promise<ModelListing[]> {
+    const models: ChatModel[] = await vscode.lm.selectChatModels();
+    return models
+      .filter((model) => model.capabilities?.supportsToolCalling !== false)
+      .map((model) => ({
+        ref: `${EDITOR_MODELS}/${idOf(model)}`,
+        name: model.name,
+        provider: EDITOR_MODELS,
+        contextWindow: model.maxInputTokens,
+        detail: model.vendor,
+      }));
+  },
+
+  async open(id) {
+    const models: ChatModel[] = await vscode.lm.selectChatModels({ vendor: id.split("/", 1)[0] });
+    const chat = models.find((candidate) => idOf(candidate) === id);
+    if (!chat) {
+      throw new DrydockError(
+        "model.unknown",
+        `VS Code offers no model "${id}" now. Sign in to the extension that provides it, or choose another with Drydock: Select Model.`,
+      );
+    }
+    const model: Model<Api> = {
+      id,
+      name: chat.name,
+      api: "vscode-lm",
+      provider: EDITOR_MODELS,
+      baseUrl: "",
+      input: chat.capabilities?.supportsImageToText ? ["text", "image"] : ["text"],
+      reasoning: false,
+      cost: NO_PRICE,
+      contextWindow: chat.maxInputTokens,
+      maxTokens: Math.min(MAX_REPLY_TOKENS, Math.floor(chat.maxInputTokens / 4)),
+    };
+    return {
+      model,
+      stream(context, options) {
+        const out = new AssistantMessageEventStream();
+        void relay(chat, model, context, options, out);
+        return out;
+      },
+    };
+  },
+};
+
+async function relay(
+  chat: ChatModel,
+  model: Model<Api>,
+  context: TranscriptContext,
+  options: ModelStreamOptions,
+  out: AssistantMessageEventStream,
+): Promise<void> {
+  const reply = emptyReply(model);
+  const cancellation = new vscode.CancellationTokenSource();
+  // Ends the stream at once, since a provider need not heed its token, and a consent dialog does not.
+  const stop = () => {
+    cancellation.cancel();
+    out.push({ type: "error", reason: "aborted", error: { ...reply, stopReason: "aborted" } });
+  };
+  if (options.signal?.aborted) return stop();
+  options.signal?.addEventListener("abort", stop);
+  try {
+    const { messages, tools } = toRequest(context, model.input.includes("image"));
+    const justification = "Drydock uses the model that you chose to work on your requests.";
+    const response = await chat.sendRequest(messages, { tools, justification }, cancellation.token);
+    out.push({ type: "start", partial: reply });
+    for await (const part of response.stream) {
+      if (cancellation.token.isCancellationRequested) return;
+      await options.onProviderStreamEvent?.(part, model);
+      if (part instanceof vscode.LanguageModelTextPart) addText(reply, part.value, out);
+      else if (part instanceof vscode.LanguageModelToolCallPart) addCall(reply, part, out);
+    }
+    endText(reply, out);
+    const reason = reply.content.some(({ type }) => type === "toolCall") ? "toolUse" : "stop";
+    out.push({ type: "done", reason, message: { ...reply, stopReason: reason } });
+  } catch (error) {
+    const failed = {
+      ...reply,
+      stopReason: "error",
+      errorMessage: messageOf(error),
+      failure: refusal(error, chat),
+    } as const;
+    out.push({ type: "error", reason: "error", error: failed });
+  } finally {
+    options.signal?.removeEventListener("abort", stop);
+    cancellation.dispose();
+  }
+}
+
+function addText(partial: AssistantMessage, delta: string, out: AssistantMessageEventStream): void {
+  let block = partial.content.at(-1);
+  if (block?.type !== "text") {
+    block = { type: "text", text: "" };
+    out.push({ type: "text_start", contentIndex: partial.content.push(block) - 1, partial });
+  }
+  block.text += delta;
+  out.push({ type: "text_delta", contentIndex: partial.content.length - 1, delta, partial });
+}
+
+function endText(partial: AssistantMessage, out: AssistantMessageEventStream): void {
+  const block = partial.content.at(-1);
+  if (block?.type !== "text") return;
+  out.push({ type: "text_end", contentIndex: partial.content.length - 1, content: block.text, partial });
+}
+
+function addCall(partial: AssistantMessage, part: vscode.LanguageModelToolCallPart, out: AssistantMessageEventStream) {
+  endText(partial, out);
+  const delta = JSON.stringify(part.input ?? {});
+  const toolCall = { type: "toolCall", id: part.callId, name: part.name, arguments: JSON.parse(delta) } as const;
+  const contentIndex = partial.content.push(toolCall) - 1;
+  out.push({ type: "toolcall_start", contentIndex, partial });
+  out.push({ type: "toolcall_delta", contentIndex, delta, partial });
+  out.push({ type: "toolcall_end", contentIndex, toolCall, partial });
+}
+
+/** The failures that the API names. Any other is classified by its text, like a provider's. */
+function refusal(error: unknown, { name }: ChatModel): Failure | undefined {
+  if (!(error instanceof vscode.LanguageModelError)) return undefined;
+  const known: Record<string, [code: string, message: string]> = {
+    NoPermissions: [
+      "model.rejected",
+      `Drydock may not use ${name}. Allow it under Accounts, Manage Language Model Access`,
+    ],
+    Blocked: ["model.credit", `${name} is blocked (${error.message}). Check your quota`],
+    NotFound: ["model.unknown", `${name} is no longer offered. Sign in again`],
+  };
+  const [code, message] = known[error.code] ?? [];
+  if (!code) return undefined;
+  return { code, message: `${message}, or choose another model.`, retryable: false, userRetryable: true };
+}

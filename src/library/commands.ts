@@ -4,12 +4,13 @@ import { clip, firstSentence } from "./front-matter.ts";
 import { describeProblem, FileFault } from "./problems.ts";
 import type { Skill } from "./skills.ts";
 
-const FOREIGN_FOLDERS = [".claude/commands", ".github/prompts"];
+const FOREIGN_FOLDERS = [".claude/commands", ".github/prompts", ".cursor/commands", ".clinerules/workflows"];
 /** A longer skill is not pasted into the message; the model reads it in ranges. */
 const MAX_INLINE_SKILL_CHARS = 20_000;
 /** A name holds no slash, so a message that begins with a path is not a command. */
 const INVOCATION = /^\s*\/([^\s/\\]+)(?:\s+|$)/;
-const SLOT = "$ARGUMENTS";
+/** `$ARGUMENTS`, or `$ARGUMENTS[0]` for one word. A backslash before it keeps it as text. */
+const SLOT = /(\\?)\$ARGUMENTS(?:\[(\d+)\])?/g;
 
 export interface Expansion {
   text: string;
@@ -61,7 +62,8 @@ export class CommandSet {
 
   constructor(files: CommandEntry[], skills: { name: string; loaded: Loaded<Skill> }[]) {
     const entries = [...files, ...skills.flatMap(skillCommands)];
-    this.byName = nearest(entries.toSorted((a, b) => Number(a.builtIn) - Number(b.builtIn)));
+    const ranked = entries.toSorted((a, b) => Number(a.builtIn) - Number(b.builtIn));
+    this.byName = nearest([...ranked, ...files.map(withoutFolders)]);
   }
 
   get offered(): { name: string; description: string }[] {
@@ -81,6 +83,15 @@ export class CommandSet {
     }
     return loaded?.value.expand(input.slice(invocation.length).trimEnd());
   }
+}
+
+/** `git/fix.md` is offered as /git:fix, and also answers to /fix if nothing else does. */
+function withoutFolders({ name, builtIn, loaded }: CommandEntry): CommandEntry {
+  return {
+    name: name.slice(name.lastIndexOf(":") + 1),
+    builtIn,
+    loaded: loaded.kind === "ok" ? { kind: "ok", value: { ...loaded.value, hidden: true } } : loaded,
+  };
 }
 
 /** A skill answers to its folder's name, and also to the name that it declares. */
@@ -106,8 +117,15 @@ function commandName(stem: string): string {
     .replace(/\s+/g, "-");
 }
 
-/** The arguments are text: `$&` or `$ARGUMENTS` in them means nothing. */
+/** The arguments are text: `$&` or `$ARGUMENTS` in them means nothing. If any has no slot, they are appended. */
 function fill(template: string, args: string): string {
-  if (template.includes(SLOT)) return template.split(SLOT).join(args);
-  return args ? `${template}\n\n${args}` : template;
+  const words = args.match(/"[^"]*"|\S+/g)?.map((word) => word.replace(/^"(.*)"$/s, "$1")) ?? [];
+  const unused = new Set(words.keys());
+  const text = template.replace(SLOT, (slot, escaped: string, index?: string) => {
+    if (escaped) return slot.slice(1);
+    if (index === undefined) unused.clear();
+    else unused.delete(Number(index));
+    return index === undefined ? args : (words[Number(index)] ?? "");
+  });
+  return unused.size > 0 ? `${text}\n\n${args}` : text;
 }

@@ -21,6 +21,11 @@ export class Fields {
     return Object.keys(this.yaml.values);
   }
 
+  /** Looking at these does not count as asking for them. */
+  get entries(): [string, unknown][] {
+    return Object.entries(this.yaml.values);
+  }
+
   /** The keys that nothing has asked for. */
   get unread(): string[] {
     return this.keys.filter((key) => !this.asked.has(foldName(key)));

@@ -3,6 +3,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { messageOf } from "../protocol/errors.ts";
 import type { Profile } from "../protocol/profile.ts";
+import { isInGit, isSecret } from "../workspace/paths/special-names.ts";
 import type { Folder } from "../workspace/workspace.ts";
 import { type MarkdownFile, parseMarkdown } from "./front-matter.ts";
 import { FileFault, type LibraryProblem, type Notify } from "./problems.ts";
@@ -26,6 +27,7 @@ export type Loaded<T> = { kind: "ok"; value: T } | { kind: "broken"; problem: Li
 /** Finds and reads library files, and collects what is wrong with them so that one bad file stops no other. */
 export class Finder {
   readonly problems: LibraryProblem[] = [];
+  private realRoots?: Promise<string[]>;
 
   constructor(
     readonly folders: Folder[],
@@ -63,8 +65,8 @@ export class Finder {
       const file = path.join(dir, entry.name);
       const parts = [...prefix, entry.name];
       if (/^(\.|readme\.)/i.test(entry.name)) return [];
-      if (MARKDOWN.test(entry.name))
-        return [{ file, name: parts.join("/"), stem: parts.join("/").replace(MARKDOWN, "") }];
+      const name = parts.join("/");
+      if (MARKDOWN.test(name)) return [{ file, name, stem: name.replace(MARKDOWN, "") }];
       return !entry.isFile() && parts.length < MAX_DEPTH ? this.markdownIn(file, parts) : [];
     });
     return (await Promise.all(found)).flat();
@@ -80,12 +82,7 @@ export class Finder {
     use: (text: string, notify: Notify) => T | Promise<T>,
   ): Promise<Loaded<T>> {
     try {
-      if (origin === "project" && (await this.leavesWorkspace(file, alsoWithin))) {
-        throw new FileFault(
-          1,
-          "This is a link that leads out of the workspace, so it is not read. Copy the file here.",
-        );
-      }
+      if (origin === "project") await this.checkLinks(file, alsoWithin);
       const text = await readUserText(file);
       if (text === undefined) throw new FileFault(1, "This is a link to a file that does not exist.");
       return { kind: "ok", value: await use(text, (line, message) => this.report(file, line, message, "notice")) };
@@ -110,10 +107,18 @@ export class Finder {
     return problem;
   }
 
-  private async leavesWorkspace(file: string, alsoWithin: string | undefined): Promise<boolean> {
-    const real = await realPath(file);
-    const roots = await Promise.all(this.folders.map((folder) => realPath(folder.path)));
-    return ![...roots, alsoWithin].some((root) => root && isInside(root, real));
+  private async checkLinks(file: string, alsoWithin: string | undefined): Promise<void> {
+    const real = await fs.realpath(file).catch(() => undefined);
+    if (!real) return;
+    this.realRoots ??= Promise.all(this.folders.map((folder) => realPath(folder.path)));
+    const root = [...(await this.realRoots), alsoWithin].find((dir) => dir && isInside(dir, real));
+    if (!root) {
+      throw new FileFault(1, "This is a link that leads out of the workspace, so it is not read. Copy the file here.");
+    }
+    const inside = path.relative(root, real).replaceAll(path.sep, "/");
+    if (path.basename(real) !== path.basename(file) && (isSecret(inside) || isInGit(inside))) {
+      throw new FileFault(1, `This is a link to ${inside}, which may hold secrets, so it is not read.`);
+    }
   }
 }
 

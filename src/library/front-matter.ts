@@ -1,9 +1,11 @@
 import { Fields } from "./fields.ts";
 import { FileFault } from "./problems.ts";
-import type { YamlFields } from "./yaml-reader.ts";
+import { readPlain } from "./yaml-plain.ts";
 
 /** Real front matter is under 2 kB. This much parses, with repairs, without holding up the editor. */
 const MAX_FRONT_MATTER_CHARS = 16_000;
+/** Repairs compare each line with those under it. */
+const MAX_FRONT_MATTER_LINES = 500;
 const OPENING = /^\s*-{3,}\s*(ya?ml\s*)?$/;
 const CLOSING = /^(-{3,}|\.{3})\s*$/;
 
@@ -29,28 +31,13 @@ export async function parseMarkdown(text: string): Promise<MarkdownFile> {
   if (closing < 0) throw new FileFault(opening + 1, "The front matter is never closed. Add a line `---` after it.");
 
   const source = lines.slice(opening + 1, closing).join("\n");
-  if (source.length > MAX_FRONT_MATTER_CHARS) {
-    throw new FileFault(opening + 1, "The front matter is over 16,000 characters. Move long text into the body.");
+  if (source.length > MAX_FRONT_MATTER_CHARS || closing - opening - 1 > MAX_FRONT_MATTER_LINES) {
+    const message = "The front matter is over 16,000 characters or 500 lines. Move long text into the body.";
+    throw new FileFault(opening + 1, message);
   }
   const firstLine = opening + 2;
-  const parsed = asJson(source, firstLine) ?? (await import("./yaml-reader.ts")).readYaml(source, firstLine);
+  const parsed = readPlain(source, firstLine) ?? (await import("./yaml-reader.ts")).readYaml(source, firstLine);
   return { fields: new Fields(parsed), body: lines.slice(closing + 1).join("\n"), bodyLine: closing + 2 };
-}
-
-/**
- * JSON is YAML too. The built-in files use it, so that a start with no others does not load the YAML library,
- * which takes several times as long as all the rest.
- */
-function asJson(source: string, firstLine: number): YamlFields | undefined {
-  if (!source.startsWith("{")) return undefined;
-  try {
-    const values: Record<string, unknown> = JSON.parse(source);
-    // JSON.parse keeps the last of two equal keys, where YAML reports them.
-    const lossless = JSON.stringify(values).replace(/\s/g, "") === source.replace(/\s/g, "");
-    return lossless ? { values, lineOf: () => firstLine } : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** The first line of prose, to describe a file that has no description. */

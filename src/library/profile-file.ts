@@ -3,15 +3,12 @@ import { isRecord } from "../protocol/schema.ts";
 import { ReviewMode, Thinking } from "../protocol/settings.ts";
 import { type Fields, foldName } from "./fields.ts";
 import { clip, type MarkdownFile } from "./front-matter.ts";
+import { LIMITS, refuseBuriedLimits, refuseLimitLike, refuseStrayLimits } from "./misplaced-limits.ts";
 import { nearMiss } from "./misspellings.ts";
 import { FileFault, type Notify } from "./problems.ts";
 
-export const PROFILE_SCHEMA = 1;
+const PROFILE_SCHEMA = 1;
 
-const LIMITS = ["tools", "read", "write", "skills", "review", "delegates", "acceptance"];
-/** A key made only of these words is an attempt at a limit, in another agent's format or a guessed one. */
-const LIMIT_LIKE =
-  /^(?!(mode|paths|files)$)(allow(ed)?|den(y|ied)|dis(allow|abl)(ed|e)?|block(ed)?|exclud(e|ed)|tools?|read(able)?|writ(e|e?able)|only|permissions?|approvals?|scopes?|review|skills|delegates|mode|paths|files|globs|list|\.)+$/;
 /** The tools that a mistyped `deny` would do harm by leaving on. */
 const RISKY_TOOLS = [
   "run_command",
@@ -36,8 +33,12 @@ const FOREIGN_TOOLS = new Map([
 /** Whatever may have been meant as a limit either takes effect or throws `FileFault`; it is never passed over. */
 export function parseProfile(file: MarkdownFile, name: string, origin: Profile["origin"], notify: Notify): Profile {
   const { fields } = file;
+  if (fields.keys.length === 0 && !file.body.trim()) {
+    throw new FileFault(1, "The profile is empty, so it would set no limits. If that is meant, add a `description`.");
+  }
   checkSchema(fields, notify);
   refuseStrayLimits(file);
+  refuseBuriedLimits(fields);
   const profile: Profile = {
     name,
     description: clip(fields.text("description") ?? "", 300),
@@ -67,11 +68,7 @@ export function parseProfile(file: MarkdownFile, name: string, origin: Profile["
     notify(fields.line(key), `${fields.label(key)} has no value, so it allows nothing. Remove it to set no limit.`);
   }
   for (const key of fields.unread) {
-    const meant = nearMiss(key, LIMITS);
-    if (meant) throw fields.fault(key, `is not a field. Did you mean \`${meant}\`?`);
-    if (LIMIT_LIKE.test(foldName(key))) {
-      throw fields.fault(key, "looks like a limit but is not a field. Use `tools: {allow, deny}`, `read` or `write`.");
-    }
+    refuseLimitLike(fields, key);
     const repeatsName = key === "name" && fields.raw(key) === name;
     if (!repeatsName) notify(fields.line(key), `${fields.label(key)} is not a profile field and is ignored.`);
   }
@@ -86,23 +83,6 @@ function checkSchema(fields: Fields, notify: Notify): void {
   if (schema < PROFILE_SCHEMA) notify(fields.line("schema"), `Schema ${schema} is read as schema ${PROFILE_SCHEMA}.`);
 }
 
-/** Limits below a title, between other fences or after an early `---` would otherwise be read as prose. */
-function refuseStrayLimits({ body, bodyLine }: MarkdownFile): void {
-  const key = `^\\s*"?(${LIMITS.join("|")}|allow|deny)"?\\s*[:=]`;
-  // Below real front matter, only a line that holds data rather than a sentence counts.
-  const stray = new RegExp(bodyLine === 1 ? key : `${key}\\s*([[{].*|\\S*\\*\\S*|ask|)\\s*$`);
-  let inCode = false;
-  for (const [at, line] of body.split("\n").entries()) {
-    if (/^\s*(```|~~~)/.test(line) && (at > 0 || bodyLine > 1)) inCode = !inCode;
-    if (!inCode && stray.test(line)) {
-      throw new FileFault(
-        bodyLine + at,
-        "This looks like a limit, but it is outside the front matter. Put it between two `---` lines at the top of the file, or in a code block if it is an example.",
-      );
-    }
-  }
-}
-
 function parseTools(fields: Fields): Profile["tools"] {
   const value = fields.raw("tools");
   if (value === null) throw fields.fault("tools", "has no value. Indent `allow` or `deny` under it, or remove it.");
@@ -111,7 +91,8 @@ function parseTools(fields: Fields): Profile["tools"] {
 
   const allow = toolNames(tools, "allow");
   const deny = toolNames(tools, "deny") ?? [];
-  for (const name of deny.filter((name) => !name.includes("*"))) {
+  // The items as typed count too: "run command" is two names to `toolNames`.
+  for (const name of [...deny, ...(tools.list("deny") ?? [])].filter((name) => !name.includes("*"))) {
     const meant = FOREIGN_TOOLS.get(foldName(name)) ?? nearMiss(name, RISKY_TOOLS);
     if (meant && !deny.some((denied) => foldName(denied) === foldName(meant))) {
       throw tools.fault("deny", `names "${name}", which is not a tool. Did you mean \`${meant}\`?`);

@@ -28,9 +28,11 @@ export function absentTools({ tools, origin }: Profile, available: readonly stri
   return [...entries].filter((entry) => !available.some((name) => matchesName(entry, name)));
 }
 
-/** Whether a name is in a profile's list of tools, skills or delegates. An absent list holds everything. */
+/** Whether a name is in a profile's list of tools, skills or delegates. An absent list holds everything; `!` excludes. */
 export function isListed(list: readonly string[] | undefined, name: string): boolean {
-  return !list || list.some((entry) => matchesName(entry, name));
+  if (!list) return true;
+  const matches = (entry: string) => matchesName(entry.replace(/^!/, ""), name);
+  return grants(list).some(matches) && !list.filter(excludes).some(matches);
 }
 
 /** A project's profile comes from a repository, so it can only tighten the user's setting. */
@@ -58,15 +60,20 @@ export function widens(from: Profile, to: Profile): boolean {
 
 function isWithin(outer: string[] | undefined, inner: string[] | undefined, covers: typeof coversName): boolean {
   if (!outer) return true;
-  const excludes = (entry: string) => entry.startsWith("!");
-  const granted = (inner ?? ["**"]).filter((entry) => !excludes(entry));
   if (inner?.length === 0) return true;
-  // A list of exclusions alone grants everything else.
-  if (granted.length === 0) granted.push("**");
   return (
     outer.filter(excludes).every((entry) => inner?.includes(entry)) &&
-    granted.every((entry) => outer.some((wider) => !excludes(wider) && covers(wider, entry)))
+    grants(inner ?? ["**"]).every((entry) => grants(outer).some((wider) => covers(wider, entry)))
   );
+}
+
+function excludes(entry: string): boolean {
+  return entry.startsWith("!");
+}
+
+/** A list of exclusions alone grants everything else. */
+function grants(list: readonly string[]): string[] {
+  return list.length > 0 && list.every(excludes) ? ["**"] : list.filter((entry) => !excludes(entry));
 }
 
 function coversName(wider: string, entry: string): boolean {

@@ -1,8 +1,12 @@
+import fs from "node:fs/promises";
+import path from "node:path";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Profile } from "../protocol/profile.ts";
 import { type Finder, keyOf, type Loaded, nearest, type Place } from "./finder.ts";
-import { describeProblem } from "./problems.ts";
+import { describeProblem, type LibraryProblem } from "./problems.ts";
 import { parseProfile } from "./profile-file.ts";
+
+const MISNAMED = /(\.md)?\.(txt|ya?ml|jsonc?|toml)$/i;
 
 export interface ProfileSet {
   /** Those that loaded: the built-in ones, then the user's, then the project's. */
@@ -44,6 +48,8 @@ export async function loadProfiles(finder: Finder): Promise<ProfileSet> {
     }
   }
 
+  await Promise.all(places.slice(0, -1).map(({ dir }) => reportUnread(finder, dir)));
+
   const find = (name: string): Entry => {
     const entry = entries.get(keyOf(name));
     if (entry) return entry;
@@ -52,10 +58,12 @@ export async function loadProfiles(finder: Finder): Promise<ProfileSet> {
   };
   const get = (name: string): Profile => {
     const { loaded, place } = find(name);
-    // A nearer folder that cannot be listed may hold a stricter profile of this name.
+    // A nearer folder that cannot be listed, or a file of this name that is not read, may be a stricter profile.
     const nearer = places.slice(0, places.indexOf(place)).map(({ dir }) => dir);
-    const problem =
-      loaded.kind === "broken" ? loaded.problem : finder.problems.find(({ file }) => nearer.includes(file));
+    const hides = ({ file }: LibraryProblem) =>
+      nearer.includes(file) ||
+      (nearer.includes(path.dirname(file)) && keyOf(path.basename(file).replace(MISNAMED, "")) === keyOf(name));
+    const problem = loaded.kind === "broken" ? loaded.problem : finder.problems.find(hides);
     if (loaded.kind === "ok" && !problem) return loaded.value;
     throw new DrydockError(
       "profile.broken",
@@ -67,4 +75,18 @@ export async function loadProfiles(finder: Finder): Promise<ProfileSet> {
     .flatMap((place) => [...entries.values()].filter((entry) => entry.place === place))
     .flatMap(({ loaded }) => (loaded.kind === "ok" ? [loaded.value] : []));
   return { usable, get, fileOf: (name) => find(name).file };
+}
+
+/** What was meant to hold profiles but gives none: `plan.yaml`, Notepad's `plan.md.txt`, a link that leads nowhere. */
+async function reportUnread(finder: Finder, dir: string): Promise<void> {
+  const entries = await finder.entries(dir);
+  for (const { name } of entries.filter((entry) => MISNAMED.test(entry.name) && !/^(\.|readme\.)/i.test(entry.name))) {
+    const message = `A profile is Markdown with front matter. Save this as ${name.replace(MISNAMED, "")}.md.`;
+    finder.report(path.join(dir, name), 1, message, "error");
+  }
+  if (entries.length > 0) return;
+  const link = await fs.readlink(dir).catch(() => undefined);
+  if (link && !(await fs.stat(dir).catch(() => undefined))) {
+    finder.report(dir, 1, `This is a link to ${link}, which does not exist.`, "error");
+  }
 }

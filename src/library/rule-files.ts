@@ -3,9 +3,11 @@ import type { Folder } from "../workspace/workspace.ts";
 import { type Finder, nearest, type Origin, realPath } from "./finder.ts";
 import { clip } from "./front-matter.ts";
 
-const FOREIGN_FOLDERS = [".cursor/rules", ".github/instructions", ".claude/rules"];
+const FOREIGN_FOLDERS = [".cursor/rules", ".github/instructions", ".claude/rules", ".clinerules"];
 /** Instruction files that apply to their folder and everything under it. */
 const IN_ANY_FOLDER = ["AGENTS.md", "CLAUDE.md"];
+/** Cline keeps these beside its rules. */
+const CLINE_OTHER = /\.clinerules[\\/](workflows|hooks|skills)[\\/]/;
 const EVERYTHING = /^\*\*(\/\*)?$/;
 
 /** Text that the model is given whole. */
@@ -39,7 +41,7 @@ export function instructionsIn(finder: Finder, folder: Folder, parts: string[], 
 /** The instruction files at the top of each workspace folder. */
 export async function loadInstructions(finder: Finder): Promise<Instructions[]> {
   const found = finder.folders.flatMap((folder) => [
-    instructionsIn(finder, folder, [], [...IN_ANY_FOLDER, ".cursorrules"]),
+    instructionsIn(finder, folder, [], [...IN_ANY_FOLDER, ".cursorrules", ".clinerules"]),
     instructionsIn(finder, folder, [".claude"], ["CLAUDE.md"]),
     instructionsIn(finder, folder, [".github"], ["copilot-instructions.md"]),
   ]);
@@ -51,10 +53,12 @@ export async function loadRules(finder: Finder): Promise<Rule[]> {
   const personal = readNamed(finder, finder.home, ["AGENTS.md"], "user", (name) => `@rules/${name}`);
   const found = await Promise.all(
     finder.places("rules", FOREIGN_FOLDERS).map(async (place) =>
-      (await finder.markdownIn(place.dir)).map(({ file, name }) => {
-        const own = place.folder ? workspacePath(finder, place.folder, [name]) : name;
-        return { name: `@rules/${own}`, file, place };
-      }),
+      (await finder.markdownIn(place.dir))
+        .filter(({ file }) => !CLINE_OTHER.test(file))
+        .map(({ file, name }) => {
+          const own = place.folder ? workspacePath(finder, place.folder, [name]) : name;
+          return { name: `@rules/${own}`, file, place };
+        }),
     ),
   );
   const rules = [...nearest(found.flat()).values()].map(async ({ name, file, place }) => {
@@ -68,7 +72,8 @@ export async function loadRules(finder: Finder): Promise<Rule[]> {
       const manual = /\.(mdc|instructions\.md)$/i.test(name);
       const always =
         fields.flag("alwaysApply") ?? (unconditional ? !manual : globs.length === 1 && EVERYTHING.test(globs[0] ?? ""));
-      for (const key of manual ? [] : fields.unread.filter((unread) => unread !== "name")) {
+      const ours = place.origin !== "project" || place.dir.endsWith(path.join(".drydock", "rules"));
+      for (const key of fields.unread.filter((unread) => ours && unread !== "name")) {
         notify(fields.line(key), `${fields.label(key)} is ignored. A rule is activated by \`globs\` or \`keywords\`.`);
       }
       return { name, file: real, text: body.trim(), description, globs, keywords, always, folder: place.folder };

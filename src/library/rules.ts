@@ -1,5 +1,6 @@
 import picomatch from "picomatch";
 import type { Folder } from "../workspace/workspace.ts";
+import { catalogueLines } from "./catalogue.ts";
 import type { Finder } from "./finder.ts";
 import { type Instructions, instructionsIn, loadInstructions, loadRules, type Rule } from "./rule-files.ts";
 
@@ -7,6 +8,8 @@ import { type Instructions, instructionsIn, loadInstructions, loadRules, type Ru
 const MAX_FILE_CHARS = 32_000;
 /** Every request carries the always-on files, so together they get about 16,000 tokens. */
 const MAX_TOTAL_CHARS = 64_000;
+/** However much the always-on files take, a few other rules are still named. */
+const MIN_LIST_CHARS = 500;
 /** A pasted log can name thousands of paths; the first ones say enough about the work. */
 const MAX_MENTIONS = 200;
 
@@ -27,7 +30,7 @@ export class RuleSet {
     instructions: Instructions[],
     readonly rules: Rule[],
   ) {
-    this.always = distinct([...instructions, ...rules.filter((rule) => rule.always && rule.text)], []);
+    this.always = distinct([...instructions, ...rules.filter((rule) => rule.always && rule.text)]);
     for (const { file } of this.always.filter(({ text }) => text.length > MAX_FILE_CHARS)) {
       const message = "Only the first 32,000 characters are in every prompt; the model reads the rest on demand.";
       finder.report(file, 1, message, "notice");
@@ -49,7 +52,11 @@ export class RuleSet {
     const described = this.rules.filter(
       (rule) => !rule.always && rule.description && rule.globs.length + rule.keywords.length === 0,
     );
-    const lines = described.map(({ name, description }) => `- ${name}: ${description}`);
+    const lines = catalogueLines(
+      described.map(({ name, description = "" }) => ({ path: name, description })),
+      Math.max(left, MIN_LIST_CHARS),
+      "@rules/",
+    );
     if (lines.length > 0) sections.push(["Rules (read one when it bears on the work):", ...lines].join("\n"));
     return { sections, names: this.always.map(({ name }) => name) };
   }
@@ -63,7 +70,10 @@ export class RuleSet {
         !known.has(rule.name) &&
         (rule.keywords.some((keyword) => mentions(text, keyword)) || matchesAny(rule, [...touched, ...mentioned])),
     );
-    const nested = distinct(await this.nestedInstructions(touched), this.always).filter(({ name }) => !known.has(name));
+    const nested = (await this.nestedInstructions(touched)).filter(
+      (file) =>
+        !known.has(file.name) && !this.always.some(({ name, text }) => name === file.name || text === file.text),
+    );
     return [
       ...nested.map((file) => ({ name: file.name, text: include(file, MAX_FILE_CHARS) })),
       ...conditional.map(({ name, description }) => ({
@@ -81,7 +91,7 @@ export class RuleSet {
       for (let depth = 1; depth <= parts.length && parts[depth - 1] !== "node_modules"; depth++) {
         const dir = parts.slice(0, depth);
         const key = [folder.path, ...dir].join("/");
-        if (!dirs.has(key)) dirs.set(key, instructionsIn(this.finder, folder, dir));
+        if (!dirs.has(key)) dirs.set(key, instructionsIn(this.finder, folder, dir).then(distinct));
       }
     }
     return (await Promise.all(dirs.values())).flat();
@@ -97,13 +107,9 @@ export class RuleSet {
 }
 
 /** CLAUDE.md is often a copy of AGENTS.md, a link to it, or the one line `@AGENTS.md`. */
-function distinct(files: Instructions[], given: Instructions[]): Instructions[] {
-  const seen = new Set(["@AGENTS.md", "@./AGENTS.md", ...given.map(({ text }) => text)]);
-  const scopeOf = (name: string) => (given.length > 0 ? name.slice(0, name.lastIndexOf("/")) : "");
-  return files.filter(({ name, text }) => {
-    const key = scopeOf(name) + text;
-    return !seen.has(text) && !seen.has(key) && seen.add(key);
-  });
+function distinct(files: Instructions[]): Instructions[] {
+  const seen = new Set(["@AGENTS.md", "@./AGENTS.md", "@../AGENTS.md"]);
+  return files.filter(({ text }) => !seen.has(text) && seen.add(text));
 }
 
 function include({ name, text }: Instructions, limit: number): string {

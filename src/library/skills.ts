@@ -1,5 +1,6 @@
 import path from "node:path";
 import type { Profile } from "../protocol/profile.ts";
+import { catalogueLines } from "./catalogue.ts";
 import { type Finder, keyOf, type Loaded, nearest, type Origin, type Place, realPath } from "./finder.ts";
 import { clip, firstSentence, type MarkdownFile } from "./front-matter.ts";
 import { FileFault } from "./problems.ts";
@@ -8,11 +9,8 @@ import { isListed } from "./profile-rules.ts";
 const FOREIGN_FOLDERS = [".agents/skills", ".claude/skills", ".github/skills"];
 /** The limit of the Agent Skills format. */
 const MAX_DESCRIPTION_CHARS = 1024;
-/** Every request carries the catalogue. Past this, descriptions shrink to share it. */
-const MAX_CATALOGUE_CHARS = 16_000;
-/** A description shorter than this tells the model nothing. */
-const MIN_DESCRIPTION_CHARS = 40;
 
+const LOOSE_FILE = /^(?!readme|agents|claude|changelog|licen[cs]e|\.).*\.md$/i;
 export const SKILL_FILE = /^skill\.md$/i;
 
 export interface SkillText {
@@ -89,13 +87,17 @@ export async function findSkills(finder: Finder, dir: string, minDepth = 1, dept
   const entries = await finder.entries(dir);
   const file = depth >= minDepth && entries.find((entry) => SKILL_FILE.test(entry.name));
   if (file) return [{ name: path.basename(dir), entry: dir, fileName: file.name }];
+  const loose = depth === 0 && minDepth > 0 ? entries.filter(({ name }) => LOOSE_FILE.test(name)) : [];
+  for (const { name } of loose) {
+    finder.report(path.join(dir, name), 1, "A skill is a folder. Move this file to NAME/SKILL.md here.", "notice");
+  }
   const folders = depth < 2 ? entries.filter((entry) => !entry.isFile() && !entry.name.startsWith(".")) : [];
   const found = folders.map((entry) => findSkills(finder, path.join(dir, entry.name), minDepth, depth + 1));
   return (await Promise.all(found)).flat();
 }
 
 /** The built-in skills belong to the default prompt: a profile that replaces it lists them only by naming them. */
-export function skillCatalogue(skills: Skill[], profile: Profile, maxChars = MAX_CATALOGUE_CHARS): string {
+export function skillCatalogue(skills: Skill[], profile: Profile, maxChars = Infinity): string {
   const listed = skills.filter(
     (skill) =>
       skill.forModel &&
@@ -103,16 +105,7 @@ export function skillCatalogue(skills: Skill[], profile: Profile, maxChars = MAX
       (skill.origin !== "built-in" || !profile.replacesPrompt || profile.skills),
   );
   if (listed.length === 0) return "";
-  const budget = Math.min(maxChars, MAX_CATALOGUE_CHARS);
-  const linesAt = (limit: number) => listed.map((skill) => `- ${skill.mountedFile}: ${clip(skill.description, limit)}`);
-  let limit = MAX_DESCRIPTION_CHARS;
-  while (limit > MIN_DESCRIPTION_CHARS && linesAt(limit).join("\n").length > budget) limit = Math.floor(limit * 0.8);
-
-  let used = 0;
-  const lines = linesAt(limit).filter((line) => {
-    used += line.length + 1;
-    return used <= budget + 1;
-  });
-  if (lines.length < listed.length) lines.push(`- ${listed.length - lines.length} more under @skills/`);
+  const entries = listed.map(({ mountedFile, description }) => ({ path: mountedFile, description }));
+  const lines = catalogueLines(entries, maxChars, "@skills/");
   return ["Skills (read one before doing the work it describes):", ...lines].join("\n");
 }

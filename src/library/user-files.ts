@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import fs from "node:fs/promises";
 import { findNodeAtLocation, type ParseError, parse, parseTree, printParseErrorCode } from "jsonc-parser";
 import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
@@ -25,9 +26,15 @@ export function isAbsent(error: unknown): boolean {
   return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
 }
 
+/** Throws if the bytes are not text. */
 export async function decodeUserText(bytes: Uint8Array): Promise<string> {
-  const label = bytes[0] === 0xff || bytes[1] === 0 ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
-  return new TextDecoder(label).decode(bytes).replace(/\r\n?/g, "\n");
+  const text =
+    isUtf8(bytes) && !bytes.includes(0)
+      ? new TextDecoder().decode(bytes)
+      : (await (await import("../workspace/text/codec.ts")).decodeText(bytes).catch(() => undefined))?.text;
+  if (text === undefined || text.includes("\0")) throw new Error("it is not text; save it as UTF-8");
+  // A marked file that is converted to another encoding often gains a second mark.
+  return text.replace(/^\uFEFF+/, "").replace(/\r\n?/g, "\n");
 }
 
 export type UserJson =

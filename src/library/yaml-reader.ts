@@ -1,7 +1,9 @@
+import { stripComments } from "jsonc-parser";
 import { type Document, isMap, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf } from "../protocol/errors.ts";
 import { isRecord } from "../protocol/schema.ts";
 import { FileFault } from "./problems.ts";
+import { parseUserJson } from "./user-files.ts";
 import { repairYaml, unclosedLine } from "./yaml-repair.ts";
 
 export interface YamlFields {
@@ -11,7 +13,9 @@ export interface YamlFields {
 }
 
 /** Reads a mapping, repairing it only if it is not valid as it stands. `firstLine` is its place in the file. */
-export function readYaml(source: string, firstLine: number): YamlFields {
+export function readYaml(typed: string, firstLine: number): YamlFields {
+  const isJson = typed.trimStart().startsWith("{") && parseUserJson(typed).kind === "ok";
+  const source = isJson ? stripComments(typed, " ") : typed;
   const strict = attempt(source, firstLine);
   if (!(strict instanceof FileFault)) return strict;
   const repaired = repairYaml(source, (yaml) => !(attempt(yaml, 1) instanceof FileFault));

@@ -42,6 +42,8 @@ export function repairYaml(source: string, isValid: (yaml: string) => boolean): 
 
 /** The number, from 1, of the first line whose value opens a bracket or quote that its block never closes. */
 export function unclosedLine(source: string): number | undefined {
+  // One mapping in braces need not indent its lines.
+  if (source.startsWith("{")) return isUnclosed(source) ? 1 : undefined;
   const lines = source.split("\n");
   const at = lines.findIndex((line, index) =>
     isUnclosed([ENTRY.exec(line)?.[3], ...lines.slice(index + 1, blockEnd(lines, index))].join("\n")),

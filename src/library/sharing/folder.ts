@@ -1,6 +1,7 @@
+import { randomUUID } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { DrydockError } from "../../protocol/errors.ts";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { makePrivateDir, whenFree, writeNew } from "../../storage/files.ts";
 import { isInside } from "../finder.ts";
 import { type BundleFile, escapes, isLitter, Listing, tooLarge } from "./bundle.ts";
@@ -39,14 +40,14 @@ export async function readFolder(dir: string): Promise<BundleFile[]> {
  */
 export async function install(root: string, items: { target: string; files: BundleFile[] }[]): Promise<void> {
   if (items.length === 0) return;
-  await makePrivateDir(root);
-  const stage = await fs.mkdtemp(path.join(root, ".import-"));
+  const stage = path.join(root, `.import-${randomUUID()}`);
   const moves: [from: string, to: string][] = [];
   const move = async (from: string, to: string) => {
     await whenFree(() => fs.rename(from, to));
     moves.unshift([from, to]);
   };
   try {
+    await makePrivateDir(stage);
     for (const [at, { files }] of items.entries()) {
       for (const file of files) {
         const staged = path.join(stage, `new-${at}`, file.path);
@@ -62,8 +63,8 @@ export async function install(root: string, items: { target: string; files: Bund
   } catch (error) {
     // Should this fail too, the stage stays, and the old files in it.
     for (const [from, to] of moves) await whenFree(() => fs.rename(to, from));
-    await fs.rm(stage, { recursive: true, force: true });
-    throw error;
+    await fs.rm(stage, { recursive: true, force: true }).catch(() => {});
+    throw new DrydockError("library.unwritable", `Nothing was changed: ${messageOf(error)}.`, { cause: error });
   }
   await fs.rm(stage, { recursive: true, force: true });
 }

@@ -45,7 +45,10 @@ export async function planImport(options: {
     const name = path.basename(target);
     const files =
       content.kind === "skill"
-        ? prefixed(name, [...content.files, recordFile({ source, digest: digestOf(content.files) })])
+        ? prefixed(name, [
+            ...content.files,
+            recordFile({ source, name: content.name, digest: digestOf(content.files) }),
+          ])
         : content.files.map((file) => ({ ...file, path: name }));
     const present = await readPresent(content, target);
     const item = await describe(content, target, present, library);

@@ -3,6 +3,7 @@ import path from "node:path";
 import { stringify } from "yaml";
 import { DrydockError } from "../../protocol/errors.ts";
 import { ifExists, makePrivateDir, writeNew } from "../../storage/files.ts";
+import { isSecret } from "../../workspace/paths/special-names.ts";
 import type { Folder } from "../../workspace/workspace.ts";
 import { Finder, isInside, keyOf, realPath } from "../finder.ts";
 import { type Library, loadLibrary } from "../library.ts";
@@ -74,7 +75,7 @@ export class LibraryManager {
     const files: BundleFile[] = [
       { path: `profiles/${profile.name.replaceAll("/", "-")}.md`, bytes, executable: false },
     ];
-    for (const skill of skills) files.push(...prefixed(`skills/${skill.name}`, await readFolder(skill.dir)));
+    for (const skill of skills) files.push(...prefixed("skills", await filesOf(skill)));
     await writeZip(zipFile, files);
     return skills.map((skill) => skill.name);
   }
@@ -82,7 +83,7 @@ export class LibraryManager {
   /** Writes a zip that holds the skill's folder, as other agents expect. */
   async exportSkill(name: string, zipFile: string): Promise<void> {
     const skill = skillNamed(await loadLibrary(this.options), name);
-    await writeZip(zipFile, prefixed(skill.name, await readFolder(skill.dir)));
+    await writeZip(zipFile, await filesOf(skill));
   }
 
   /** Previews the skills and profiles in a folder, a zip or a Markdown file. Writes nothing. */
@@ -109,10 +110,10 @@ export class LibraryManager {
   /** Previews the one skill as its source has it now. */
   async previewUpdate({ name, dir, source, destination }: ImportedSkill): Promise<ImportPlan> {
     const root = await this.rootOf(destination);
-    const skills = (await readContents(source)).filter(({ kind }) => kind === "skill");
-    const skill = skills.find((other) => keyOf(other.name) === keyOf(name) || skills.length === 1);
+    const importedAs = (await readRecord(dir))?.name;
+    const skill = (await readContents(source)).find((other) => other.kind === "skill" && other.name === importedAs);
     if (!skill) throw new DrydockError("skill.unknown", `${source} no longer holds the skill "${name}".`);
-    const contents = [{ ...skill, name, target: dir }];
+    const contents = [{ ...skill, target: dir }];
     return planImport({ source, root, contents, library: await loadLibrary(this.options) });
   }
 
@@ -164,6 +165,14 @@ function skillNamed({ skills }: Library, name: string): Skill {
   if (skill) return skill;
   const known = skills.map((other) => other.name).join(", ");
   throw new DrydockError("skill.unknown", `There is no usable skill "${name}". The skills are: ${known}.`);
+}
+
+/** A skill's scripts often keep their keys in a `.env` beside them, which must not be handed on. */
+async function filesOf({ name, dir }: Skill): Promise<BundleFile[]> {
+  return prefixed(
+    name,
+    (await readFolder(dir)).filter((file) => !isSecret(file.path)),
+  );
 }
 
 async function writeZip(target: string, files: BundleFile[]): Promise<void> {

@@ -6,6 +6,8 @@ import { type BundleFile, SOURCE_FILE } from "./bundle.ts";
 /** Where an imported skill came from, and the digest of its files at the time. */
 export interface SourceRecord {
   source: string;
+  /** Its name in the source, which outlasts a rename of its folder here. */
+  name: string;
   digest: string;
 }
 
@@ -17,6 +19,8 @@ export function recordFile(record: SourceRecord): BundleFile {
 export async function readRecord(skillDir: string): Promise<SourceRecord | undefined> {
   const json = parseUserJson((await readUserText(path.join(skillDir, SOURCE_FILE)).catch(() => "")) ?? "");
   if (json.kind !== "ok" || !isRecord(json.value)) return undefined;
-  const { source, digest } = json.value;
-  return typeof source === "string" && typeof digest === "string" ? { source, digest } : undefined;
+  const { source, name, digest } = json.value;
+  return typeof source === "string" && typeof name === "string" && typeof digest === "string"
+    ? { source, name, digest }
+    : undefined;
 }

@@ -72,7 +72,10 @@ export class ArgumentRepair {
     if (Array.isArray(given)) return given.length === 1 ? [given[0]] : [];
     if (typeof given !== "string") return given === null ? [] : [[given]];
     const text = given.trim();
-    if (/^[[{"']/.test(text)) return [this.decode(text, path)];
+    if (/^[[{"']/.test(text)) {
+      const decoded = this.decode(text, path);
+      return isRecord(decoded) ? [decoded, [decoded]] : [decoded];
+    }
     const scalar = /^[\w.+-]+$/.test(text) ? this.decode(text, path) : undefined;
     const isExact = typeof scalar !== "number" || Math.abs(scalar) <= Number.MAX_SAFE_INTEGER;
     // With a space or a comma it could be one item or several.

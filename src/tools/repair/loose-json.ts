@@ -50,7 +50,9 @@ export function parseJson(text: string): JsonResult {
 export function unfenced(text: string): string {
   const trimmed = text.trim();
   const opening = /^```\w*\s/.exec(trimmed);
-  return opening && trimmed.endsWith("```") ? trimmed.slice(opening[0].length, -3).trim() : trimmed;
+  if (!opening || !trimmed.endsWith("```")) return trimmed;
+  const body = trimmed.slice(opening[0].length, -3);
+  return /^[ \t]*```/m.test(body) ? trimmed : body.trim();
 }
 
 class Unreadable extends Error {

@@ -3,7 +3,10 @@ import { readJson, unfenced } from "./loose-json.ts";
 
 /** Words with which a writer shows a call, or warns of one, instead of making it. */
 const SHOWING =
-  /\b(examples?|for instance|e\.g|such as|like (this|so)|looks? like|(format|syntax) (is|for|of)|(this|following) (format|syntax)|would|could|you (can|may|might|should)|how (to|you|a|the model)|never|do not|don't|(contains|says|wrote|writes|emits|reads)(?=:))\b/i;
+  /\b(examples?(?=\s*[:,.]|\s*$| of | calls?\b)|for instance|e\.g|such as|like (this|so)|looks? like|(format|syntax) (is|for|of)|(this|following) (format|syntax)|(would|could|might) (send|write|emit|call|use|look|be)|you (can|may|should)|how (to|you|a|the model)|(never|do not|don't|won't|will not) (run|send|call|write|use|do)|(contains|says|wrote|writes|emits|reads)(?=:))\b/i;
+
+/** A model in a loop can repeat a tag thousands of times, and each try reads the whole reply. */
+const MAX_STARTS = 20;
 
 /**
  * The calls that a reply makes in its text, and the text that is left. A call counts when it ends the reply or begins
@@ -18,7 +21,7 @@ export function findTextCalls(
   // Without markup, only the name tells a call from an answer in JSON.
   if (bare) return bare.every((call) => isTool(call.name)) ? { text: "", calls: bare } : undefined;
 
-  for (const { index } of text.matchAll(new RegExp(CALL_START, "g"))) {
+  for (const { index } of [...text.matchAll(new RegExp(CALL_START, "g"))].slice(0, MAX_STARTS)) {
     const before = text.slice(0, index);
     const run = isSetApart(before) ? readBlocks(text, index) : undefined;
     if (!run) continue;

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { isRecord } from "../protocol/schema.ts";
 import { type Fields, foldName } from "./fields.ts";
 import type { MarkdownFile } from "./front-matter.ts";
@@ -16,9 +17,13 @@ const DATA = String.raw`\s*([[{]|(- )?["']?[^\s*/_]*[*/_]\S*\s*$|ask\s*$)`;
 
 /** For a key that is not a field: a misspelt limit, another agent's, or a section that holds ours. */
 export function refuseLimitLike(fields: Fields, key: string): void {
-  const meant = nearMiss(key, LIMITS);
+  // Text pasted from a terminal or typed with an input method only looks like the field's name.
+  const letters = stripVTControlCharacters(key)
+    .normalize("NFKC")
+    .replace(/[^\p{L}.]/gu, "");
+  const meant = nearMiss(letters, LIMITS);
   if (meant) throw fields.fault(key, `is not a field. Did you mean \`${meant}\`?`);
-  if (LIMIT_LIKE.test(foldName(key))) {
+  if (LIMIT_LIKE.test(foldName(letters))) {
     throw fields.fault(key, "looks like a limit but is not a field. Use `tools: {allow, deny}`, `read` or `write`.");
   }
   const inner = limitWithin(fields.raw(key));

@@ -1,7 +1,9 @@
 import type { YamlFields } from "./yaml-reader.ts";
 
-/** `key: some words`, where the words start with a letter and hold nothing that YAML gives a meaning to. */
-const PLAIN_LINE = /^([a-z][\w-]{0,99}): +(\p{L}(?:(?!:(?: |$)| #)[^\p{C}\p{Zl}\p{Zp}])*)$/u;
+const LINE = /^([a-z][\w-]{0,99}):(?: +([^\p{C}\p{Zl}\p{Zp}]*))?$/u;
+/** Words that start with a letter and hold nothing that YAML gives a meaning to. */
+const WORDS = /^\p{L}(?:(?!:(?: |$)| #).)*(?<!\s)$/u;
+const QUOTED = /^(?:"([^"\\]*)"|'([^']*)')$/;
 const KEYWORD = /^(true|false|null)$/i;
 
 /**
@@ -13,15 +15,22 @@ export function readPlain(source: string, firstLine: number): YamlFields | undef
 }
 
 function readLines(source: string, firstLine: number): YamlFields | undefined {
-  const entries: [string, string][] = [];
+  const entries: [string, unknown][] = [];
   for (const line of source.split("\n")) {
-    const [, key, value] = PLAIN_LINE.exec(line) ?? [];
-    if (!key || !value || value !== value.trimEnd() || KEYWORD.test(key) || KEYWORD.test(value)) return undefined;
-    if (entries.some(([other]) => other === key)) return undefined;
+    const [, key, text = ""] = LINE.exec(line) ?? [];
+    const value = scalarOf(text);
+    if (!key || value === undefined || KEYWORD.test(key) || entries.some(([other]) => other === key)) return undefined;
     entries.push([key, value]);
   }
   const indexOf = (name?: string) => entries.findIndex(([key]) => key === name);
   return { values: Object.fromEntries(entries), lineOf: ([name]) => firstLine + Math.max(0, indexOf(name)) };
+}
+
+function scalarOf(text: string): string | boolean | null | undefined {
+  if (text === "") return null;
+  if (text === "true" || text === "false") return text === "true";
+  const [, double, single] = QUOTED.exec(text) ?? [];
+  return double ?? single ?? (WORDS.test(text) && !KEYWORD.test(text) ? text : undefined);
 }
 
 /** JSON is YAML too, and the built-in files use it. */

@@ -28,12 +28,18 @@ const values = pieces(
   "\t",
   "\u00a0",
   "ull",
+  "\\",
 );
 
 test("the quick reader agrees with the YAML library wherever it answers", () => {
   const line = fc
-    .tuple(fc.constantFrom("name", "description", "a-b", "null"), fc.constantFrom("x", "n", "true", "Null", ""), values)
-    .map(([key, start, rest]) => `${key}: ${start}${rest}`);
+    .tuple(
+      fc.constantFrom("name", "description", "a-b", "null"),
+      fc.constantFrom("x", "n", "true", "Null", "", '"', "'"),
+      values,
+      fc.boolean(),
+    )
+    .map(([key, start, rest, closed]) => `${key}: ${start}${rest}${closed ? start : ""}`);
   let answered = 0;
   fc.assert(
     fc.property(fc.array(line, { minLength: 1, maxLength: 2 }), (lines) => {

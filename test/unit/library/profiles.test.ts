@@ -137,6 +137,8 @@ describe("a broken profile is an error with its line, never the built-in one or 
     ["a limit in a block of text", markdown("description: |\n  x\n  write:\n  - docs"), 2, /`write`/],
     ["limits in an unknown section", markdown("limits:\n  write: [docs]"), 2, /`write` in it/],
     ["a misspelt limit", markdown("description: x\nwirte: [docs]"), 3, /Did you mean `write`/],
+    ["a limit in full-width letters", markdown("ｗｒｉｔｅ: [docs]"), 2, /Did you mean `write`/],
+    ["a limit in bold", markdown('"**write**": [docs]'), 2, /Did you mean `write`/],
     ["a misspelt deny", markdown("tools:\n  denny: [shell]"), 3, /not a field/],
     ["an unindented deny", markdown("tools:\ndeny: [shell]"), 2, /no value/],
     ["another agent's limit", markdown("disallowedTools: Bash"), 2, /looks like a limit/],

@@ -78,7 +78,9 @@ async function list(zip: ZipFile, entries: Map<string, Entry>): Promise<Listing>
 }
 
 async function unpack(zip: ZipFile, entry: Entry, name: string): Promise<Buffer> {
-  const bytes = await buffer(await zip.openReadStreamPromise(entry));
+  const bytes = Buffer.alloc(entry.uncompressedSize);
+  let offset = 0;
+  for await (const chunk of await zip.openReadStreamPromise(entry)) offset += chunk.copy(bytes, offset);
   if (crc32(bytes) !== entry.crc32) throw new Error(`${name} is damaged`);
   return bytes;
 }
@@ -97,7 +99,10 @@ export async function makeZip(files: BundleFile[]): Promise<Buffer> {
   const zip = new yazl.ZipFile();
   for (const { path, bytes, executable } of files) {
     const compress = bytes.length < (await promisify(deflateRaw)(bytes)).length * (MAX_RATIO / 2);
-    zip.addBuffer(Buffer.from(bytes), path, { mode: executable ? 0o100755 : 0o100644, compress });
+    zip.addBuffer(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), path, {
+      mode: executable ? 0o100755 : 0o100644,
+      compress,
+    });
   }
   zip.end();
   return buffer(zip.outputStream);

@@ -12,6 +12,10 @@ export const CheckResult = Type.Object({
   tree: Type.String(),
   /** A result with arguments covers only part of the check, so it never stands for a gate. */
   args: Type.Optional(Type.Array(Type.String())),
+  /** Identifies what the check was defined as, since a pass says nothing about a later definition. */
+  definition: Type.Optional(Type.String()),
+  /** It was run as a gate, so the model has been told that it stands in the way. */
+  gate: Type.Optional(Type.Boolean()),
   durationMs: Type.Number(),
   /** The draft or the workspace has changed since. */
   stale: Type.Optional(Type.Boolean()),

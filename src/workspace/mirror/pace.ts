@@ -1,0 +1,28 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+
+const SLICE_MS = 8;
+
+/** Above this, a file is read or copied off the main thread. */
+export const SMALL_FILE_BYTES = 256 * 1024;
+
+/**
+ * Synchronous file calls are several times cheaper than asynchronous ones, which decides the time for a large tree.
+ * Loops use them, and give the event loop a turn whenever a slice is used up: `if (pace.due) await pace.rest()`.
+ */
+export class Pace {
+  private until = performance.now() + SLICE_MS;
+
+  constructor(private readonly signal?: AbortSignal) {
+    signal?.throwIfAborted();
+  }
+
+  get due(): boolean {
+    return performance.now() > this.until;
+  }
+
+  async rest(): Promise<void> {
+    await nextTurn();
+    this.signal?.throwIfAborted();
+    this.until = performance.now() + SLICE_MS;
+  }
+}

@@ -126,7 +126,7 @@ export class Draft extends DraftFiles {
   }
 
   /** Publishes all of the draft or none of it. The draft is kept unless the outcome is "committed". */
-  commit(about: { chat: string; message: string }): Promise<CommitOutcome> {
+  async commit(about: { chat: string; message: string }): Promise<CommitOutcome> {
     if (this.parent) throw new DrydockError("draft.child", "A subtask cannot commit. Submit the work instead.");
     return this.inTurn(async () => {
       if (this.ledger.entries.size === 0) return { kind: "empty" };

@@ -166,7 +166,7 @@ export class Transactions {
       };
       return { update, step, stats };
     });
-    return { work, edits };
+    return { work: await oncePerInode(work), edits };
   }
 
   /** The nearest folder that exists and will stay, so that a rename from it stays on one disk. */
@@ -241,6 +241,28 @@ async function foldersIn(dir: string): Promise<string[]> {
   const entries = await fs.readdir(dir, { recursive: true, withFileTypes: true });
   if (entries.some((entry) => !entry.isDirectory())) throw new Outdated();
   return [dir, ...entries.map((entry) => path.join(entry.parentPath, entry.name))];
+}
+
+/** Writing a file in place also writes its other names. */
+async function oncePerInode(work: Work[]): Promise<Work[]> {
+  const first = new Map<string, Step>();
+  const kept: Work[] = [];
+  for (const item of work) {
+    const { step } = item;
+    const stats = step.inPlace ? await fs.lstat(step.file, { bigint: true }) : undefined;
+    const inode = stats ? `${stats.dev}:${stats.ino}` : step.file;
+    const twin = first.get(inode);
+    if (!twin) {
+      first.set(inode, step);
+      kept.push(item);
+    } else if (twin.after?.hash !== step.after?.hash) {
+      throw new DrydockError(
+        "commit.hard_link",
+        `${twin.path} and ${step.path} are hard links to one file, and would get different contents, so no file was changed. Change only one of them.`,
+      );
+    }
+  }
+  return kept;
 }
 
 function mustKeepInode({ nlink, uid }: Stats): boolean {

@@ -118,9 +118,10 @@ function wholeLines(text: string, count: number | undefined, maxChars: number): 
   return text.slice(0, end);
 }
 
-/** Keeps a surrogate pair together, unless it is all that was asked for. */
+/** Keeps a surrogate pair or a CRLF together, unless it is all that was asked for. */
 function cut(text: string, maxChars: number): string {
-  const splitsPair = maxChars > 1 && (text.codePointAt(maxChars - 1) ?? 0) > 0xffff;
+  const splitsPair =
+    maxChars > 1 && ((text.codePointAt(maxChars - 1) ?? 0) > 0xffff || text.startsWith("\r\n", maxChars - 1));
   return text.slice(0, splitsPair ? maxChars - 1 : maxChars);
 }
 

@@ -205,8 +205,10 @@ function tidy(input: string): string {
   const invalid = (reason: string) =>
     new DrydockError("path.invalid", `${JSON.stringify(input.slice(0, 200))} is not a usable path: ${reason}.`);
   if (input.length > MAX_PATH_LENGTH) throw invalid("it is too long. Give only the file's path");
-  if (/[\0\r\n]/.test(input) || !input.isWellFormed()) throw invalid("it holds a control character. Leave that out");
-  const slashed = (input.startsWith("file:///") ? fileURLToPath(input) : input).replaceAll("\\", "/");
+  const given = input.startsWith("file:///") ? pathOfUrl(input) : input;
+  if (given === undefined) throw invalid("it is a malformed file URL. Give the path itself");
+  if (/[\0\r\n]/.test(given) || !given.isWellFormed()) throw invalid("it holds a control character. Leave that out");
+  const slashed = given.replaceAll("\\", "/");
   const windows = process.platform === "win32";
   const drive = /^[a-z]:(\/|$)/i.test(slashed);
   if (/^~(\/|$)/.test(slashed) || (drive && !windows)) throw outside(input);
@@ -217,6 +219,14 @@ function tidy(input: string): string {
     if (windows && !/^\.\.?$/.test(name) && isUnsafeOnWindows(name)) throw invalid("Windows forbids it. Rename it");
   }
   return text === "." ? "" : text;
+}
+
+function pathOfUrl(url: string): string | undefined {
+  try {
+    return fileURLToPath(url);
+  } catch {
+    return undefined;
+  }
 }
 
 function outside(input: string, throughLink = false): DrydockError {

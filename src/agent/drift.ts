@@ -1,0 +1,23 @@
+import { DrydockError } from "../protocol/errors.ts";
+
+const MAX_REMINDERS = 20;
+const MAX_IDENTICAL_REPLIES = 3;
+
+/** Counts the plain replies that came where a call was needed. A new one starts at each resume. */
+export class DriftWatch {
+  private reminders = 0;
+  private identical = 0;
+  private last?: string;
+
+  /** Allows one more reminder, or throws `model.tool_call_required`. */
+  see(reply: string, needed: string): void {
+    const text = reply.trim();
+    this.identical = text === this.last ? this.identical + 1 : 1;
+    this.last = text;
+    if (this.identical < MAX_IDENTICAL_REPLIES && ++this.reminders <= MAX_REMINDERS) return;
+    throw new DrydockError(
+      "model.tool_call_required",
+      `The model was reminded to ${needed}, and did not. The draft and earlier commits are kept. Retry, perhaps with another model, or review the draft yourself.`,
+    );
+  }
+}

@@ -1,0 +1,24 @@
+import { DrydockError, type Failure, messageOf } from "../protocol/errors.ts";
+import { Suspended } from "../tools/tool.ts";
+
+/** How a stretch of rounds came to an end. */
+export type Ending =
+  | { status: "completed"; summary?: string; value?: unknown }
+  | { status: "failed"; failure: Failure }
+  | { status: "cancelled" }
+  | { status: "waiting" };
+
+/** A failed model request, or anything else that knows whether trying again makes sense. */
+export class RunFailure extends DrydockError {
+  constructor(readonly failure: Failure) {
+    super(failure.code, failure.message);
+  }
+}
+
+export function endingOf(error: unknown, signal: AbortSignal): Ending {
+  if (signal.aborted) return { status: "cancelled" };
+  if (error instanceof Suspended) return { status: "waiting" };
+  if (error instanceof RunFailure) return { status: "failed", failure: error.failure };
+  const code = error instanceof DrydockError ? error.code : "run.internal";
+  return { status: "failed", failure: { code, message: messageOf(error), retryable: false, userRetryable: true } };
+}

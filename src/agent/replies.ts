@@ -1,0 +1,39 @@
+import type { AssistantMessageEvent } from "@earendil-works/pi-ai";
+import type { ModelMessage, ModelToolCall } from "../models/model-client.ts";
+import type { EventBody, LiveUpdate } from "../protocol/events.ts";
+import { type RawPart, repairReply } from "../tools/repair/repair-reply.ts";
+import type { AgentSetup } from "./agent-setup.ts";
+
+/** What the panel shows of a reply while it streams. */
+export function deltaOf(event: AssistantMessageEvent): LiveUpdate | undefined {
+  if (event.type !== "text_delta" && event.type !== "thinking_delta" && event.type !== "toolcall_delta") return undefined;
+  const block = event.partial.content[event.contentIndex];
+  const delta = { type: "live.delta", index: event.contentIndex, text: event.delta } as const;
+  if (event.type === "toolcall_delta") return { ...delta, part: "call", name: block?.type === "toolCall" ? block.name : "" };
+  return { ...delta, part: event.type === "text_delta" ? "text" : "thinking" };
+}
+
+/** A provider's message as the journal keeps it, with its calls repaired. */
+export function replyEvent(message: ModelMessage, { host, transcript, repair }: AgentSetup): EventBody {
+  const { provider, api, model, reported: usage, stopReason } = message;
+  const raw = message.content.map(partOf);
+  const event = { type: "reply", source: { provider, api, model }, usage } as const;
+  if (stopReason === "aborted") return { ...event, parts: raw.filter((part) => part.type !== "call"), stopped: true };
+  const cutOff = stopReason === "length";
+  const parts = repairReply(raw, {
+    tools: host.toolbox.entries,
+    cutOff,
+    enabled: repair,
+    isUsedId: (id) => transcript.callIds.has(id),
+  });
+  return { ...event, parts, ...(cutOff && { cutOff }) };
+}
+
+function partOf(block: ModelMessage["content"][number]): RawPart {
+  if (block.type === "text") return { type: "text", text: block.text, signature: block.textSignature };
+  if (block.type === "thinking") {
+    return { type: "thinking", text: block.thinking, signature: block.thinkingSignature, redacted: block.redacted };
+  }
+  const { id, name, rawArguments, idRepaired, thoughtSignature }: ModelToolCall = block;
+  return { type: "call", id, name, args: block.arguments, rawArguments, idRepaired, signature: thoughtSignature };
+}

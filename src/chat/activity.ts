@@ -1,0 +1,67 @@
+import type { ChatRecord } from "./chat-record.ts";
+
+/** Keeps a chat to one piece of work at a time, and the user's commands in the order that they were given. */
+export class Activity {
+  private active?: { abort: AbortController; done: Promise<void> };
+  private turns: Promise<unknown> = Promise.resolve();
+
+  /** `onRest` is called when a piece of work has ended without being stopped. */
+  constructor(
+    private readonly record: ChatRecord,
+    private readonly onRest: () => void,
+  ) {}
+
+  get isBusy(): boolean {
+    return this.active !== undefined;
+  }
+
+  /** Runs a command after those given before it, so that what it saw when it began still holds when it acts. */
+  inTurn<T>(command: () => Promise<T>): Promise<T> {
+    const result = this.turns.then(command);
+    this.turns = result.catch(() => {});
+    return result;
+  }
+
+  /** Holds the chat for `begin` and then `work`, and resolves between the two. `work` reports its own failures. */
+  launch(begin: () => unknown, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const abort = new AbortController();
+    return new Promise((begun, refused) => {
+      let started = false;
+      const done = this.record
+        .hold(async () => {
+          await begin();
+          started = true;
+          begun();
+          await work(abort.signal);
+        })
+        .catch((error: unknown) => {
+          this.active = undefined;
+          refused(error);
+        })
+        .then(() => {
+          if (!started) return;
+          this.active = undefined;
+          if (!abort.signal.aborted) this.onRest();
+        });
+      this.active = { abort, done };
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.active?.abort.abort();
+    await this.rest();
+  }
+
+  /** Resolves when the present piece of work has ended. */
+  async rest(): Promise<void> {
+    await this.active?.done;
+  }
+
+  /** Resolves when nothing is running and nothing is about to. */
+  async idle(): Promise<void> {
+    for (let seen: unknown; seen !== this.turns || this.active; await this.rest()) {
+      seen = this.turns;
+      await seen;
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import { DrydockError, messageOf } from "../protocol/errors.ts";
+import { contextFor } from "../tools/context.ts";
+import { publish } from "../tools/publish.ts";
+import { Suspended } from "../tools/tool.ts";
+import { Toolbox } from "../tools/toolbox.ts";
+import { callHost } from "./call-host.ts";
+import type { ChatRecord } from "./chat-record.ts";
+import type { Services } from "./services.ts";
+
+/**
+ * Puts the draft up for review without the model, or carries out the answer if there is one. The user asked for it, so
+ * gates do not stand in the way; the card shows what has and has not been checked.
+ */
+export async function reviewDraft(services: Services, record: ChatRecord, signal: AbortSignal): Promise<void> {
+  const { transcript } = record;
+  const tell = (text: string, label?: string) =>
+    transcript.emit({ type: "note", topic: "review", text: `The user reviewed your draft.\n${text}`, label });
+  try {
+    const [library, checks] = await Promise.all([services.library(), services.checks.load()]);
+    const profile = library.profiles.find(({ origin }) => origin === "built-in") ?? library.profile("code");
+    const unlimited = { ...profile, read: undefined, write: undefined };
+    const toolbox = new Toolbox([], unlimited);
+    const contextWindow = transcript.state.context.window;
+    const host = callHost(services, record, { library, profile: unlimited, review: "ask", toolbox, checks, contextWindow, signal });
+    tell((await publish(contextFor(host), { message: transcript.state.title || "Commit the draft" })).text);
+  } catch (error) {
+    if (error instanceof Suspended) return;
+    const byUser = error instanceof DrydockError && error.code.startsWith("review.");
+    tell(messageOf(error), byUser ? undefined : messageOf(error));
+  }
+}

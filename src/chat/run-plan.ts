@@ -1,0 +1,65 @@
+import type { ModelAccess, RoleModel } from "../agent/model-access.ts";
+import type { Library } from "../library/library.ts";
+import type { ProviderLog } from "../models/provider-log.ts";
+import { DrydockError } from "../protocol/errors.ts";
+import type { Profile } from "../protocol/profile.ts";
+import type { Settings, Thinking } from "../protocol/settings.ts";
+import type { Services } from "./services.ts";
+
+/** Up to this window, the default profile is `lean`: the full set of tools would take too much of it. */
+const LEAN_WINDOW = 16_384;
+
+export interface RunOptions {
+  /** "provider/id" */
+  model?: string;
+  profile?: string;
+  thinking?: Thinking;
+}
+
+/** What a run works with. It is resolved before anything is journaled, so a mistake in it costs nothing. */
+export interface RunPlan {
+  settings: Settings;
+  library: Library;
+  profile: Profile;
+  model: RoleModel;
+}
+
+/** `stored` is the profile of a run that is being resumed, which keeps it even if the file has changed since. */
+export async function planRun(
+  services: Services,
+  library: Library,
+  options: RunOptions,
+  earlier: { model?: string; stored?: Profile } = {},
+): Promise<RunPlan> {
+  const settings = services.options.settings();
+  const { stored } = earlier;
+  const named = options.profile && options.profile !== stored?.name ? library.profile(options.profile) : stored;
+  const defaults = named ?? library.profiles.find(({ name }) => name === "code");
+  const ref = options.model || defaults?.model || settings.roles?.main?.model || settings.model || earlier.model;
+  if (!ref) throw noModel();
+  const client = await services.models.open(ref);
+  const profile = named ?? defaultProfile(library, client.model.contextWindow);
+  const thinking = options.thinking ?? profile.thinking ?? settings.roles?.main?.thinking ?? "off";
+  return { settings, library, profile, model: { client, thinking } };
+}
+
+/** A `code` of the user's or the project's may hold limits, and a small window is no reason to shed them. */
+function defaultProfile(library: Library, contextWindow: number): Profile {
+  const code = library.profile("code");
+  return contextWindow <= LEAN_WINDOW && code.origin === "built-in" ? library.profile("lean") : code;
+}
+
+export function modelAccess(services: Services, settings: Settings, sessionId: string, log?: ProviderLog): ModelAccess {
+  return {
+    sessionId,
+    log,
+    async forRole(role, fallback) {
+      const { model, thinking = fallback.thinking } = settings.roles?.[role] ?? {};
+      return { client: model ? await services.models.open(model) : fallback.client, thinking };
+    },
+  };
+}
+
+export function noModel(): DrydockError {
+  return new DrydockError("model.none", "No model is chosen. Run Drydock: Select Model, or pass --model to the CLI.");
+}

@@ -1,0 +1,43 @@
+import type { AutoAnswer } from "../agent/requests.ts";
+import type { Library } from "../library/library.ts";
+import type { ModelCatalogue, Secrets } from "../models/catalogue.ts";
+import type { ModelSource } from "../models/model-client.ts";
+import type { Settings } from "../protocol/settings.ts";
+import type { ChatStore } from "../storage/chat-store.ts";
+import type { Checks } from "../tools/checks/checks.ts";
+import type { EditorServices } from "../tools/editor-services.ts";
+import type { Tool, ToolProvider } from "../tools/tool.ts";
+import type { Buffers } from "../workspace/buffers.ts";
+import type { Folder, Workspace } from "../workspace/workspace.ts";
+
+/** What a front end gives the engine. */
+export interface EngineOptions {
+  folders: Folder[];
+  home: string;
+  /** Holds dist/ and prompts/. */
+  installDir: string;
+  env: NodeJS.ProcessEnv;
+  /** Asked afresh at each run. */
+  settings(): Settings;
+  ripgrep(): Promise<string>;
+  secrets?: Secrets;
+  sources?: ModelSource[];
+  buffers?: Buffers;
+  editor?: EditorServices;
+  autoAnswer?: AutoAnswer;
+  /** False leaves slips in tool calls unrepaired, which is how the eval measures what repair is worth. */
+  repair?: boolean;
+}
+
+/** What the chats of one workspace share. */
+export interface Services {
+  options: EngineOptions;
+  workspace: Workspace;
+  store: ChatStore;
+  models: ModelCatalogue;
+  checks: Checks;
+  /** The built-in tools that keep nothing per chat or run. */
+  tools: Tool[];
+  providers: Set<ToolProvider>;
+  library(): Promise<Library>;
+}

@@ -1,0 +1,58 @@
+import { createInterface } from "node:readline/promises";
+import type { Answer, UserRequest } from "../protocol/requests.ts";
+import type { Draft } from "../workspace/draft.ts";
+import { formatHunks } from "../workspace/text/hunks.ts";
+import { say } from "./terminal-text.ts";
+
+/** What `--yes` says. It gives every approval but the override of a gate, and knows no answers. */
+export function answerYes(request: UserRequest): Answer | undefined {
+  if (request.kind === "review") return { kind: "accept" };
+  if (request.kind !== "approval") return undefined;
+  return request.topic === "gate" ? { kind: "reject" } : { kind: "accept" };
+}
+
+export function describeRequest(request: UserRequest): string {
+  if (request.kind === "approval") return [request.title, `  ${request.subject}`, request.note].filter(Boolean).join("\n");
+  if (request.kind === "review") {
+    const files = request.files.map(({ path, kind, added, removed }) => `  ${kind} ${path} +${added} -${removed}`);
+    return [`Review: ${request.message}`, ...files, ...(request.command ? [describeRequest(request.command)] : [])].join("\n");
+  }
+  return [request.question, ...(request.options ?? []).map((option, index) => `  ${index + 1}. ${option}`)].join("\n");
+}
+
+/** Undefined if the user leaves with Ctrl-C or Ctrl-D, which keeps the request open. */
+export async function askOnTerminal(request: UserRequest, draft: Draft): Promise<Answer | undefined> {
+  if (request.kind === "review") {
+    for (const { path } of request.files) say(`--- ${path}\n${formatHunks(await draft.hunks(path))}`);
+  }
+  say(describeRequest(request));
+  if (request.kind === "question") {
+    const line = await readLine(request.multiSelect ? "Numbers, or your own words: " : "Answer: ");
+    if (line === undefined) return undefined;
+    const picked = line.split(/[\s,]+/).flatMap((word) => request.options?.[Number(word) - 1] ?? [undefined]);
+    const values = picked.filter((value) => value !== undefined);
+    const chose = values.length === picked.length && (request.multiSelect || values.length === 1);
+    return { kind: "reply", values: chose ? values : [line] };
+  }
+  const choices = (request.kind === "review" ? request.command : request)?.choices ?? [];
+  for (const [index, { label }] of choices.entries()) if (index > 0) say(`  ${index + 1}. ${label}`);
+  const line = await readLine("y to accept, n to reject, or a reason to reject: ");
+  if (line === undefined) return undefined;
+  const choice = choices[Number(line) - 1]?.id;
+  if (choice || /^y(es)?$/i.test(line)) return { kind: "accept", choice };
+  return { kind: "reject", reason: /^no?$/i.test(line) ? undefined : line };
+}
+
+async function readLine(prompt: string): Promise<string | undefined> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<undefined>((resolve) => terminal.once("close", () => resolve(undefined)));
+  terminal.once("SIGINT", () => terminal.close());
+  try {
+    for (;;) {
+      const line = await Promise.race([terminal.question(prompt).catch(() => undefined), closed]);
+      if (line?.trim() !== "") return line?.trim();
+    }
+  } finally {
+    terminal.close();
+  }
+}

@@ -1,0 +1,9 @@
+import module from "node:module";
+
+// The cache serves only modules that load after this call, hence the late import. Node 20 has none.
+module.enableCompileCache?.();
+const { runCli } = await import("./cli.ts");
+const code = await runCli(process.argv.slice(2), new URL("..", import.meta.url));
+// Output to a pipe is written in the background, and exiting at once would cut it short.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+process.exit(code);

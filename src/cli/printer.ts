@@ -1,0 +1,85 @@
+import type { ChatUpdate, EventOf, ToolCall } from "../protocol/events.ts";
+import { oneLine, plain, say } from "./terminal-text.ts";
+
+type Printer = (update: ChatUpdate) => void;
+
+/** The journal's events as they are written. */
+export function jsonPrinter(redact: (text: string) => string): Printer {
+  return (update) => {
+    if ("seq" in update) process.stdout.write(`${redact(JSON.stringify(update))}\n`);
+    else if (update.type === "live.storage" && update.problem) say(update.problem);
+  };
+}
+
+/** The model's words on standard output, and progress on standard error. */
+export function textPrinter(redact: (text: string) => string): Printer {
+  // Only a terminal gets text as it streams: a pipe should not keep half of a reply that was then retried.
+  const streams = process.stdout.isTTY;
+  let midLine = false;
+  const write = (text: string) => {
+    if (text) midLine = !text.endsWith("\n");
+    process.stdout.write(plain(redact(text)));
+  };
+  const endLine = () => midLine && write("\n");
+  const tell = (text: string | undefined) => {
+    if (!text) return;
+    endLine();
+    say(redact(text));
+  };
+  const calls = new Map<string, ToolCall>();
+
+  function printReply({ parts }: EventOf<"reply">): void {
+    for (const part of parts) {
+      if (part.type === "call") calls.set(part.id, part);
+      else if (part.type === "text" && !streams && part.text.trim()) write(part.text);
+    }
+    endLine();
+  }
+
+  return (update) => {
+    switch (update.type) {
+      case "live.delta":
+        return streams && update.part === "text" && write(update.text);
+      case "live.activity":
+        return tell(update.text);
+      case "live.storage":
+        return tell(update.problem);
+      case "reply":
+        return printReply(update);
+      case "call.started":
+        return tell(describeCall(calls.get(update.id)));
+      case "call.ended":
+        calls.delete(update.id);
+        return update.result.code && tell(`  ${update.result.code}: ${oneLine(update.result.text, 300)}`);
+      case "commit.changed":
+        return update.checks && tell(`Committed: ${update.commit.files.map(({ path }) => path).join(", ")}`);
+      case "check.changed":
+        return tell(`  ${update.result.name}: ${update.result.status}`);
+      case "run.retrying":
+        return tell(`${update.failure.message} Retrying in ${Math.ceil(update.delayMs / 1000)} s.`);
+      case "chat.compacted":
+        return tell("Earlier messages were summarised.");
+      case "note":
+        return tell(update.label);
+      case "notice":
+        return tell(update.text);
+      case "run.ended":
+        if (update.summary) write(`${update.summary}\n`);
+        return tell(describeEnd(update));
+    }
+  };
+}
+
+function describeCall(call: ToolCall | undefined): string | undefined {
+  if (!call || call.name === "finish") return undefined;
+  const subject = Object.values(call.args).find((value) => typeof value === "string");
+  return `> ${call.name} ${oneLine(subject ?? "")}`.trimEnd();
+}
+
+function describeEnd({ status, failure, commits }: EventOf<"run.ended">): string | undefined {
+  if (status === "completed" || status === "waiting") return undefined;
+  const lines = [failure ? `Failed (${failure.code}): ${failure.message}` : "Stopped."];
+  if (failure?.userRetryable !== false) lines.push("Resume with: drydock run --continue");
+  if (commits.length > 0) lines.push(`This run made ${commits.length} commit(s); drydock undo reverts one at a time.`);
+  return lines.join("\n");
+}

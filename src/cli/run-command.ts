@@ -1,0 +1,68 @@
+import { text as readAll } from "node:stream/consumers";
+import type { Chat, RunOptions } from "../chat/chat.ts";
+import type { Engine } from "../chat/engine.ts";
+import { type Invocation, usage } from "./arguments.ts";
+import { askOnTerminal, describeRequest } from "./asking.ts";
+import { jsonPrinter, textPrinter } from "./printer.ts";
+import { ENDPOINT_ID } from "./settings.ts";
+import { say } from "./terminal-text.ts";
+
+export const EXIT = { completed: 0, failed: 1, usage: 2, waiting: 3, cancelled: 130 } as const;
+/** Failures that no retry mends, because a name or an address in the configuration is wrong. */
+const BAD_CONFIGURATION = ["model.bad_endpoint"];
+
+/** `drydock run`. Returns the exit code. */
+export async function runCommand(engine: Engine, { flags, prompt }: Invocation): Promise<number> {
+  const text = prompt === "-" ? await readAll(process.stdin) : prompt;
+  const chat = flags.chat ? await engine.chat(flags.chat) : flags.continue ? await engine.latestChat() : engine.newChat();
+  if (!chat) throw usage("This workspace has no chat to continue.");
+  const earlier = chat.state.run?.profile;
+  const options: RunOptions = {
+    model: flags["base-url"] ? `${ENDPOINT_ID}/${flags.model}` : (flags.model ?? chat.state.run?.model),
+    // A chat that was begun under a profile's limits stays under them. `lean` is chosen afresh, by the window.
+    profile: flags.profile ?? (earlier?.name === "lean" || earlier?.name === "code" ? undefined : earlier?.name),
+  };
+  const print = (flags.json ? jsonPrinter : textPrinter)((line) => engine.models.redact(line));
+  chat.subscribe((updates) => updates.forEach(print));
+
+  let interrupted = false;
+  const interrupt = () => {
+    if (interrupted) process.exit(EXIT.cancelled);
+    interrupted = true;
+    void chat.stop();
+  };
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, interrupt);
+  // Whoever was reading has gone, as after `| head`.
+  process.stdout.on("error", () => !interrupted && interrupt());
+
+  const runsBefore = chat.events.length;
+  await begin(chat, text, options, flags.yes === true);
+  for (;;) {
+    if (interrupted) await chat.stop();
+    await chat.idle();
+    const [open] = chat.state.requests;
+    if (interrupted) return EXIT.cancelled;
+    if (!open) break;
+    if (!process.stdin.isTTY || !process.stderr.isTTY) {
+      const how = open.request.kind === "question" ? '"your answer"' : "--yes";
+      say(`${describeRequest(open.request)}\nWaiting for you. Go on with: drydock run --chat ${chat.id} ${how}`);
+      return EXIT.waiting;
+    }
+    const answer = await askOnTerminal(open.request, chat.draft);
+    if (!answer) return EXIT.cancelled;
+    await chat.answer(open.id, answer, options);
+  }
+  const end = chat.events.slice(runsBefore).findLast((event) => event.type === "run.ended");
+  return BAD_CONFIGURATION.includes(end?.failure?.code ?? "") ? EXIT.usage : EXIT[end?.status ?? "completed"];
+}
+
+async function begin(chat: Chat, text: string, options: RunOptions, yes: boolean): Promise<void> {
+  const { run, requests } = chat.state;
+  // `--yes` settles what the run was waiting for, and the prompt then joins that run.
+  const approves = yes && run?.status === "waiting" && requests.every(({ request }) => request.kind !== "question");
+  if (!text.trim() || approves) {
+    const resumed = chat.resume(options);
+    const sent = text.trim() ? chat.send({ ...options, text }) : undefined;
+    await Promise.all([resumed, sent]);
+  } else await chat.send({ ...options, text });
+}

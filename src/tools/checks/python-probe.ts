@@ -30,8 +30,14 @@ export async function unguardedPython(
   options: { cwd: string; env: NodeJS.ProcessEnv; signal: AbortSignal },
 ): Promise<string | undefined> {
   const text = scripts.join("\n");
-  if (!STARTS_PYTHON.test(text) || ![...view.overlay.keys()].some((file) => file.endsWith(".py"))) return undefined;
-  if (!SHEDS_GUARD.test(text) && (await mirror.python.started())) return undefined;
+  if (![...view.overlay.keys()].some((file) => file.endsWith(".py"))) return undefined;
+  const neverStarted = STARTS_PYTHON.test(text) && !(await mirror.python.started());
+  if (!SHEDS_GUARD.test(text) && !neverStarted) return undefined;
+  // A folder that the command itself puts first, as in PYTHONPATH=src, is taken from the mirror.
+  const shadowed = [...text.matchAll(/PYTHONPATH=["']?([^\s"']+)/g)]
+    .flatMap((match) => match[1]?.split(path.delimiter) ?? [])
+    .filter((dir) => !path.isAbsolute(dir))
+    .map((dir) => path.resolve(view.root.path, dir));
 
   const file = path.join(mirror.python.dir, "probe.py");
   await fs.writeFile(file, PROBE);
@@ -39,7 +45,7 @@ export async function unguardedPython(
   for (const python of new Set(mirror.paths.text(text).match(INTERPRETER) ?? [fallback])) {
     const signal = AbortSignal.any([options.signal, AbortSignal.timeout(PROBE_MS)]);
     const { output } = await startProcess({ ...options, signal, command: `${python} -E ${quoteWord(file)}` }).done;
-    const lines = output.split("\n").filter((line) => !/-packages\s*$/.test(line));
+    const lines = output.split("\n").filter((line) => !/-packages\s*$/.test(line) && !shadowed.includes(line.trim()));
     if (lines.some((line) => mirror.paths.text(line) !== line)) {
       return "Its Python environment imports the project from the user's files, and the command replaces PYTHONPATH or isolates Python, so that could not be turned to the draft. Add to PYTHONPATH instead, or use a .venv in the project.";
     }

@@ -15,8 +15,8 @@ export type { Overlay };
 
 /** How often to start again when files change while they are being copied. */
 const SYNC_ATTEMPTS = 3;
-/** These would lead git to the real repository. */
-const GIT_LOCATIONS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY)$/;
+/** These would lead git to the real repository, and cargo to the user's own builds. */
+const REAL_PLACES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY)$|^CARGO_(BUILD_)?TARGET_DIR$/;
 const KEPT_AS_IS = /^(HOME|USERPROFILE|DRYDOCK_HOME)$/i;
 
 /** A copy of the workspace with an overlay applied, for one user at a time. */
@@ -105,7 +105,7 @@ export class Mirrors {
 }
 
 function relocateEnv(base: NodeJS.ProcessEnv, paths: Relocation): NodeJS.ProcessEnv {
-  const kept = Object.entries(base).filter(([name]) => !GIT_LOCATIONS.test(name));
+  const kept = Object.entries(base).filter(([name]) => !REAL_PLACES.test(name));
   return Object.fromEntries(
     kept.map(([name, value]) => [name, KEPT_AS_IS.test(name) ? value : value && paths.text(value)]),
   );

@@ -33,10 +33,11 @@ def _drydock():
         if not isinstance(name, str) or not os.path.isabs(name):
             return name
         real = os.path.realpath(name)
-        if installed(real) or below(os.path.dirname(here), real) or below(sys.base_prefix, real):
+        if installed(real) or below(os.path.dirname(here), real):
             return name
         for root, mirror in roots:
-            if below(root, real):
+            is_python_itself = below(root, sys.base_prefix) and below(sys.base_prefix, real)
+            if below(root, real) and not is_python_itself:
                 return mirror + real[len(root):]
         return name
 

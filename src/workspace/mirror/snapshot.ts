@@ -2,6 +2,7 @@ import path from "node:path";
 import { type FileState, isLink } from "../file-state.ts";
 import { within } from "../paths/roots.ts";
 import type { Workspace } from "../workspace.ts";
+import { keepCargoDependencies } from "./cargo.ts";
 import { Dependencies, manifestOf } from "./dependencies.ts";
 import type { TreeIdentity } from "./identity.ts";
 import type { Pace } from "./pace.ts";
@@ -61,6 +62,7 @@ export async function takeSnapshot(
   }
 
   const id = await identity.of(top, options.pace);
+  for (const root of roots) await keepCargoDependencies(top, root);
   const outdated = [...dependencies.local.keys()].flatMap((dir) => dropOutdatedBuild(top, dir, [...files.keys()]));
   return { id, top, leftOut: [...scanner.leftOut, ...outdated] };
 }

@@ -54,7 +54,7 @@ class Sync {
     // Removals come first: on a disk that folds case, a leftover may hold a wanted name.
     for (const entry of exists ? listWritable(dir) : []) {
       if (isSameKind(entry, node.children.get(entry.name))) present.add(entry.name);
-      else await removeAll(dir + path.sep + entry.name);
+      else if (!node.keeps?.(entry.name)) await removeAll(dir + path.sep + entry.name);
     }
     for (const [name, child] of node.children) {
       if (this.pace.due) await this.pace.rest();

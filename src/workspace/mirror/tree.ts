@@ -11,6 +11,8 @@ export interface FolderNode {
   ignored?: boolean;
   /** Changes without the project changing, so it is no part of the tree's identity. */
   volatile?: boolean;
+  /** Which of the entries that earlier commands left in it may stay. */
+  keeps?(name: string): boolean;
 }
 
 /** A copy of a file on the disk. */

@@ -49,9 +49,15 @@ const GUESSES: Record<string, string> = {
 };
 const EAST_ASIAN = ["shiftjis", "gb18030", "eucjp", "euckr", "cp950"];
 
+const HIGH = "[\\u0080-\\uffff]";
 /** What other code pages look like when read as Windows-1252: long runs, and signs that prose has no use for. */
-const NOT_WESTERN =
-  /[\u0080-\uffff]{4}|(?![«»“”‘’…–—\u00a0])[\u0080-\uffff](?![«»“”‘’…–—\u00a0])[\u0080-\uffff](?![«»“”‘’…–—\u00a0])[\u0080-\uffff]|[\ufffdƒ‚ˆ˜‡‰‹¤¦¨¯¸]|•\S/;
+const NOT_WESTERN = new RegExp(
+  [
+    `${HIGH}{4}|${HIGH}{3}\\S${HIGH}{2}|${HIGH}{2}\\S${HIGH}{3}`,
+    `(?:(?![«»“”‘’…–—\\u00a0])${HIGH}){3}`,
+    "[\\ufffdƒ‚ˆ˜‡‰‹¤¦¨¯¸]|•\\S",
+  ].join("|"),
+);
 
 const UTF8: Charset = {
   name: "utf8",
@@ -74,10 +80,12 @@ async function codePage(name: string): Promise<Charset> {
   if (!known) {
     throw new DrydockError("text.unknown_encoding", `The encoding "${name}" is not known. Correct files.encoding.`);
   }
+  // Single-byte tables give U+FFFD to every unassigned byte, so it would seem to encode, as the last of them.
+  const standIn = iconv.encode(REPLACEMENT, name).length === 1 ? "?" : REPLACEMENT;
   return {
     name,
     decode: (raw) => iconv.decode(Buffer.from(raw, "latin1"), name),
-    encode: (text) => iconv.encode(text, name).toString("latin1"),
+    encode: (text) => iconv.encode(text.replaceAll(REPLACEMENT, standIn), name).toString("latin1"),
   };
 }
 

@@ -1,5 +1,5 @@
 import { diffItems } from "./diff.ts";
-import { encodeDocument, openDocument, replaceRanges, type TextDocument } from "./document.ts";
+import { encodeDocument, openDocument, replaceRanges, type TextDocument, withoutSecondBom } from "./document.ts";
 import { isBinary } from "./frame.ts";
 import { endingNear, joinLines, LINE_BREAK, type Line, lacksFinalNewline, parseLines } from "./lines.ts";
 
@@ -48,10 +48,6 @@ async function overwrite(
   const text = textFor(document);
   if (source && text === document.text) return source;
   return encodeDocument(replaceRanges(document, [{ start: 0, end: document.text.length, text }]));
-}
-
-function withoutSecondBom(document: TextDocument, text: string): string {
-  return document.frame.bom.length > 0 && !document.text.startsWith("\ufeff") ? text.replace(/^\ufeff/, "") : text;
 }
 
 function withEndingsOf(original: string, text: string): string {

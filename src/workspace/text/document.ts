@@ -2,7 +2,7 @@ import { DrydockError } from "../../protocol/errors.ts";
 import { type Charset, charsetOf, REPLACEMENT } from "./charset.ts";
 import { diffItems, firstIndex, originsOf } from "./diff.ts";
 import { BOMS, bytesOf, type Frame, frameOf, isBinary } from "./frame.ts";
-import { splitLines } from "./lines.ts";
+import { splitLines, withoutEnding } from "./lines.ts";
 
 /** A character that would not encode to the bytes it came from: an invalid byte, or a code page's duplicate. */
 interface Irregular {
@@ -88,6 +88,10 @@ function charReader(charset: Charset) {
   };
 }
 
+export function withoutSecondBom(document: TextDocument, text: string): string {
+  return document.frame.bom.length > 0 && !document.text.startsWith("\ufeff") ? text.replace(/^\ufeff/, "") : text;
+}
+
 /** Applies replacements that are in order and do not overlap. Characters that survive one keep their bytes. */
 export function replaceRanges(document: TextDocument, replacements: readonly Replacement[]): TextDocument {
   const irregulars: Irregular[] = [];
@@ -117,11 +121,12 @@ function irregularsIn(irregulars: Irregular[], start: number, end: number): Irre
 function carry(irregulars: Irregular[], before: string, after: string): Irregular[] {
   if (irregulars.length === 0) return [];
   const origins = characterOrigins(before, after);
-  const waiting = new Map(irregulars.map((irregular) => [irregular.at, irregular]));
+  const byOffset = new Map(irregulars.map((irregular) => [irregular.at, irregular]));
+  const waiting = new Map(byOffset);
   const carried: Irregular[] = [];
   const echoes: number[] = [];
   origins.forEach((origin, at) => {
-    const irregular = waiting.get(origin);
+    const irregular = byOffset.get(origin);
     if (irregular && after.startsWith(irregular.char, at)) {
       carried.push({ ...irregular, at });
       waiting.delete(origin);
@@ -132,22 +137,35 @@ function carry(irregulars: Irregular[], before: string, after: string): Irregula
   // A U+FFFD that went from one place and came in another is an invalid byte on a line that moved.
   const moved = [...waiting.values()].filter(({ char }) => char === REPLACEMENT);
   if (moved.length === 0 || echoes.length === 0) return carried;
-  if (moved.length !== echoes.length) {
-    throw new DrydockError(
-      "text.unencodable",
-      `Each ${REPLACEMENT} stands for a byte that is not valid in the file's encoding, and the new text does not ` +
-        `show which is which. Make smaller edits that leave the ${REPLACEMENT} characters out.`,
-    );
-  }
+  if (moved.length !== echoes.length) throw untraceable();
   const placed = moved.map((irregular, index) => ({ ...irregular, at: echoes[index] as number }));
   return [...carried, ...placed].sort((a, b) => a.at - b.at);
 }
 
-/** For each character of `after`, its offset in `before` or -1. Lines are paired first, then what is left in them. */
+function untraceable(): DrydockError {
+  return new DrydockError(
+    "text.unencodable",
+    `Each ${REPLACEMENT} stands for a byte that is not valid in the file's encoding, and the new text does not ` +
+      `show which is which. Make smaller edits that leave the ${REPLACEMENT} characters out.`,
+  );
+}
+
+/** Throws if a U+FFFD that stood for an invalid byte of `before` would be written to `after` as a character. */
+export function refuseLostEchoes(before: TextDocument, after: TextDocument): void {
+  const invalid = ({ irregulars }: TextDocument) => irregulars.filter(({ char }) => char === REPLACEMENT).length;
+  const real = (document: TextDocument) => document.text.split(REPLACEMENT).length - invalid(document);
+  if (invalid(before) > 0 && real(after) > real(before)) throw untraceable();
+}
+
+/**
+ * For each character of `after`, its offset in `before` or -1. Lines are paired first, in place or else moved or
+ * copied, and then the characters of those that are left.
+ */
 function characterOrigins(before: string, after: string): Int32Array {
   const [oldLines, newLines] = [splitLines(before), splitLines(after)];
   const [oldOffsets, newOffsets] = [offsetsOf(oldLines), offsetsOf(newLines)];
-  const changes = diffItems(oldLines, newLines).flatMap((lines) => {
+  const lineChanges = diffItems(oldLines, newLines);
+  const changes = lineChanges.flatMap((lines) => {
     const [oldAt, newAt] = [oldOffsets[lines.oldStart] as number, newOffsets[lines.newStart] as number];
     const removed = before.slice(oldAt, oldOffsets[lines.oldEnd]).split("");
     const added = after.slice(newAt, newOffsets[lines.newEnd]).split("");
@@ -158,7 +176,19 @@ function characterOrigins(before: string, after: string): Int32Array {
       newEnd: newAt + change.newEnd,
     }));
   });
-  return originsOf(changes, after.length);
+  const origins = originsOf(changes, after.length);
+  const soleOffsets = new Map<string, number>();
+  oldLines.map(withoutEnding).forEach((line, index) => {
+    soleOffsets.set(line, soleOffsets.has(line) ? -1 : (oldOffsets[index] as number));
+  });
+  for (const { newStart, newEnd } of lineChanges) {
+    for (let index = newStart; index < newEnd; index++) {
+      const line = withoutEnding(newLines[index] as string);
+      const [from, to] = [soleOffsets.get(line) ?? -1, newOffsets[index] as number];
+      for (let column = 0; from >= 0 && column < line.length; column++) origins[to + column] = from + column;
+    }
+  }
+  return origins;
 }
 
 function offsetsOf(lines: readonly string[]): number[] {
@@ -183,9 +213,7 @@ export function encodeDocument({ frame, charset, text, irregulars }: TextDocumen
 }
 
 function encodeStrictly(text: string, charset: Charset): string {
-  // Single-byte tables give U+FFFD to every unassigned byte, so it would seem to encode.
-  const holds = (part: string, raw = charset.encode(part)) =>
-    charset.decode(raw) === part && !(part.includes(REPLACEMENT) && charset.encode(REPLACEMENT).length === 1);
+  const holds = (part: string, raw = charset.encode(part)) => charset.decode(raw) === part;
   const raw = charset.encode(text);
   if (charset.name.startsWith("utf16") || holds(text, raw)) return raw;
   const char = [...new Set(text)].find((candidate) => !holds(candidate));

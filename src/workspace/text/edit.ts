@@ -1,10 +1,20 @@
 import { DrydockError } from "../../protocol/errors.ts";
-import { encodeDocument, openDocument, type Replacement, replaceRanges, type TextDocument } from "./document.ts";
+import {
+  encodeDocument,
+  openDocument,
+  type Replacement,
+  refuseLostEchoes,
+  replaceRanges,
+  type TextDocument,
+  withoutSecondBom,
+} from "./document.ts";
 import { fitEdit } from "./fit.ts";
+import { isBinary } from "./frame.ts";
 import { endingNear, isBlank, lacksFinalNewline, withoutEnding } from "./lines.ts";
 import { findMatches, type Range } from "./match.ts";
 import { listPlaces, nearestLines } from "./mismatch.ts";
 import { refusePlaceholders } from "./placeholder.ts";
+import { Surroundings } from "./surroundings.ts";
 
 export interface TextEdit {
   oldText: string;
@@ -40,11 +50,18 @@ export async function applyEdits(bytes: Uint8Array, edits: TextEdit[], hint?: st
     );
   }
   refusePlaceholders(original.text, edited.text);
-  return encodeDocument(edited);
+  refuseLostEchoes(original, edited);
+  const result = encodeDocument(edited);
+  if (isBinary(result, hint)) {
+    throw new DrydockError("text.unencodable", "A NUL character would make the file binary. Write it as an escape.");
+  }
+  return result;
 }
 
-function applyEdit(document: TextDocument, { oldText, newText, replaceAll }: TextEdit): TextDocument {
+function applyEdit(document: TextDocument, edit: TextEdit): TextDocument {
   const { text } = document;
+  const { replaceAll } = edit;
+  const [oldText, newText] = [withoutSecondBom(document, edit.oldText), withoutSecondBom(document, edit.newText)];
   if (oldText === "") {
     if (text === "") return replaceRanges(document, [{ start: 0, end: 0, text: newText }]);
     throw new DrydockError(
@@ -54,7 +71,7 @@ function applyEdit(document: TextDocument, { oldText, newText, replaceAll }: Tex
     );
   }
   const closed = lacksFinalNewline(text) ? text + (endingNear(text, text.length) ?? "\n") : text;
-  const matches = findMatches(text, closed, oldText, MAX_MATCHES + 1);
+  const matches = findMatches(text, closed, oldText, MAX_MATCHES + 1, replaceAll);
   if (matches.length === 0) throw noMatch(text, oldText, newText);
   if (matches.length > 1 && !replaceAll) throw ambiguous(closed, matches);
   if (matches.length > MAX_MATCHES) {
@@ -62,8 +79,10 @@ function applyEdit(document: TextDocument, { oldText, newText, replaceAll }: Tex
   }
 
   const replacements: Replacement[] = [];
+  const file = new Surroundings(closed);
   for (const match of matches) {
-    const replacement = fitEdit(match.end > text.length ? closed : text, match, oldText, newText);
+    if (match.start < (replacements.at(-1)?.end ?? 0)) continue;
+    const replacement = fitEdit(file, match, oldText, newText);
     if (replacement.start < (replacements.at(-1)?.end ?? 0)) continue;
     replacements.push(replacement.end > text.length ? withoutFinalNewline(text, replacement) : replacement);
   }

@@ -82,17 +82,21 @@ export async function describeChanges(
 }
 
 /**
- * An id is a hash of what changed. Identical changes are told apart by `longId`, which adds the lines next to them and
- * a count. A hunk always answers to its long id, so that id still works after its twin has been rejected.
+ * An id is a hash of what changed. Identical changes are told apart by `longId`, which counts the like places
+ * before theirs in the old version. A hunk always answers to its long id, so that still works once a twin is rejected.
  */
 function identify({ before, after, changes }: Comparison): { change: Change; id: string; longId: string }[] {
   const seen = new Map<string, number>();
   const count = (key: string) => seen.set(key, (seen.get(key) ?? 0) + 1).get(key);
+  const placeAt = (line: number) => `\n${withoutEnding(before[line - 1] ?? "")}\n${withoutEnding(before[line] ?? "")}`;
+  const places = new Set(changes.map(({ oldStart }) => placeAt(oldStart)));
+  let line = 0;
   const named = changes.map((change) => {
+    for (; line < change.oldStart; line++) if (places.has(placeAt(line))) count(placeAt(line));
     const content = digest(before.slice(change.oldStart, change.oldEnd), after.slice(change.newStart, change.newEnd));
-    const place = `${content}-${digest([before[change.oldStart - 1] ?? ""], [before[change.oldEnd] ?? ""])}`;
+    const place = placeAt(line++);
     count(content);
-    return { change, content, longId: `${place}-${count(place)}` };
+    return { change, content, longId: `${content}-${digest([place])}-${count(place)}` };
   });
   return named.map(({ change, content, longId }) => ({
     change,

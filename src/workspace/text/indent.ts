@@ -14,13 +14,11 @@ export interface IndentStyle {
 
 /** Only a unit of account: a tab is one level whatever its width. */
 const TAB_WIDTH = 4;
-/** A file's style shows within this many characters of any place in it. */
-const STYLE_SAMPLE_CHARS = 4000;
 
 const widthOf = (indent: string) => indent.replaceAll("\t", " ".repeat(TAB_WIDTH)).length;
 
 /** The commonest step between the indents of consecutive lines, leaving out alignment such as a comment's " *". */
-function styleOf(indents: string[]): IndentStyle | undefined {
+export function styleOf(indents: string[]): IndentStyle | undefined {
   const count = (start: string) => indents.filter((indent) => indent.startsWith(start)).length;
   if (count("\t") > count("  ")) return { tabs: true, step: TAB_WIDTH };
   const votes = new Map<number, number>();
@@ -32,12 +30,7 @@ function styleOf(indents: string[]): IndentStyle | undefined {
   return step === undefined ? undefined : { tabs: false, step };
 }
 
-const indentsOf = (lines: readonly string[]) => lines.filter((line) => !isBlank(line)).map(indentOf);
-
-export function styleAround(text: string, offset: number): IndentStyle | undefined {
-  const sample = text.slice(Math.max(0, offset - STYLE_SAMPLE_CHARS), offset + STYLE_SAMPLE_CHARS);
-  return styleOf(indentsOf(sample.split(/[\r\n]/)));
-}
+export const indentsOf = (lines: readonly string[]) => lines.filter((line) => !isBlank(line)).map(indentOf);
 
 /**
  * Returns the translation of the model's indents into the file's. An indent that the model quoted becomes what the file
@@ -52,9 +45,10 @@ export function indentTranslator(
   const actual = pairs.map((pair) => pair.actual);
   const file = styleOf(actual) ?? around ?? given ?? { tabs: false, step: TAB_WIDTH };
   const givenStep = given?.step ?? file.step;
+  const anchors = [...new Map(pairs.toReversed().map((pair) => [pair.quoted, pair])).values()];
   return (indent) => {
     const distance = (pair: IndentPair) => Math.abs(widthOf(indent) - widthOf(pair.quoted));
-    const anchor = pairs.reduce((best, pair) => (distance(pair) < distance(best) ? pair : best));
+    const anchor = anchors.reduce((best, pair) => (distance(pair) < distance(best) ? pair : best));
     const columns = widthOf(indent) - widthOf(anchor.quoted);
     if (columns === 0) return anchor.actual;
     const shift = Math.trunc(columns / givenStep) * file.step + (columns % givenStep);

@@ -60,8 +60,9 @@ export function indentOf(line: string): string {
   return /^[ \t]*/.exec(line)?.[0] ?? "";
 }
 
+/** Zero-width characters count as space, as they do when edits are matched. */
 export function isBlank(line: string): boolean {
-  return !/\S/.test(line);
+  return !/[^\s\u200b\u2060]/.test(line);
 }
 
 /** A line cut to a length fit for a message. */

@@ -6,10 +6,11 @@ export interface Range {
   end: number;
 }
 
-/** A text with some differences evened out, and the way back from its offsets to the original's. */
+/** A text with some differences evened out. */
 interface Folded {
   text: string;
-  origin(offset: number): number;
+  /** The original's range, without what was folded away around it. Undefined if it splits what one character became. */
+  origin(range: Range): Range | undefined;
 }
 
 type Fold = (source: Folded) => Folded;
@@ -25,6 +26,9 @@ const IDLE_SPACE = new RegExp(
 /** Matches at an offset that lies inside a word or a number. */
 const INSIDE_WORD = new RegExp(`(?<=${WORD})${WORD}|(?<=\\d)\\.\\d|(?<=\\d\\.)\\d|(?<=(?<!${WORD})[-.])\\d`, "uy");
 
+/** Characters compared in one search, after which it stops looking for places that overlap. */
+const MAX_OVERLAP_WORK = 20_000_000;
+
 const LOOK_ALIKES: [RegExp, string][] = [
   [/[\u2018-\u201b\u2032]/g, "'"],
   [/[\u201c-\u201f\u2033]/g, '"'],
@@ -36,43 +40,54 @@ const LOOK_ALIKES: [RegExp, string][] = [
 
 function fold(pattern: RegExp, replace: (found: string) => string): Fold {
   return (source) => {
-    // From each of `offsets` on, the source is the matching entry of `shifts` further along.
-    const offsets: number[] = [];
-    const shifts: number[] = [];
+    // The stretches that changed length, and how much further along the source is after each.
+    const spans: (Range & { shift: number })[] = [];
     let shift = 0;
     const text = source.text.replace(pattern, (found: string, at: number) => {
       const folded = replace(found);
       if (folded.length !== found.length) {
+        const start = at - shift;
         shift += found.length - folded.length;
-        offsets.push(at + found.length - shift);
-        shifts.push(shift);
+        spans.push({ start, end: start + folded.length, shift });
       }
       return folded;
     });
-    return {
-      text,
-      origin: (offset) => source.origin(offset + (shifts[firstIndex(offsets, (at) => at > offset) - 1] ?? 0)),
+    const origin = ({ start, end }: Range) => {
+      const first = firstIndex(spans, (span) => span.end > start);
+      const last = spans[firstIndex(spans, (span) => span.start >= end) - 1];
+      if ((spans[first]?.start ?? start) < start || (last?.end ?? end) > end) return undefined;
+      return source.origin({ start: start + (spans[first - 1]?.shift ?? 0), end: end + (last?.shift ?? 0) });
     };
+    return { text, origin };
   };
 }
 
 const lineEndings = [fold(/\r\n?/g, () => "\n")];
 const lineEdges = [...lineEndings, fold(/[ \t\n]{2,}/g, (run) => run.replace(/[ \t]/g, "") || run)];
 const spacing = [fold(/[ \t\r\n]{2,}|[\t\r]/g, (run) => (/[\r\n]/.test(run) ? "\n" : " ")), fold(IDLE_SPACE, () => "")];
-const punctuation = [...LOOK_ALIKES.map(([pattern, plain]) => fold(pattern, () => plain)), ...spacing];
+const accents = fold(/\P{M}\p{M}+/gu, (letter) => letter.normalize("NFC"));
+const punctuation = [accents, ...LOOK_ALIKES.map(([pattern, plain]) => fold(pattern, () => plain)), ...spacing];
 
 function applyFolds(text: string, folds: Fold[]): Folded {
-  return folds.reduce<Folded>((folded, step) => step(folded), { text, origin: (offset) => offset });
+  return folds.reduce<Folded>((folded, step) => step(folded), { text, origin: (range) => range });
+}
+
+function* rangesOf(text: string, needle: string): Iterable<Range> {
+  let work = 0;
+  for (let start = text.indexOf(needle); start >= 0; ) {
+    yield { start, end: start + needle.length };
+    work += needle.length;
+    start = text.indexOf(needle, start + (work < MAX_OVERLAP_WORK ? 1 : needle.length));
+  }
 }
 
 function* occurrences(text: string, wanted: string, folds: Fold[]): Iterable<Range> {
   const needle = applyFolds(wanted, folds).text;
   if (needle === "") return;
   const haystack = applyFolds(text, folds);
-  for (let at = haystack.text.indexOf(needle); at >= 0; at = haystack.text.indexOf(needle, at + 1)) {
-    // The end is found from the last character, so that what was folded away after it stays outside the match.
-    const last = haystack.origin(at + needle.length - 1);
-    yield { start: haystack.origin(at), end: last + (text.startsWith("\r\n", last) ? 2 : 1) };
+  for (const found of rangesOf(haystack.text, needle)) {
+    const range = haystack.origin(found);
+    if (range) yield range;
   }
 }
 
@@ -97,10 +112,7 @@ function* looseOccurrences(text: string, wanted: string, folds: Fold[]): Iterabl
 
 function* exactly(text: string, wanted: string): Iterable<Range> {
   const splitsCrlf = (offset: number) => text[offset - 1] === "\r" && text[offset] === "\n";
-  for (let start = text.indexOf(wanted); start >= 0; start = text.indexOf(wanted, start + 1)) {
-    const end = start + wanted.length;
-    if (!splitsCrlf(start) && !splitsCrlf(end)) yield { start, end };
-  }
+  for (const range of rangesOf(text, wanted)) if (!splitsCrlf(range.start) && !splitsCrlf(range.end)) yield range;
 }
 
 const ignoringLineEndings: Matcher = (text, wanted) => occurrences(text, wanted, lineEndings);
@@ -111,10 +123,11 @@ const ignoringLookAlikes: Matcher = (text, wanted) => looseOccurrences(text, wan
 /**
  * Up to `limit` places where `wanted` is, by the strictest comparison that finds any. They may overlap.
  * `closed` is `text` with a final newline, which every comparison but the exact one takes for granted.
+ * When `all` places are wanted, line endings never count: the model cannot see them.
  */
-export function findMatches(text: string, closed: string, wanted: string, limit: number): Range[] {
+export function findMatches(text: string, closed: string, wanted: string, limit: number, all = false): Range[] {
   const loose = isBlank(wanted) ? [] : [ignoringIndentation, ignoringSpacing, ignoringLookAlikes];
-  for (const matcher of [exactly, ignoringLineEndings, ...loose]) {
+  for (const matcher of [...(all ? [] : [exactly]), ignoringLineEndings, ...loose]) {
     const matches: Range[] = [];
     for (const match of matcher(matcher === exactly ? text : closed, wanted)) {
       if (matches.push(match) === limit) break;

@@ -1,4 +1,4 @@
-import { clip, isBlank, LINE_BREAK, lineStart } from "./lines.ts";
+import { isBlank, LINE_BREAK, lineStart } from "./lines.ts";
 import type { Range } from "./match.ts";
 
 /** Enough for the model to correct its quote, and small beside an 8k window. */
@@ -6,7 +6,12 @@ const MAX_SHOWN_LINES = 20;
 const MAX_SHOWN_PLACES = 10;
 const MAX_SHOWN_LINE_CHARS = 200;
 
-const numbered = (number: number, line: string) => `${number}: ${clip(line, MAX_SHOWN_LINE_CHARS)}`;
+/** Of a long line, the part that begins at `from`. */
+function numbered(number: number, line: string, from: number): string {
+  const end = from + MAX_SHOWN_LINE_CHARS;
+  const [before, after] = [from > 0 ? "[line cut] …" : "", end < line.length ? "… [line cut]" : ""];
+  return `${number}: ${before}${line.slice(from, end).toWellFormed()}${after}`;
+}
 
 /** Calls `visit` with a 16-bit hash of each three characters in a row, ignoring case and whitespace. */
 function eachTrigram(line: string, visit: (hash: number) => void): void {
@@ -25,17 +30,29 @@ function eachTrigram(line: string, visit: (hash: number) => void): void {
 /** The numbered lines of `text` that are most like `wanted`, or undefined if none is like it at all. */
 export function nearestLines(text: string, wanted: string): string | undefined {
   const quoted = wanted.trim().split(LINE_BREAK);
-  const known = new Uint8Array(0x10000);
-  for (const line of quoted) eachTrigram(line, (hash) => known.fill(1, hash, hash + 1));
+  // For each trigram of the quote, the last part in which it was counted.
+  const countedIn = new Uint32Array(0x10000);
+  let part = 1;
+  for (const line of quoted) eachTrigram(line, (hash) => countedIn.fill(part, hash, hash + 1));
+  const likestPart = (line: string) => {
+    let likest = { from: 0, score: 0 };
+    for (let from = 0; from === 0 || from + MAX_SHOWN_LINE_CHARS / 2 < line.length; from += MAX_SHOWN_LINE_CHARS / 2) {
+      const piece = line.slice(from, from + MAX_SHOWN_LINE_CHARS);
+      let shared = 0;
+      part++;
+      eachTrigram(piece, (hash) => {
+        if (!countedIn[hash] || countedIn[hash] === part) return;
+        countedIn[hash] = part;
+        shared++;
+      });
+      const score = shared && (shared * shared) / piece.trim().length;
+      if (score > likest.score) likest = { from, score };
+    }
+    return likest;
+  };
   const lines = text.split(LINE_BREAK);
   if (lines.at(-1) === "") lines.pop();
-  const scores = lines.map((line) => {
-    let shared = 0;
-    eachTrigram(line, (hash) => {
-      shared += known[hash] ?? 0;
-    });
-    return shared && (shared * shared) / line.trim().length;
-  });
+  const scores = lines.map((line) => likestPart(line).score);
 
   let best = { score: 0, end: 0 };
   let score = 0;
@@ -51,7 +68,7 @@ export function nearestLines(text: string, wanted: string): string | undefined {
   const wrong = lines.slice(start, best.end).findIndex((line) => !isBlank(line) && !trimmed.has(line.trim()));
   const first = Math.max(0, start - 1, start + wrong - MAX_SHOWN_LINES / 2);
   const shown = lines.slice(first, Math.min(best.end + 1, first + MAX_SHOWN_LINES));
-  return shown.map((line, index) => numbered(first + index + 1, line)).join("\n");
+  return shown.map((line, index) => numbered(first + index + 1, line, likestPart(line).from)).join("\n");
 }
 
 /** The line that each match begins on, with its number. */
@@ -59,10 +76,12 @@ export function listPlaces(text: string, matches: readonly Range[]): string {
   let number = 1;
   let position = 0;
   const places = matches.slice(0, MAX_SHOWN_PLACES).map(({ start, end }) => {
-    const from = lineStart(text, start + Math.max(0, text.slice(start, end).search(/\S/)));
+    const at = start + Math.max(0, text.slice(start, end).search(/\S/));
+    const from = lineStart(text, at);
     number += text.slice(position, from).match(LINE_BREAK)?.length ?? 0;
     position = from;
-    return numbered(number, text.slice(from, from + MAX_SHOWN_LINE_CHARS + 1).split(LINE_BREAK)[0] ?? "");
+    const [line = ""] = text.slice(from, at + MAX_SHOWN_LINE_CHARS + 1).split(LINE_BREAK);
+    return numbered(number, line, Math.max(0, at - from - MAX_SHOWN_LINE_CHARS / 2));
   });
   return [...places, ...(matches.length > places.length ? ["and more"] : [])].join("\n");
 }

@@ -11,7 +11,7 @@ const ELLIPSIS = /\.{3}|…/;
 const SUSPECT =
   /\.{3}|…|\b(?:rest|remain|existing|previous|original|other|unchanged|unmodified|same|omitted|brevity|changes)/i;
 
-const OPENER = String.raw`(?:\{?/\*+|//+|#+|<!--|--|;+|%+|\(\*|\{#|<#|'|REM\s)`;
+const OPENER = String.raw`(?:\{?/\*+|//+|#+|<!--|--|;+|%+|\(\*|\{#|<#|'|REM\s|\*(?= (?:\.{3}|…)))`;
 const CLOSER = String.raw`(?:\*+/\}?|-->|\*\)|#\}|#>)`;
 const COMMENT_LINE = new RegExp(`^${OPENER}(.*?)${CLOSER}?$`, "i");
 const COMMENT_AFTER_CODE = /^([^"'`]*?)(?:\/\*(.*?)\*\/|<!--(.*?)-->|\s(?:\/\/|#)(.*))/;
@@ -23,7 +23,7 @@ const CODE =
   "script|query|tests|cases|routes|handlers|fields|columns|properties|props|definitions|entries)";
 const STAYS =
   "(?:(?:is|are|remains?|stays?|kept|left|goes|go) )?" +
-  "(?:unchanged|unmodified|untouched|(?:exactly )?(?:the )?same(?: as (?:before|above))?|as (?:before|is|it was)|" +
+  "(?:exactly )?(?:unchanged|unmodified|untouched|(?:the )?same(?: as (?:before|above))?|as (?:before|is|it was)|" +
   "omitted|elided|here|continues?)(?: (?:here|above|below|for brevity))?";
 const LEAD = "(?:(?:keep|leave|and|all|the|your) )*";
 const SUBJECT = `${LEAD}${EARLIER}(?: [\\w'-]+){0,4}?`;
@@ -39,12 +39,14 @@ const EXPLICIT = phrase(
 const SUGGESTIVE = phrase(
   `${LEAD}(?:rest|remainder) of(?: [\\w'-]+){0,3} ${CODE}`,
   `${LEAD}${EARLIER} code`,
+  `(?:keep|leave) ${SUBJECT} ${CODE}`,
   `(?:${CODE} )?(?:unchanged|same as before)`,
   "no changes (?:here|above|below)",
 );
 /** Ordinary words that an ellipsis turns into a placeholder. */
 const ELLIPTICAL = phrase(
   `${LEAD}(?:rest|remainder)(?: of(?: [\\w'-]+){1,5})?`,
+  "\\d+ (?:more|other) lines",
   `${LEAD}existing(?: [\\w'-]+){1,3}`,
   `${SUBJECT} ${CODE}(?: [\\w'-]+){0,2}`,
   `${SUBJECT} ${STAYS}`,
@@ -52,11 +54,16 @@ const ELLIPTICAL = phrase(
 );
 
 /** The fewest deleted lines with which `line` counts as a placeholder. Undefined if it never does. */
-function lossThatCondemns(line: string): number | undefined {
+function lossThatCondemns(line: string, previous: string): number | undefined {
+  // After a colon or a docstring, it is the body of a Python stub.
+  if (line === "..." || line === "…") return /(?::|"""|''')$/.test(previous) ? undefined : MIN_LINES_BEHIND_ELLIPSIS;
   const trailing = COMMENT_AFTER_CODE.exec(line)?.slice(2).find(Boolean);
   const comment = COMMENT_LINE.exec(line)?.[1] ?? (trailing && ELLIPSIS.test(trailing) ? trailing : undefined);
   // Outside a comment it must be set off from the text, and not be a spread such as `...rest` or `[...other]`.
-  const bare = /^[[(<]?(?:\.{3}|…)\s|^\[[\w ]+ [\w .…]+\]$/.test(line) && /\w \w/.test(line) ? line : undefined;
+  const bare =
+    /^[[(<]?(?:\.{3}|…)(?:\s|[\w ]+(?:\.{3}|…)$)|^[[(][\w ]+ [\w .…]+[\])]$/.test(line) && /\w \w/.test(line)
+      ? line
+      : undefined;
   const remark = comment ?? bare;
   if (remark === undefined || line.endsWith("',") || /^'.*'$/.test(line)) return undefined;
   const words = remark
@@ -67,7 +74,8 @@ function lossThatCondemns(line: string): number | undefined {
   const elliptical = ELLIPSIS.test(remark);
   if (words === "") return elliptical && COMMENT_LINE.test(line) ? MIN_LINES_BEHIND_ELLIPSIS : undefined;
   if (EXPLICIT.test(words) || (elliptical && (SUGGESTIVE.test(words) || ELLIPTICAL.test(words)))) return 0;
-  return SUGGESTIVE.test(words) ? 1 : undefined;
+  const isHeading = line.startsWith("## ") || line.startsWith("###");
+  return SUGGESTIVE.test(words) && !isHeading ? 1 : undefined;
 }
 
 /** Throws `edit.placeholder` if `after` has a new remark, such as "// ... rest unchanged", where code should be. */
@@ -92,11 +100,14 @@ export function refusePlaceholders(before: string, after: string): void {
 function suspectsIn(text: string): { line: string; threshold: number; fenced: boolean }[] {
   const suspects = [];
   let fenced = false;
+  let previous = "";
   for (const whole of text.split(LINE_BREAK)) {
     const line = whole.trim();
     if (line.startsWith("```")) fenced = !fenced;
-    const threshold = line.length <= MAX_PLACEHOLDER_CHARS && SUSPECT.test(line) ? lossThatCondemns(line) : undefined;
+    const threshold =
+      line.length <= MAX_PLACEHOLDER_CHARS && SUSPECT.test(line) ? lossThatCondemns(line, previous) : undefined;
     if (threshold !== undefined) suspects.push({ line, threshold, fenced });
+    previous = line || previous;
   }
   return suspects;
 }

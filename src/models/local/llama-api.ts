@@ -5,12 +5,20 @@ export interface LlamaModule {
   resolveChatWrapper(model: LlamaModel): ChatWrapper;
   QwenChatWrapper: new (options: object) => ChatWrapper;
   LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: ChatWrapper }) => LlamaChat;
+  LlamaGrammarEvaluationState: new (options: { model: LlamaModel; grammar: Grammar }) => object;
 }
 
-interface Llama {
+export interface Grammar {
+  /** In GBNF. */
+  grammar: string;
+}
+
+export interface Llama {
   gpu: "metal" | "vulkan" | false;
   cpuMathCores: number;
   maxThreads: number;
+  createGrammar(options: Grammar): Promise<Grammar>;
+  createGrammarForJsonSchema(schema: object): Promise<Grammar>;
   loadModel(options: { modelPath: string; onLoadProgress(fraction: number): void }): Promise<LlamaModel>;
 }
 
@@ -18,6 +26,7 @@ export interface LlamaModel {
   gpuLayers: number;
   trainContextSize: number;
   tokenizer: unknown;
+  detokenize(tokens: number[], specialTokens: boolean, tokensBefore: number[]): string;
   fileInfo: { metadata: { tokenizer?: { chat_template?: string } } };
   createContext(options: { contextSize: { min: number; max: number } }): Promise<{ getSequence(): Sequence }>;
 }
@@ -28,6 +37,8 @@ export interface Sequence {
   nextTokenIndex: number;
   adaptStateToTokens(tokens: number[], allowShift: boolean): Promise<void>;
   evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
+  /** Yields the tokens that follow, until the model ends its turn. */
+  evaluate(tokens: number[], options: { grammarEvaluationState(): object | undefined }): AsyncIterable<number>;
   tokenMeter: { usedOutputTokens: number };
 }
 
@@ -42,9 +53,17 @@ export interface FunctionCall {
   startsNewChunk: boolean;
 }
 
+export interface Thought {
+  type: "segment";
+  segmentType: "thought";
+  text: string;
+  ended: boolean;
+  raw: { type: "specialTokensText"; value: string }[];
+}
+
 /** One model item holds everything between two user messages, tool results included. */
 export type HistoryItem =
-  { type: "system" | "user"; text: string } | { type: "model"; response: (string | FunctionCall)[] };
+  { type: "system" | "user"; text: string } | { type: "model"; response: (string | FunctionCall | Thought)[] };
 
 export interface ChatWrapper {
   generateContextState(options: { chatHistory: HistoryItem[]; availableFunctions?: Functions }): {

@@ -1,0 +1,91 @@
+import { grammarSchema } from "./call-grammar.ts";
+import type { ChatWrapper, Functions, Grammar, Llama, LlamaModel, LlamaModule, Sequence } from "./llama-api.ts";
+import type { Piece, Turn } from "./messages.ts";
+import { TaggedReader } from "./tagged-reader.ts";
+
+export interface Loaded {
+  module: LlamaModule;
+  llama: Llama;
+  model: LlamaModel;
+  sequence: Sequence;
+}
+
+/** A reply to be written, with all of its prompt but `lastToken` in the KV cache. */
+export interface Generation {
+  turn: Turn;
+  chatWrapper: ChatWrapper;
+  lastToken: number;
+  maxTokens: number;
+  signal: AbortSignal;
+  write(piece: Piece): void;
+}
+
+/** Cool, since most of a reply is a call or copied code. There is no repeat penalty for the same reason. */
+const sampling = ({ temperature = 0.3 }: Turn) => ({ temperature, topK: 20, topP: 0.8 });
+/** The most tokens that one character can be split over. */
+const CHARACTER_TOKENS = 4;
+
+/**
+ * Writes a reply in Qwen's format, with one grammar over each whole call. The library's own loop constrains only the
+ * arguments, which forbids the token `"}}` that the model would end on, and so pushes it to invent further arguments.
+ */
+export async function generateTagged(loaded: Loaded, generation: Generation): Promise<{ cutOff: boolean }> {
+  const { module, llama, model, sequence } = loaded;
+  const { turn, lastToken, maxTokens, signal, write } = generation;
+  const grammar = Object.keys(turn.tools).length > 0 ? await callGrammar(llama, turn.tools) : undefined;
+  const reader = new TaggedReader(grammar !== undefined, write);
+  let state: object | undefined;
+  const written = [lastToken];
+  let shown = 1;
+  for await (const token of sequence.evaluate([lastToken], {
+    ...sampling(turn),
+    grammarEvaluationState: () => state,
+  })) {
+    signal.throwIfAborted();
+    written.push(token);
+    const text = model.detokenize(written.slice(shown), true, written.slice(shown - 1, shown));
+    if (!text.endsWith("\ufffd") || written.length - shown >= CHARACTER_TOKENS) {
+      shown = written.length;
+      reader.add(text);
+    }
+    state =
+      reader.inCall && grammar ? (state ?? new module.LlamaGrammarEvaluationState({ model, grammar })) : undefined;
+    if (written.length > maxTokens) break;
+  }
+  reader.end();
+  return { cutOff: written.length > maxTokens };
+}
+
+/** Writes a reply in any other format that the library knows, or works out from the model's template. */
+export async function generateOther(
+  { module, sequence }: Loaded,
+  generation: Generation,
+): Promise<{ cutOff: boolean }> {
+  const { turn, chatWrapper, maxTokens, signal, write } = generation;
+  const tools = Object.entries(turn.tools).map(([name, tool]) => [
+    name,
+    { ...tool, params: grammarSchema(tool.params) },
+  ]);
+  const chat = new module.LlamaChat({ contextSequence: sequence, chatWrapper });
+  const { metadata } = await chat.generateResponse(turn.history, {
+    ...sampling(turn),
+    repeatPenalty: false,
+    functions: tools.length > 0 ? Object.fromEntries(tools) : undefined,
+    maxTokens,
+    budgets: { thoughtTokens: turn.thinking ? Math.floor(maxTokens / 2) : 0 },
+    signal,
+    onResponseChunk: ({ segmentType, text }) => write({ type: segmentType === "thought" ? "thinking" : "text", text }),
+    onFunctionCallParamsChunk: ({ callIndex, functionName, paramsChunk }) =>
+      write({ type: "call", index: callIndex, name: functionName, text: paramsChunk }),
+  });
+  return { cutOff: metadata.stopReason === "maxTokens" };
+}
+
+async function callGrammar(llama: Llama, tools: Functions): Promise<Grammar> {
+  const oneOf = Object.entries(tools).map(([name, { params }]) => ({
+    type: "object",
+    properties: { name: { const: name }, arguments: grammarSchema({ type: "object", ...params }) },
+  }));
+  const { grammar } = await llama.createGrammarForJsonSchema({ oneOf });
+  return llama.createGrammar({ grammar: `${grammar.replace(/^root ::=/m, "call ::=")}\nroot ::= [ \\n]? call\n` });
+}

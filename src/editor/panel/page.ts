@@ -1,0 +1,32 @@
+import { randomBytes } from "node:crypto";
+import * as vscode from "vscode";
+
+/** Loads the panel into a webview that can run our bundle and reach nothing else. */
+export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, place: "view" | "tab"): void {
+  const root = vscode.Uri.joinPath(extensionUri, "dist", "webview");
+  const asset = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(root, name));
+  const nonce = randomBytes(16).toString("base64");
+  const policy = [
+    "default-src 'none'",
+    // The entry's nonce passes to the chunks that it imports.
+    `script-src 'nonce-${nonce}'`,
+    `style-src ${webview.cspSource}`,
+    `font-src ${webview.cspSource}`,
+    "img-src data:",
+    "base-uri 'none'",
+    "form-action 'none'",
+  ];
+  webview.options = { enableScripts: true, enableForms: false, enableCommandUris: false, localResourceRoots: [root] };
+  webview.html = `<!doctype html>
+<html lang="en" data-place="${place}">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy.join("; ")}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Drydock</title>
+<link rel="stylesheet" href="${asset("main.css")}">
+<script type="module" nonce="${nonce}" src="${asset("main.js")}"></script>
+</head>
+<body></body>
+</html>`;
+}

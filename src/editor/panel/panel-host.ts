@@ -1,0 +1,231 @@
+import * as vscode from "vscode";
+import type { Chat } from "../../chat/chat.ts";
+import { builtInCommands } from "../../chat/commands.ts";
+import type { Engine } from "../../chat/engine.ts";
+import { codeOf, messageOf } from "../../protocol/errors.ts";
+import type { ChatUpdate } from "../../protocol/events.ts";
+import type { Composition, HostMessage, Setup } from "../../protocol/messages.ts";
+import type { EditorActions } from "../editor-actions.ts";
+import { Attention, statusOf } from "./attention.ts";
+import { loadPage } from "./page.ts";
+import { Surface } from "./surface.ts";
+
+const TAB_TYPE = "drydock.chatTab";
+const PROMPTS_KEY = "drydock.prompts";
+const PROMPTS_KEPT = 50;
+/** Longer messages are pasted logs rather than prompts, and would bloat the workspace's state. */
+const MAX_PROMPT_CHARS = 10_000;
+const NOTABLE = new Set([
+  "run.started",
+  "run.ended",
+  "request.opened",
+  "request.answered",
+  "chat.renamed",
+  "chat.rewound",
+]);
+
+interface PanelOptions {
+  context: vscode.ExtensionContext;
+  /** Rejects with `workspace.none` while no folder is open. */
+  engine(): Promise<Engine>;
+  actions: EditorActions;
+}
+
+/** The side bar's view and the editor tabs that show chats. */
+export class PanelHost {
+  private readonly surfaces = new Set<Surface>();
+  private view?: Surface;
+  private focused?: Surface;
+  private readonly viewAttached = new vscode.EventEmitter<Surface>();
+  /** Chats that work, wait for the user, or have failed while out of sight. */
+  private readonly active = new Map<string, Chat>();
+  private readonly attention = new Attention((chat) => this.revealChat(chat));
+  private readonly disposables: vscode.Disposable[] = [this.attention, this.viewAttached];
+  private watched?: Engine;
+
+  constructor(private readonly options: PanelOptions) {
+    const { actions } = options;
+    this.disposables.push(
+      actions.onActiveContext(() =>
+        this.broadcast({ type: "context", labels: actions.activeContext().map(({ label }) => label) }),
+      ),
+    );
+  }
+
+  attachView(view: vscode.WebviewView): void {
+    this.view = this.attach(view);
+    view.onDidChangeVisibility(() => this.refresh());
+    this.viewAttached.fire(this.view);
+  }
+
+  attachTab(panel: vscode.WebviewPanel, chatId?: string): Surface {
+    panel.iconPath = vscode.Uri.joinPath(this.options.context.extensionUri, "media", "icon.png");
+    panel.onDidChangeViewState(() => this.refresh());
+    return this.attach(panel, chatId);
+  }
+
+  /** Opens a chat in an editor tab. Without an id, the side bar's chat moves there. */
+  async openInTab(id?: string): Promise<void> {
+    const engine = await this.engine();
+    const chat = id ? await engine.chat(id) : (this.view?.chat ?? engine.newChat());
+    const open = [...this.surfaces].find((surface) => surface !== this.view && surface.chat === chat);
+    if (open) await this.reveal(open);
+    else {
+      const options = { retainContextWhenHidden: true };
+      const panel = vscode.window.createWebviewPanel(TAB_TYPE, "Drydock", vscode.ViewColumn.Active, options);
+      this.attachTab(panel).show(chat);
+    }
+    if (this.view?.chat === chat) this.view.show(engine.newChat());
+  }
+
+  async newChat(): Promise<void> {
+    const surface = await this.reveal(this.view);
+    surface.show((await this.engine()).newChat());
+    surface.deliver({ type: "compose" });
+  }
+
+  async showHistory(): Promise<void> {
+    (await this.reveal(this.view)).deliver({ type: "history" });
+  }
+
+  /** The chat that the user last worked in. */
+  current(): Chat | undefined {
+    return this.target?.chat;
+  }
+
+  /** Reveals the panel, and fills its input or sends a message. A chat that is busy is left to its work. */
+  async compose(composition: Composition): Promise<void> {
+    const surface = await this.reveal(this.target);
+    if (composition.send && surface.chat && statusOf(surface.chat)) surface.show((await this.engine()).newChat());
+    surface.deliver({ type: "compose", ...composition });
+  }
+
+  settingsChanged(): void {
+    void this.sendSetup();
+  }
+
+  dispose(): void {
+    for (const disposable of [...this.disposables, ...this.surfaces]) disposable.dispose();
+  }
+
+  get model(): string | undefined {
+    const settings = vscode.workspace.getConfiguration("drydock");
+    return settings.get<string>("model") || settings.get<string>("roles.main.model") || undefined;
+  }
+
+  async sendSetup(): Promise<void> {
+    const setup: Setup = { model: this.model, profiles: [], commands: [], prompts: this.prompts };
+    try {
+      const library = await (await this.engine()).library();
+      setup.profiles = library.profiles.map(({ name, description, model }) => ({ name, description, model }));
+      setup.commands = [...builtInCommands, ...library.commands].map(({ name, description }) => ({
+        name,
+        description,
+      }));
+    } catch (error) {
+      setup.blocked = { code: codeOf(error), message: messageOf(error) };
+    }
+    this.broadcast({ type: "setup", setup });
+  }
+
+  async remember(prompt: string): Promise<void> {
+    if (!prompt.trim() || prompt.length > MAX_PROMPT_CHARS) return;
+    const prompts = [...new Set([prompt, ...this.prompts])].slice(0, PROMPTS_KEPT);
+    await this.options.context.workspaceState.update(PROMPTS_KEY, prompts);
+    void this.sendSetup();
+  }
+
+  focus(surface: Surface): void {
+    this.focused = surface;
+  }
+
+  statusOf(id: string): "running" | "waiting" | undefined {
+    const chat = this.active.get(id);
+    return chat && statusOf(chat);
+  }
+
+  /** After a chat was deleted. */
+  forget(id: string, engine: Engine): void {
+    this.active.delete(id);
+    for (const surface of this.surfaces) if (surface.chat?.id === id) surface.show(engine.newChat());
+    this.refresh();
+    this.broadcast({ type: "chatsChanged" });
+  }
+
+  /** Brings titles, the badge and the status bar item up to date. */
+  refresh(): void {
+    const seen = new Set<Chat>();
+    for (const surface of this.surfaces) {
+      const { chat, frame } = surface;
+      if (!chat) continue;
+      if (frame.visible) seen.add(chat);
+      if (statusOf(chat)) this.active.set(chat.id, chat);
+      if (surface !== this.view) frame.title = chat.state.title.slice(0, 30) || "New Chat";
+    }
+    for (const chat of this.active.values()) {
+      const failedUnseen = chat.state.run?.status === "failed" && !seen.has(chat);
+      if (!statusOf(chat) && !failedUnseen) this.active.delete(chat.id);
+    }
+    const hidden = [...this.active.values()].filter((chat) => !seen.has(chat));
+    this.attention.show(hidden, this.view?.frame as vscode.WebviewView | undefined);
+  }
+
+  private get target(): Surface | undefined {
+    return this.focused?.frame.visible ? this.focused : (this.view ?? this.focused);
+  }
+
+  private get prompts(): string[] {
+    return this.options.context.workspaceState.get(PROMPTS_KEY, []);
+  }
+
+  private async engine(): Promise<Engine> {
+    const engine = await this.options.engine();
+    if (engine !== this.watched) {
+      this.watched = engine;
+      this.disposables.push({ dispose: engine.onUpdate((chat, updates) => this.notice(chat, updates)) });
+    }
+    return engine;
+  }
+
+  private notice(chat: Chat, updates: ChatUpdate[]): void {
+    if (!updates.some(({ type }) => NOTABLE.has(type))) return;
+    this.active.set(chat.id, chat);
+    this.refresh();
+    this.broadcast({ type: "chatsChanged" });
+  }
+
+  private attach(frame: vscode.WebviewView | vscode.WebviewPanel, chatId?: string): Surface {
+    const { actions, context } = this.options;
+    const surface = new Surface(frame, { host: this, actions, engine: () => this.engine() }, chatId);
+    this.surfaces.add(surface);
+    frame.onDidDispose(() => {
+      surface.dispose();
+      this.surfaces.delete(surface);
+      if (this.view === surface) this.view = undefined;
+      if (this.focused === surface) this.focused = undefined;
+      this.refresh();
+    });
+    loadPage(frame.webview, context.extensionUri, "reveal" in frame ? "tab" : "view");
+    return surface;
+  }
+
+  /** Without a surface, opens the side bar's. */
+  private async reveal(surface: Surface | undefined): Promise<Surface> {
+    if (surface && "reveal" in surface.frame) {
+      surface.frame.reveal();
+      return surface;
+    }
+    await vscode.commands.executeCommand("drydock.chat.focus");
+    return this.view ?? new Promise((attached) => this.viewAttached.event(attached, undefined, this.disposables));
+  }
+
+  private async revealChat(chat: Chat): Promise<void> {
+    const surface = await this.reveal([...this.surfaces].find((other) => other.chat === chat));
+    if (surface.chat !== chat) surface.show(chat);
+    surface.deliver({ type: "compose" });
+  }
+
+  private broadcast(message: HostMessage): void {
+    for (const surface of this.surfaces) surface.post(message);
+  }
+}

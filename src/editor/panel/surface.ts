@@ -1,0 +1,111 @@
+import * as vscode from "vscode";
+import type { Chat } from "../../chat/chat.ts";
+import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
+import type { HostMessage, Method, Params } from "../../protocol/messages.ts";
+import { changeHandlers } from "./change-handlers.ts";
+import { editorHandlers } from "./editor-handlers.ts";
+import { Feed } from "./feed.ts";
+import type { Caller, Handlers } from "./handler.ts";
+import { historyHandlers } from "./history-handlers.ts";
+import { parseCall } from "./parse-call.ts";
+import { runHandlers } from "./run-handlers.ts";
+
+const handlers: Handlers = {
+  ...runHandlers,
+  ...changeHandlers,
+  ...historyHandlers,
+  ...editorHandlers,
+  ready: ({ chat }, { surface }) => surface.start(chat),
+  setup: (_, { host }) => host.sendSetup(),
+  focused: (_, { host, surface }) => host.focus(surface),
+  older: ({ before }, { surface }) => surface.older(before),
+};
+
+/** One webview, in the side bar or an editor tab, and the chat that it shows. */
+export class Surface {
+  chat?: Chat;
+  private feed?: Feed;
+  /** Messages that wait for the page to load; undefined while it is there. */
+  private held?: HostMessage[] = [];
+  private readonly listener: vscode.Disposable;
+  private readonly webview: vscode.Webview;
+
+  constructor(
+    readonly frame: vscode.WebviewView | vscode.WebviewPanel,
+    private readonly services: Omit<Caller, "surface" | "chat">,
+    private readonly firstChat?: string,
+  ) {
+    this.webview = frame.webview;
+    this.listener = this.webview.onDidReceiveMessage((message) => this.receive(message));
+  }
+
+  /** The page has loaded, for the first time or again. `remembered` is the chat that it showed before. */
+  async start(remembered: string | undefined): Promise<void> {
+    const { host, engine, actions } = this.services;
+    const held = this.held ?? [];
+    this.held = undefined;
+    // If there can be no engine, the setup says why.
+    const opened = await engine().catch(() => undefined);
+    const id = this.firstChat ?? remembered;
+    const earlier = this.chat ?? (id ? await opened?.chat(id).catch(() => undefined) : undefined);
+    const chat = this.chat ?? earlier ?? opened?.newChat();
+    if (chat) this.show(chat);
+    this.post({ type: "context", labels: actions.activeContext().map(({ label }) => label) });
+    await host.sendSetup();
+    for (const message of held) this.post(message);
+  }
+
+  show(chat: Chat): void {
+    this.feed?.dispose();
+    this.chat = chat;
+    this.feed = this.held ? undefined : new Feed(chat, (message) => this.post(message));
+    this.services.host.refresh();
+  }
+
+  older(before: string) {
+    return this.feed?.older(before) ?? { items: [], more: false };
+  }
+
+  /** For state that `start` sends anyway. */
+  post(message: HostMessage): void {
+    if (!this.held) void this.webview.postMessage(message);
+  }
+
+  /** For what must arrive, even if the page is still loading. */
+  deliver(message: HostMessage): void {
+    if (this.held) this.held.push(message);
+    else this.post(message);
+  }
+
+  report(error: unknown): void {
+    void vscode.window.showErrorMessage(messageOf(error));
+  }
+
+  dispose(): void {
+    this.held = [];
+    this.feed?.dispose();
+    this.listener.dispose();
+  }
+
+  private async receive(message: unknown): Promise<void> {
+    const call = parseCall(message);
+    if (call.kind === "noise") return;
+    try {
+      if (call.kind === "refused") throw new DrydockError("panel.bad_message", call.reason);
+      const value = await this.handle(call.method, call.params, call.chat);
+      // The webview sees what a call did no later than its result.
+      this.feed?.flush();
+      this.post({ type: "result", id: call.id, value });
+    } catch (error) {
+      this.post({ type: "result", id: call.id, error: { code: codeOf(error), message: messageOf(error) } });
+    }
+  }
+
+  private handle<M extends Method>(method: M, params: Params<M>, chatId: string | undefined) {
+    const chat = () => {
+      if (this.chat && this.chat.id === chatId) return this.chat;
+      throw new DrydockError("panel.stale", "The panel has moved on to another chat. Try again.");
+    };
+    return handlers[method](params, { ...this.services, surface: this, chat });
+  }
+}

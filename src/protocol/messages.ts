@@ -1,0 +1,163 @@
+import { type Static, Type } from "@sinclair/typebox";
+import { type Hunk, Selection } from "./changes.ts";
+import type { ChatState, Item } from "./chat-state.ts";
+import type { ChatUpdate } from "./events.ts";
+import { Answer } from "./requests.ts";
+import { oneOf } from "./schema.ts";
+import { Thinking } from "./settings.ts";
+
+const strict = { additionalProperties: false };
+const Nothing = Type.Object({}, strict);
+const Name = Type.String({ minLength: 1, maxLength: 4096 });
+const Seq = Type.Integer({ minimum: 0 });
+const ChatId = Type.String({ pattern: "^[\\w-]{1,128}$" });
+
+/** Context for the next message. `image` is base64. */
+export const Chip = Type.Object(
+  { label: Name, text: Type.Optional(Type.String()), image: Type.Optional(Type.String()) },
+  strict,
+);
+export type Chip = Static<typeof Chip>;
+
+const Choices = { profile: Type.Optional(Name), thinking: Type.Optional(Thinking) };
+const DiffOf = Type.Object({ path: Name, commit: Type.Optional(Name) }, strict);
+const PartsOf = Type.Object({ commit: Name, selection: Type.Optional(Selection) }, strict);
+const OneChat = Type.Object({ id: ChatId }, strict);
+
+/** All that a webview can ask of the host, with the parameters of each. */
+export const Methods = {
+  ready: Type.Object({ chat: Type.Optional(ChatId) }, strict),
+  focused: Nothing,
+
+  send: Type.Object(
+    {
+      text: Type.String(),
+      chips: Type.Array(Chip),
+      /** Labels from the latest `context` message, whose text stays with the host. */
+      context: Type.Array(Name),
+      delivery: oneOf("steer", "queue"),
+      ...Choices,
+    },
+    strict,
+  ),
+  resend: Type.Object({ seq: Seq, text: Type.String(), ...Choices }, strict),
+  resume: Nothing,
+  stop: Nothing,
+  withdraw: Type.Object({ id: Name }, strict),
+  editQueued: Type.Object({ id: Name, text: Type.String() }, strict),
+  answer: Type.Object({ id: Name, answer: Answer }, strict),
+  overrideGates: Nothing,
+  older: Type.Object({ before: Name }, strict),
+  output: Type.Object({ call: Name }, strict),
+  openOutput: Type.Object({ call: Name }, strict),
+  image: Type.Object({ path: Name }, strict),
+
+  reviewDraft: Nothing,
+  discardDraft: Nothing,
+  hunks: DiffOf,
+  openDiff: DiffOf,
+  undo: PartsOf,
+  redo: PartsOf,
+  undoRun: Type.Object({ commits: Type.Array(Name) }, strict),
+  restore: Type.Object({ seq: Seq, what: oneOf("chat", "files", "both") }, strict),
+
+  chats: Type.Object({ query: Type.String() }, strict),
+  newChat: Nothing,
+  openChat: OneChat,
+  openInTab: OneChat,
+  deleteChat: OneChat,
+  renameChat: Type.Object({ id: ChatId, title: Name }, strict),
+  exportChat: Type.Object({ id: ChatId, format: oneOf("markdown", "json") }, strict),
+  fork: Type.Object({ seq: Type.Optional(Seq) }, strict),
+
+  setup: Nothing,
+  models: Nothing,
+  setModel: Type.Object({ ref: Name }, strict),
+  mentions: Type.Object({ query: Type.String() }, strict),
+  resolveMention: Type.Object({ id: Name }, strict),
+  resolveDrop: Type.Object({ uri: Name }, strict),
+  openFile: Type.Object({ path: Name, line: Type.Optional(Type.Integer({ minimum: 1 })) }, strict),
+  insert: Type.Object({ text: Type.String() }, strict),
+  copy: Type.Object({ text: Type.String() }, strict),
+  act: Type.Object(
+    { action: oneOf("selectModel", "setApiKey", "openSettings", "openFolder", "showLog", "openTerminalInDraft") },
+    strict,
+  ),
+};
+export type Method = keyof typeof Methods;
+export type Params<M extends Method> = Static<(typeof Methods)[M]>;
+
+/** `chat` is the one that the webview shows, so that a click never lands on a chat that replaced it meanwhile. */
+export const Call = Type.Object(
+  { id: Type.Integer(), chat: Type.Optional(ChatId), method: Type.String(), params: Type.Unknown() },
+  strict,
+);
+
+export interface ChatListing {
+  id: string;
+  title: string;
+  updatedAt: number;
+  snippet?: string;
+  problem?: string;
+  status?: "running" | "waiting";
+}
+
+export interface Mention {
+  id: string;
+  label: string;
+  kind: string;
+  detail?: string;
+}
+
+export interface Trouble {
+  code?: string;
+  message: string;
+}
+
+/** What the panel needs besides a chat. */
+export interface Setup {
+  /** Why there can be no chat, such as that no folder is open. */
+  blocked?: Trouble;
+  model?: string;
+  profiles: { name: string; description: string; model?: string }[];
+  commands: { name: string; description: string }[];
+  /** What the user sent before in this workspace, newest first. */
+  prompts: string[];
+}
+
+interface Results {
+  older: { items: Item[]; more: boolean };
+  /** False if the user backed out. */
+  resend: boolean;
+  restore: boolean;
+  output: { text: string; more: boolean };
+  /** A data: URL. */
+  image: string;
+  hunks: Hunk[];
+  chats: ChatListing[];
+  models: { models: { ref: string; name: string; provider: string }[]; problems: string[] };
+  mentions: Mention[];
+  resolveMention: Chip;
+  resolveDrop: Chip;
+}
+export type Result<M extends Method> = M extends keyof Results ? Results[M] : unknown;
+
+export interface Composition {
+  text?: string;
+  attachments?: { label: string; text?: string }[];
+  send?: boolean;
+  profile?: string;
+}
+
+export type HostMessage =
+  | { type: "result"; id: number; value?: unknown; error?: Trouble }
+  /** The newest items of a chat. `more` says that there are older ones. */
+  | { type: "snapshot"; chat: ChatState; more: boolean }
+  | { type: "updates"; updates: ChatUpdate[] }
+  | { type: "setup"; setup: Setup }
+  /** The active file and selection. */
+  | { type: "context"; labels: string[] }
+  | ({ type: "compose" } & Composition)
+  | { type: "history" }
+  /** A chat of the list started, ended or began to wait. */
+  | { type: "chatsChanged" };

@@ -1,0 +1,52 @@
+import type { Approval } from "../../src/protocol/requests.ts";
+import { Icon } from "../controls/icon.tsx";
+import { Button } from "../controls/toolkit.tsx";
+import { Code } from "../markdown/code.tsx";
+import { useKept } from "../store.ts";
+import { answer, Field, type RequestProps } from "./request.tsx";
+
+const ICONS: Partial<Record<Approval["topic"], string>> = {
+  command: "terminal",
+  check: "beaker",
+  gate: "warning",
+  secret: "key",
+  server: "server-process",
+  host: "globe",
+};
+
+export function ApprovalCard({ id, request }: RequestProps<"approval">) {
+  const [reason, setReason] = useKept(`reason:${id}`, "");
+  return (
+    <section class="card asking" aria-label="Approval">
+      <header>
+        <Icon name={ICONS[request.topic] ?? "shield"} />
+        <strong>{request.title}</strong>
+      </header>
+      <div class="card-body">
+        <Subject approval={request} />
+        <Field label="Reason" placeholder="Reason for rejecting (optional)" value={reason} onChange={setReason} />
+        <div class="buttons">
+          {request.choices.map(({ id: choice, label }, index) => (
+            <Button key={choice} primary={index === 0} onClick={() => answer(id, { kind: "accept", choice })}>
+              {label}
+            </Button>
+          ))}
+          <Button onClick={() => answer(id, { kind: "reject", reason: reason.trim() || undefined })}>Reject</Button>
+        </div>
+      </div>
+    </section>
+  );
+}
+
+/** What is to be allowed: whole, wrapped, and with the characters that could disguise it spelled out. */
+export function Subject({ approval: { topic, subject, note } }: { approval: Approval }) {
+  const plain = subject.replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+  return (
+    <>
+      <pre class="subject">
+        <Code code={plain} language={topic === "command" || topic === "check" ? "bash" : undefined} />
+      </pre>
+      {note && <p class="muted note">{note}</p>}
+    </>
+  );
+}

@@ -1,0 +1,40 @@
+import type { CheckResult } from "../../src/protocol/checks.ts";
+import { Icon, type Tone } from "../controls/icon.tsx";
+import { duration } from "../format.ts";
+
+const LOOKS: Record<CheckResult["status"], { icon: string; tone: Tone; word: string }> = {
+  passed: { icon: "pass-filled", tone: "good", word: "passed" },
+  failed: { icon: "error", tone: "bad", word: "failed" },
+  unverified: { icon: "unverified", tone: "warn", word: "could not be verified" },
+  error: { icon: "warning", tone: "bad", word: "could not run" },
+};
+
+/** A stale result loses its colour: it says nothing about the files as they are now. */
+export function Checks({ results }: { results: CheckResult[] }) {
+  if (results.length === 0) return null;
+  return (
+    <ul class="checks" aria-label="Checks">
+      {results.map(({ name, status, stale, args, durationMs }) => {
+        const { icon, tone, word } = LOOKS[status];
+        return (
+          <li key={name} class={stale ? "line muted" : "line"}>
+            {stale ? <Icon name="history" /> : <Icon name={icon} tone={tone} />}
+            <span class="grow">
+              {name} {word}
+              {args && args.length > 0 && <span class="muted"> for {args.join(" ")} only</span>}
+              {stale && (
+                <>
+                  {" "}
+                  <span class="tag" title="The draft or the workspace has changed since this ran.">
+                    stale
+                  </span>
+                </>
+              )}
+            </span>
+            <span class="muted small nowrap">{duration(durationMs)}</span>
+          </li>
+        );
+      })}
+    </ul>
+  );
+}

@@ -1,0 +1,53 @@
+import type { Selection } from "../../src/protocol/changes.ts";
+import type { ItemOf } from "../../src/protocol/chat-state.ts";
+import { act } from "../bridge.ts";
+import { Icon, IconButton } from "../controls/icon.tsx";
+import { Button } from "../controls/toolkit.tsx";
+import { Checks } from "./checks.tsx";
+import { Files, Totals } from "./files.tsx";
+
+const STATES = { applied: "Committed", "partly-undone": "Partly undone", undone: "Undone" };
+
+export function CommitCard({ item: { commit, checks } }: { item: ItemOf<"commit"> }) {
+  const { id, state, files } = commit;
+  const move = (undone: boolean, selection?: Selection) => act(undone ? "redo" : "undo", { commit: id, selection });
+  const partButton = (undone: boolean, part: string, selection: Selection) => (
+    <IconButton
+      icon={undone ? "redo" : "discard"}
+      label={`${undone ? "Redo" : "Undo"} ${part}`}
+      onClick={() => move(undone, selection)}
+    />
+  );
+
+  return (
+    <section class="card" aria-label="Commit">
+      <header>
+        <Icon name="git-commit" />
+        <strong class="clamped">{commit.message}</strong>
+        <Totals files={files} />
+      </header>
+      <Files
+        name={id}
+        commit={id}
+        files={files}
+        isOff={(file, hunk) => (hunk ? hunk.undone === true : file.state === "undone")}
+        tool={({ path, state }) => files.length > 1 && partButton(state === "undone", `file ${path}`, [{ path }])}
+        hunkTool={({ path }, hunk, all) =>
+          partButton(hunk.undone === true, `hunk ${all.indexOf(hunk) + 1} of ${path}`, [{ path, hunks: [hunk.id] }])
+        }
+      />
+      <div class="card-body">
+        <Checks results={checks} />
+        <div class="buttons">
+          <span class="line muted grow">
+            <Icon name={state === "applied" ? "pass" : "history"} tone={state === "applied" ? "good" : undefined} />
+            {STATES[state]}
+          </span>
+          {state === "partly-undone" && <Button onClick={() => move(true)}>Redo</Button>}
+          {/* One button in both states, so that the focus stays on it. */}
+          <Button onClick={() => move(state === "undone")}>{state === "undone" ? "Redo" : "Undo"}</Button>
+        </div>
+      </div>
+    </section>
+  );
+}

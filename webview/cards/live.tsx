@@ -1,0 +1,86 @@
+import { useEffect } from "preact/hooks";
+import type { Run } from "../../src/protocol/chat-state.ts";
+import { Icon } from "../controls/icon.tsx";
+import { Markdown } from "../markdown/markdown.tsx";
+import { usePanel, useRedraw } from "../store.ts";
+import { readPartialCall } from "../transcript/partial-call.ts";
+import { describeCall } from "./describe-call.ts";
+import { DiffLines } from "./diff.tsx";
+import { Thinking } from "./reply.tsx";
+
+const STREAMED_LINES = 10;
+
+/** The reply as it streams, or else what the run is busy with. */
+export function Live() {
+  const streaming = usePanel(({ chat }) => chat.streaming);
+  const retry = usePanel(({ chat }) => chat.run?.retry);
+  const activity = usePanel(({ chat }) => chat.activity);
+  const running = usePanel(({ chat }) =>
+    chat.items.slice(-50).findLast((item) => item.kind === "call" && item.status === "running"),
+  );
+  const hidden = running?.kind === "call" && running.call.name === "commit";
+  if (retry) return <Retrying retry={retry} />;
+  if (streaming.every(({ text, name }) => !text.trim() && !name)) {
+    return running && !hidden && !activity ? null : (
+      <p class="line muted">
+        <Icon name="loading" />
+        <span>{activity ?? (hidden ? "Preparing the commit" : "Working")}…</span>
+      </p>
+    );
+  }
+  return (
+    <>
+      {streaming.map(({ part, text, name }, index) => {
+        if (part === "call") return <StreamingCall key={index} name={name ?? ""} json={text} />;
+        if (part === "thinking") return <Thinking key={index} name="live" text={text} busy={!streaming[index + 1]} />;
+        return (
+          text.trim() && (
+            <div key={index} class="reply">
+              <Markdown text={text} />
+            </div>
+          )
+        );
+      })}
+    </>
+  );
+}
+
+function StreamingCall({ name, json }: { name: string; json: string }) {
+  const { lines, ...args } = readPartialCall(json);
+  const { verb, subject } = describeCall(name, args, false);
+  return (
+    <>
+      <p class="line muted streaming-call">
+        <Icon name="loading" />
+        <span class="ellipsis">
+          {verb} <span class="subject-text">{subject}</span>
+        </span>
+      </p>
+      {lines.length > 0 && (
+        <div class="diff indented">
+          <DiffLines lines={lines.slice(-STREAMED_LINES)} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function Retrying({ retry: { attempt, until, failure } }: { retry: NonNullable<Run["retry"]> }) {
+  const redraw = useRedraw();
+  useEffect(() => {
+    const timer = setInterval(redraw, 250);
+    return () => clearInterval(timer);
+  }, []);
+  const seconds = Math.ceil((until - Date.now()) / 1000);
+  return (
+    <div class="callout warning">
+      <Icon name="watch" tone="warn" />
+      <div class="stack">
+        <strong>
+          {seconds > 0 ? `Retrying in ${seconds} s` : "Retrying"} (attempt {attempt})
+        </strong>
+        <p class="clamped">{failure.message}</p>
+      </div>
+    </div>
+  );
+}

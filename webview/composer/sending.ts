@@ -1,0 +1,60 @@
+import type { Chip, Composition, Params } from "../../src/protocol/messages.ts";
+import { act, call, showTrouble } from "../bridge.ts";
+import { current, type PanelState, raise, update } from "../store.ts";
+
+/** The profile that the next run would have, if one is settled. */
+export const chosenProfile = ({ profile, chat }: PanelState): string | undefined => profile ?? chat.run?.profile.name;
+
+const choices = () => ({ profile: current().profile, thinking: current().thinking });
+
+export function addChips(added: Chip[]): void {
+  const isRepeated = (chip: Chip) => added.some(({ label, image }) => label === chip.label && image === chip.image);
+  update({ chips: [...current().chips.filter((chip) => !isRepeated(chip)), ...added] });
+}
+
+/** Puts text in the input without losing what is there. */
+function offer(text: string, chips: Chip[]): void {
+  const typed = current().text;
+  update({ text: typed.trim() && text && typed !== text ? `${typed}\n\n${text}` : text || typed });
+  addChips(chips);
+}
+
+/** A message that the host refuses goes back into the input. */
+async function send(message: Params<"send">): Promise<void> {
+  update({ trouble: undefined });
+  raise("showLatest");
+  try {
+    await call("send", message);
+  } catch (error) {
+    offer(message.text, message.chips);
+    showTrouble(error);
+  }
+}
+
+export function sendTyped(delivery: "steer" | "queue"): void {
+  const { text, chips, context, dismissed } = current();
+  if (!text.trim() && chips.length === 0) return;
+  update({ text: "", chips: [] });
+  void send({ text, chips, context: context.filter((label) => !dismissed.includes(label)), delivery, ...choices() });
+}
+
+/** Fills the input, or sends a message of its own and leaves the input alone. */
+export function compose({ text = "", attachments: chips = [], send: now, profile }: Composition): void {
+  update({ page: "chat" });
+  raise("focusInput");
+  if (now) {
+    if (profile) update({ profile: undefined });
+    void send({ text, chips, context: [], delivery: "queue", ...choices(), ...(profile && { profile }) });
+  } else {
+    if (profile) update({ profile });
+    offer(text, chips);
+  }
+}
+
+/** Takes the chat back to a message and sends this in its place. Resolves to false if the user backed out. */
+export async function resend(seq: number, text: string): Promise<boolean> {
+  const sent = await act("resend", { seq, text, ...choices() });
+  if (sent === undefined) offer(text, []);
+  if (sent !== false) raise("focusInput");
+  return sent !== false;
+}

@@ -1,0 +1,42 @@
+import type { Item } from "../../src/protocol/chat-state.ts";
+
+/** What the list shows: an item, a run of reads on one line, or the reply being written. */
+export type Row = Item | { kind: "reads"; key: string; items: Item[] } | { kind: "live"; key: "live" };
+
+const READS = new Set(["read_file", "search_files", "list_files"]);
+/** Unless they fail, these calls are shown by what they lead to: a card, the plan, or the run's summary. */
+const SHOWN_OTHERWISE = new Set(["commit", "finish", "ask_user", "plan"]);
+/** Failures that the request's own row already tells. */
+const USER_DECISIONS = new Set(["review.rejected", "review.skipped"]);
+
+const isRead = (item: Item) => item.kind === "call" && READS.has(item.call.name) && !item.result?.code;
+const isThought = (item: Item) => item.kind === "reply" && !item.text.trim() && !item.stopped;
+
+function isShown(item: Item): boolean {
+  if (item.kind === "call") {
+    const code = item.result?.code;
+    if (!SHOWN_OTHERWISE.has(item.call.name) || item.call.args.discard === true) return true;
+    return code !== undefined && !USER_DECISIONS.has(code);
+  }
+  // The commit's card takes the place of a review that was accepted whole.
+  if (item.kind !== "request" || item.request.kind !== "review" || item.answer?.kind !== "accept") return true;
+  return Boolean(item.answer.rejected?.length || item.answer.reason || item.answer.withoutCommit);
+}
+
+export function rowsOf(allItems: readonly Item[]): Row[] {
+  const items = allItems.filter(isShown);
+  const rows: Row[] = [];
+  for (let start = 0; start < items.length; ) {
+    const first = items[start] as Item;
+    // A run begins and ends with a read, and takes in the thinking between its reads.
+    let end = start + 1;
+    for (let next = end; isRead(first) && next < items.length; next++) {
+      const item = items[next] as Item;
+      if (isRead(item)) end = next + 1;
+      else if (!isThought(item)) break;
+    }
+    rows.push(end - start > 1 ? { kind: "reads", key: `reads:${first.key}`, items: items.slice(start, end) } : first);
+    start = end;
+  }
+  return rows;
+}

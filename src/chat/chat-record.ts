@@ -127,9 +127,9 @@ export class ChatRecord {
   /** A crash between a commit and its journal line leaves the committed files in the draft. */
   private async dropPublished(): Promise<void> {
     if (this.draft.changes.length === 0) return;
-    for (const commit of await this.draft.dropPublished()) {
+    for (const commit of await this.draft.dropPublished(this.folder.id)) {
       const known = this.transcript.state.items.some(({ key }) => key === `commit:${commit.id}`);
-      if (!known && commit.chat === this.folder.id) this.transcript.emit({ type: "commit.changed", commit, checks: [] });
+      if (!known) this.transcript.emit({ type: "commit.changed", commit, checks: [] });
     }
   }
 

@@ -52,7 +52,7 @@ export class Engine {
     const env = () => models.withoutKeys(options.env);
     const checks = new Checks({ workspace, approvals, env });
     const shell = new ShellTools({ installDir });
-    const commands = new CommandTools({ approvals, env, installDir });
+    const commands = new CommandTools({ approvals, env });
     [this.models, this.approvals, this.checks] = [models, approvals, checks];
     this.owned = [shell, commands, checks, models];
     this.services = {

@@ -56,3 +56,10 @@ async function readLine(prompt: string): Promise<string | undefined> {
     terminal.close();
   }
 }
+
+/** With no terminal to ask on, the answer is no. */
+export async function confirmDownload(question: string): Promise<boolean> {
+  if (process.stdin.isTTY) return /^y(es)?$/i.test((await readLine(`${question} [y/n] `)) ?? "");
+  say(`${question} Pass --yes to allow it.`);
+  return false;
+}

@@ -1,0 +1,63 @@
+import fs from "node:fs/promises";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { Engine } from "../chat/engine.ts";
+import { localModels } from "../models/local/local-source.ts";
+import { codeOf, messageOf } from "../protocol/errors.ts";
+import { drydockHome } from "../storage/home.ts";
+import { findRipgrep } from "../workspace/ripgrep.ts";
+import { type Invocation, parseInvocation, USAGE, usage } from "./arguments.ts";
+import { answerYes, confirmDownload } from "./asking.ts";
+import { listChats, undoOrRedo } from "./history-commands.ts";
+import { EXIT, runCommand } from "./run-command.ts";
+import { loadSettings } from "./settings.ts";
+import { say } from "./terminal-text.ts";
+
+/** The families of error codes that mean a wrong flag, name or file rather than a failed run. */
+const CONFIGURATION = /^(cli|settings|model|profile|command|message|workspace|file)\.|^chat\.(unknown|empty)|^storage\.newer/;
+
+/** Returns the exit code. */
+export async function runCli(argv: string[], packageUrl: URL): Promise<number> {
+  try {
+    return await dispatch(parseInvocation(argv), fileURLToPath(packageUrl));
+  } catch (error) {
+    say(`drydock: ${messageOf(error)}`);
+    return CONFIGURATION.test(codeOf(error) ?? "") ? EXIT.usage : EXIT.failed;
+  }
+}
+
+async function dispatch(invocation: Invocation, installDir: string): Promise<number> {
+  const { command, flags } = invocation;
+  if (command === "help" || command === "version") {
+    const manifest = await fs.readFile(path.join(installDir, "package.json"), "utf8");
+    process.stdout.write(command === "help" ? USAGE : `${(JSON.parse(manifest) as { version: string }).version}\n`);
+    return EXIT.completed;
+  }
+  const engine = await openEngine(invocation, installDir);
+  try {
+    for (const note of engine.workspace.recovered) say(note);
+    if (command === "run") return await runCommand(engine, invocation);
+    return await (command === "chats" ? listChats(engine, flags) : undoOrRedo(engine, command, flags));
+  } finally {
+    await engine.dispose();
+  }
+}
+
+async function openEngine({ command, flags }: Invocation, installDir: string): Promise<Engine> {
+  const { env } = process;
+  const dir = path.resolve(flags.cwd ?? ".");
+  if (!(await fs.stat(dir).catch(() => undefined))?.isDirectory()) throw usage(`--cwd ${dir} is not a folder.`);
+  const home = drydockHome(env);
+  // A slip in the settings must not stand in the way of an undo.
+  const settings = command === "run" ? await loadSettings(home, flags) : {};
+  return Engine.open({
+    folders: [{ name: path.basename(dir), path: dir }],
+    home,
+    installDir,
+    env,
+    settings: () => settings,
+    ripgrep: () => findRipgrep(),
+    sources: [localModels({ home, installDir, env, confirm: (question) => flags.yes ? Promise.resolve(true) : confirmDownload(question) })],
+    autoAnswer: flags.yes ? answerYes : undefined,
+  });
+}

@@ -8,8 +8,12 @@ export function hostFacts({ current, state, ledger }: Transcript, keepFrom: numb
   const messages = removed.filter((event) => event.type === "user.message");
   // A run's first message comes just before the event that starts it.
   const task = messages.findLast(({ seq }) => seq < (ledger.run?.seq ?? 0)) ?? messages[0];
-  const isLatest = !current.some(({ type, seq }) => type === "user.message" && seq >= keepFrom && seq < (ledger.run?.seq ?? 0));
-  const others = messages.filter((message) => message !== task).map(({ text }) => `- ${elide(text, Math.floor(limit / 4))}`);
+  const isLatest = !current.some(
+    ({ type, seq }) => type === "user.message" && seq >= keepFrom && seq < (ledger.run?.seq ?? 0),
+  );
+  const others = messages
+    .filter((message) => message !== task)
+    .map(({ text }) => `- ${elide(text, Math.floor(limit / 4))}`);
   const commits = state.items.flatMap((item) =>
     item.kind === "commit" ? `- ${item.commit.message} (${item.commit.state}): ${pathsOf(item.commit.files)}` : [],
   );

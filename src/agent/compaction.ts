@@ -97,7 +97,10 @@ function logEntry(message: Message): string {
     if (block.type === "toolCall") return `${block.name}(${JSON.stringify(block.arguments)})`;
     return block.type === "text" ? block.text : "";
   });
-  return `${message.role}: ${texts.filter(Boolean).map((text) => elide(text, MAX_ENTRY_CHARS)).join("\n")}`;
+  return `${message.role}: ${texts
+    .filter(Boolean)
+    .map((text) => elide(text, MAX_ENTRY_CHARS))
+    .join("\n")}`;
 }
 
 function piecesOf(entries: string[], limit: number): string[] {

@@ -95,8 +95,13 @@ export class History {
       stopReason: calls.length > 0 ? "toolUse" : "stop",
       timestamp: at,
     };
-    const size = (part: ReplyPart) => (part.type === "call" ? JSON.stringify(part.args).length + FRAME_CHARS : part.text.length);
-    const turn = this.add(seq, [reply], parts.reduce((sum, part) => sum + size(part), 0));
+    const size = (part: ReplyPart) =>
+      part.type === "call" ? JSON.stringify(part.args).length + FRAME_CHARS : part.text.length;
+    const turn = this.add(
+      seq,
+      [reply],
+      parts.reduce((sum, part) => sum + size(part), 0),
+    );
     for (const { id, name } of calls) {
       const result: ToolResultMessage = {
         role: "toolResult",

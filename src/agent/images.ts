@@ -17,9 +17,12 @@ export async function messagesWithImages({ transcript: { history }, model, host 
     if (!images || (message.role !== "user" && message.role !== "toolResult")) continue;
     const { content } = message;
     const blocks = await Promise.all(
-      images.map((image) => (seesImages(model) ? load(image, host.outputDir) : note(image, "this model takes only text"))),
+      images.map((image) =>
+        seesImages(model) ? load(image, host.outputDir) : note(image, "this model takes only text"),
+      ),
     );
-    const text: (TextContent | ImageContent)[] = typeof content === "string" ? [{ type: "text", text: content }] : content;
+    const text: (TextContent | ImageContent)[] =
+      typeof content === "string" ? [{ type: "text", text: content }] : content;
     messages[index] = { ...message, content: [...text, ...blocks] };
   }
   return messages;
@@ -37,7 +40,14 @@ export async function describeNewImages(agent: AgentSetup): Promise<void> {
     for (const image of images) {
       const content = [{ type: "text" as const, text }, await load(image, host.outputDir)];
       const messages: Message[] = [{ role: "user", content, timestamp: 0 }];
-      const words = await completeText({ model, access, role: "vision", messages, signal: host.signal, emit: host.emit });
+      const words = await completeText({
+        model,
+        access,
+        role: "vision",
+        messages,
+        signal: host.signal,
+        emit: host.emit,
+      });
       host.emit({ type: "note", topic: "vision", text: `Another model describes ${image.path}:\n${words}` });
     }
   } catch (error) {

@@ -6,10 +6,12 @@ import type { AgentSetup } from "./agent-setup.ts";
 
 /** What the panel shows of a reply while it streams. */
 export function deltaOf(event: AssistantMessageEvent): LiveUpdate | undefined {
-  if (event.type !== "text_delta" && event.type !== "thinking_delta" && event.type !== "toolcall_delta") return undefined;
+  if (event.type !== "text_delta" && event.type !== "thinking_delta" && event.type !== "toolcall_delta")
+    return undefined;
   const block = event.partial.content[event.contentIndex];
   const delta = { type: "live.delta", index: event.contentIndex, text: event.delta } as const;
-  if (event.type === "toolcall_delta") return { ...delta, part: "call", name: block?.type === "toolCall" ? block.name : "" };
+  if (event.type === "toolcall_delta")
+    return { ...delta, part: "call", name: block?.type === "toolCall" ? block.name : "" };
   return { ...delta, part: event.type === "text_delta" ? "text" : "thinking" };
 }
 

@@ -93,7 +93,8 @@ class Runner {
     await describeNewImages(setup);
     if (transcript.history.endsWithReply) host.emit({ type: "note", topic: "continue", text: "Continue." });
     const toolsAdded = host.toolbox.declared(transcript.ledger.loadedTools);
-    if (isNearlyFull(setup, system.length + JSON.stringify(toolsAdded).length)) await compact(setup, { kind: "routine" });
+    if (isNearlyFull(setup, system.length + JSON.stringify(toolsAdded).length))
+      await compact(setup, { kind: "routine" });
     // Whatever ends the process during the request, the rounds before it are kept.
     await host.flush();
     return [{ role: "system", content: system, toolsAdded, timestamp: 0 }, ...(await messagesWithImages(setup))];
@@ -123,7 +124,8 @@ class Runner {
     const { setup } = this;
     if (failure.code !== "model.overflow") return waitToRetry(failure, ++this.retries, setup.host);
     const attempt = ++this.overflows;
-    if (attempt > MAX_OVERFLOWS || !(await compact(setup, { kind: "overflow", attempt }))) throw new RunFailure(failure);
+    if (attempt > MAX_OVERFLOWS || !(await compact(setup, { kind: "overflow", attempt })))
+      throw new RunFailure(failure);
   }
 
   private async finishRound(round: OpenRound): Promise<void> {
@@ -132,6 +134,7 @@ class Runner {
     host.signal.throwIfAborted();
     this.ending = await this.setup.conclude(round);
     const warning = !this.ending && this.loops.see(round);
-    if (warning) host.emit({ type: "note", topic: "loop", text: warning, label: "Warned the model that it is repeating itself." });
+    if (warning)
+      host.emit({ type: "note", topic: "loop", text: warning, label: "Warned the model that it is repeating itself." });
   }
 }

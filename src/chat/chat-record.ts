@@ -90,7 +90,8 @@ export class ChatRecord {
   private async changedCommits(): Promise<CommitSummary[]> {
     const shown = new Map<string, string>();
     const states = ({ state, files }: CommitSummary) => [state, ...files.map((file) => file.state)].join();
-    for (const item of this.transcript.state.items) if (item.kind === "commit") shown.set(item.commit.id, states(item.commit));
+    for (const item of this.transcript.state.items)
+      if (item.kind === "commit") shown.set(item.commit.id, states(item.commit));
     if (shown.size === 0) return [];
     const logged = await this.services.workspace.commits.list();
     return logged.filter((commit) => shown.has(commit.id) && shown.get(commit.id) !== states(commit));
@@ -102,7 +103,8 @@ export class ChatRecord {
     if (!(await transcript.journal.acquire())) throw chatLocked();
     await this.catchUp();
     this.isHeld = true;
-    if (transcript.events.length === 0) transcript.emit({ type: "chat.created", format: JOURNAL_FORMAT, id: this.folder.id });
+    if (transcript.events.length === 0)
+      transcript.emit({ type: "chat.created", format: JOURNAL_FORMAT, id: this.folder.id });
     for (const patch of this.unwritten.splice(0)) transcript.emit({ type: "draft.changed", patch });
     // Nobody else holds the chat, so nobody is running it.
     if (transcript.state.run?.status === "running") await this.closeCrashedRun();

@@ -15,7 +15,7 @@ import { reviewDraft } from "./draft-review.ts";
 import { toMarkdown } from "./export.ts";
 import { MainRun } from "./main-run.ts";
 import { MessageQueue } from "./message-queue.ts";
-import { joinRun, messageEvent, refuseEmpty, type UserMessage } from "./messages.ts";
+import { joinRun, messageEvent, profileFor, refuseEmpty, type UserMessage } from "./messages.ts";
 import { closeWaitingRun, copyChat, type RestoreResult, restore } from "./rewind.ts";
 import { planRun, type RunOptions, type RunPlan } from "./run-plan.ts";
 import type { Services } from "./services.ts";
@@ -99,7 +99,8 @@ export class Chat {
   /** Opens a review of the draft, without the model. */
   reviewDraft(): Promise<void> {
     return this.atRest(async () => {
-      if (this.draft.changes.length === 0 || this.state.requests.some(({ request }) => request.kind === "review")) return;
+      if (this.draft.changes.length === 0 || this.state.requests.some(({ request }) => request.kind === "review"))
+        return;
       await this.launchReview(() => closeWaitingRun(this.record));
     });
   }
@@ -125,7 +126,11 @@ export class Chat {
     await this.record.hold(() => {
       const { transcript } = this.record;
       transcript.emit({ type: "gates.overridden" });
-      transcript.emit({ type: "note", topic: "gates", text: "The user lets you commit and finish although gates fail." });
+      transcript.emit({
+        type: "note",
+        topic: "gates",
+        text: "The user lets you commit and finish although gates fail.",
+      });
     });
     const asked = this.state.requests.find(({ request }) => request.kind === "approval" && request.topic === "gate");
     if (asked) await this.answer(asked.id, { kind: "accept" });
@@ -172,7 +177,8 @@ export class Chat {
 
   private atRest(command: () => Promise<void>): Promise<void> {
     return this.activity.inTurn(async () => {
-      if (this.activity.isBusy) throw new DrydockError("chat.busy", "The agent is working. Wait for it, or stop it first.");
+      if (this.activity.isBusy)
+        throw new DrydockError("chat.busy", "The agent is working. Wait for it, or stop it first.");
       await command();
     });
   }
@@ -188,7 +194,7 @@ export class Chat {
     if (question && !expansion && !message.attachments?.length) {
       return this.answerNow(question.id, { kind: "reply", values: [message.text] }, { model: message.model });
     }
-    const options = { ...message, profile: expansion?.profile ?? message.profile };
+    const options = { ...message, profile: profileFor(library, message, expansion) };
     const plan = await planRun(this.services, library, options, { model: this.state.run?.model });
     const event = await messageEvent(this.record, plan, message, expansion);
     const begin = () => {
@@ -207,7 +213,8 @@ export class Chat {
   }
 
   private async compact(options: RunOptions, focus: string): Promise<void> {
-    if (this.state.requests.length > 0) throw new DrydockError("chat.busy", "Answer the open request before you compact.");
+    if (this.state.requests.length > 0)
+      throw new DrydockError("chat.busy", "Answer the open request before you compact.");
     const plan = await this.planResume({ model: options.model });
     const notify = (text: string) => this.record.transcript.emit({ type: "notice", text });
     await this.activity.launch(

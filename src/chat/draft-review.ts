@@ -21,7 +21,15 @@ export async function reviewDraft(services: Services, record: ChatRecord, signal
     const unlimited = { ...profile, read: undefined, write: undefined };
     const toolbox = new Toolbox([], unlimited);
     const contextWindow = transcript.state.context.window;
-    const host = callHost(services, record, { library, profile: unlimited, review: "ask", toolbox, checks, contextWindow, signal });
+    const host = callHost(services, record, {
+      library,
+      profile: unlimited,
+      review: "ask",
+      toolbox,
+      checks,
+      contextWindow,
+      signal,
+    });
     tell((await publish(contextFor(host), { message: transcript.state.title || "Commit the draft" })).text);
   } catch (error) {
     if (error instanceof Suspended) return;

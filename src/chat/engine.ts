@@ -79,7 +79,12 @@ export class Engine {
   /** Read afresh each time. */
   library(): Promise<Library> {
     const { home, installDir } = this.options;
-    return loadLibrary({ folders: this.workspace.folders, home, installDir, extraSkillDirs: [...this.skillDirs].flat() });
+    return loadLibrary({
+      folders: this.workspace.folders,
+      home,
+      installDir,
+      extraSkillDirs: [...this.skillDirs].flat(),
+    });
   }
 
   addProvider(provider: ToolProvider): () => void {

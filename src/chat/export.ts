@@ -8,7 +8,9 @@ export function toMarkdown({ title, items }: ChatState): string {
 function sectionOf(item: Item): string {
   switch (item.kind) {
     case "user":
-      return ["## You", item.text, ...item.attachments.map(({ label }) => `Attached: ${label}`), "## Drydock"].join("\n\n");
+      return ["## You", item.text, ...item.attachments.map(({ label }) => `Attached: ${label}`), "## Drydock"].join(
+        "\n\n",
+      );
     case "reply":
       return item.stopped ? `${item.text}\n\n*Stopped.*` : item.text;
     case "call":

@@ -37,7 +37,14 @@ export class MainRun {
   start({ model, profile }: RunPlan, resumed: boolean): void {
     const { ref, model: facts } = model.client;
     const { contextWindow } = facts;
-    this.record.transcript.emit({ type: "run.started", resumed, model: ref, thinking: model.thinking, contextWindow, profile });
+    this.record.transcript.emit({
+      type: "run.started",
+      resumed,
+      model: ref,
+      thinking: model.thinking,
+      contextWindow,
+      profile,
+    });
   }
 
   /** Goes on from `start`. With `takeUp`, the run was waiting for an answer, which the journal now has. */
@@ -47,7 +54,9 @@ export class MainRun {
     if (ending.status !== "waiting") abandonRound(transcript, "interrupted");
     await this.log.flush();
     const undone = (id: string) =>
-      transcript.state.items.some((item) => item.kind === "commit" && item.commit.id === id && item.commit.state === "undone");
+      transcript.state.items.some(
+        (item) => item.kind === "commit" && item.commit.id === id && item.commit.state === "undone",
+      );
     transcript.emit({
       type: "run.ended",
       status: ending.status,
@@ -58,7 +67,11 @@ export class MainRun {
   }
 
   /** The agent as a plan describes it, with the tools that need no provider unless `sources` are given. */
-  async setUp(plan: RunPlan, signal: AbortSignal, sources: ToolSource[] = []): Promise<AgentSetup & { rules: string[] }> {
+  async setUp(
+    plan: RunPlan,
+    signal: AbortSignal,
+    sources: ToolSource[] = [],
+  ): Promise<AgentSetup & { rules: string[] }> {
     const { services, record } = this;
     const { transcript } = record;
     const { library, profile, model, settings } = plan;
@@ -112,7 +125,8 @@ export class MainRun {
     const { transcript } = this.record;
     for (const rule of rules) noteUse(transcript, "rule", rule);
     const absent = absentTools(profile, host.toolbox.existing);
-    if (absent.length > 0) this.notify(`The ${profile.name} profile names tools that are absent now: ${absent.join(", ")}.`);
+    if (absent.length > 0)
+      this.notify(`The ${profile.name} profile names tools that are absent now: ${absent.join(", ")}.`);
     for (const problem of [...library.problems, ...host.checks().problems]) this.notify(describeProblem(problem));
     await this.record.syncCommits();
     await tellUserChanges(this.record, host);

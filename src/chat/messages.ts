@@ -1,5 +1,7 @@
 import { activateRules, noteUse } from "../agent/library-use.ts";
 import type { Expansion } from "../library/commands.ts";
+import type { Library } from "../library/library.ts";
+import { widens } from "../library/profile-rules.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Attachment, EventBody } from "../protocol/events.ts";
 import { storeImage } from "../tools/media/images.ts";
@@ -20,6 +22,16 @@ export interface UserMessage extends RunOptions {
 
 export function refuseEmpty({ text, attachments = [] }: UserMessage): void {
   if (!text.trim() && attachments.length === 0) throw new DrydockError("message.empty", "The message is empty.");
+}
+
+/** A slash command may come from a repository, so the profile that it names can only narrow the chosen one. */
+export function profileFor(library: Library, { profile }: UserMessage, expansion?: Expansion): string | undefined {
+  const wanted = expansion?.profile;
+  if (!wanted || !widens(library.profile(profile ?? "code"), library.profile(wanted))) return wanted ?? profile;
+  throw new DrydockError(
+    "command.widens",
+    `This command runs under the ${wanted} profile, which may do more than ${profile ?? "code"}. Choose ${wanted} yourself, then send it again.`,
+  );
 }
 
 /** Stores a message's images and oversized parts. Throws, with nothing journaled, if an image is unusable. */

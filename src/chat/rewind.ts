@@ -9,13 +9,19 @@ import type { ChatRecord } from "./chat-record.ts";
 export type RestoreResult = { kind: "done" } | { kind: "conflict"; paths: string[] };
 
 /** Goes back to just before a message of the user's. If the files cannot go back, nothing does. */
-export async function restore(record: ChatRecord, seq: number, what: "chat" | "files" | "both"): Promise<RestoreResult> {
+export async function restore(
+  record: ChatRecord,
+  seq: number,
+  what: "chat" | "files" | "both",
+): Promise<RestoreResult> {
   const { transcript, draft } = record;
   refuseOtherThanMessage(transcript.current, seq);
   if (what !== "chat") {
     const logged = new Set((await draft.workspace.commits.list(record.folder.id)).map(({ id }) => id));
     const later = transcript.events.flatMap((event) =>
-      event.type === "commit.changed" && event.checks && event.seq > seq && logged.has(event.commit.id) ? event.commit.id : [],
+      event.type === "commit.changed" && event.checks && event.seq > seq && logged.has(event.commit.id)
+        ? event.commit.id
+        : [],
     );
     const undone = later.length > 0 ? await draft.workspace.commits.undoAll(later) : undefined;
     if (undone?.kind === "conflict") return undone;

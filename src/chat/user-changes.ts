@@ -29,7 +29,8 @@ export async function tellUserChanges(record: ChatRecord, host: CallHost): Promi
     files.push({ path, hash: change.hash });
   }
   const stale = await changedSinceRead(record, committed);
-  if (stale.length > 0) reports.push(`These files changed after you read them, so read them again: ${stale.join(", ")}`);
+  if (stale.length > 0)
+    reports.push(`These files changed after you read them, so read them again: ${stale.join(", ")}`);
   if (reports.length > 0) {
     const text = `Since your last turn the user changed these files. Keep their changes.\n${reports.join("\n")}`;
     host.emit({ type: "note", topic: "user-changes", text: elide(text, resultLimit(host.contextWindow)) });
@@ -72,7 +73,9 @@ async function describeChange(
   const { workspace } = draft;
   const { secret } = await draft.locate(path);
   const now = await workspace.read(path);
-  const was = noted ? noted.hash && (await blobs.get(noted.hash)) : (await workspace.commits.versions(commit.id, path)).after;
+  const was = noted
+    ? noted.hash && (await blobs.get(noted.hash))
+    : (await workspace.commits.versions(commit.id, path)).after;
   if ((was ? hashOf(was) : null) === (now && hashOf(now))) return undefined;
 
   const state = commit.files.find((file) => file.path === path)?.state ?? "applied";
@@ -90,7 +93,9 @@ async function changedSinceRead({ transcript, draft }: ChatRecord, skip: Map<str
       ? String(item.call.args.path)
       : [],
   );
-  const places = await Promise.all([...new Set(read)].slice(-MAX_FILES).map((path) => draft.locate(path).catch(() => {})));
+  const places = await Promise.all(
+    [...new Set(read)].slice(-MAX_FILES).map((path) => draft.locate(path).catch(() => {})),
+  );
   const drafted = new Set(draft.changes.map(({ path }) => path));
   return places.flatMap((place) =>
     place?.stat && place.stat.mtimeMs > since && !skip.has(place.path) && !drafted.has(place.path) ? place.path : [],

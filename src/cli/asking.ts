@@ -12,10 +12,15 @@ export function answerYes(request: UserRequest): Answer | undefined {
 }
 
 export function describeRequest(request: UserRequest): string {
-  if (request.kind === "approval") return [request.title, `  ${request.subject}`, request.note].filter(Boolean).join("\n");
+  if (request.kind === "approval")
+    return [request.title, `  ${request.subject}`, request.note].filter(Boolean).join("\n");
   if (request.kind === "review") {
     const files = request.files.map(({ path, kind, added, removed }) => `  ${kind} ${path} +${added} -${removed}`);
-    return [`Review: ${request.message}`, ...files, ...(request.command ? [describeRequest(request.command)] : [])].join("\n");
+    return [
+      `Review: ${request.message}`,
+      ...files,
+      ...(request.command ? [describeRequest(request.command)] : []),
+    ].join("\n");
   }
   return [request.question, ...(request.options ?? []).map((option, index) => `  ${index + 1}. ${option}`)].join("\n");
 }

@@ -2,7 +2,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { Engine } from "../chat/engine.ts";
-import { localModels } from "../models/local/local-source.ts";
+import { LocalSource } from "../models/local/local-source.ts";
 import { codeOf, messageOf } from "../protocol/errors.ts";
 import { drydockHome } from "../storage/home.ts";
 import { findRipgrep } from "../workspace/ripgrep.ts";
@@ -14,7 +14,8 @@ import { loadSettings } from "./settings.ts";
 import { say } from "./terminal-text.ts";
 
 /** The families of error codes that mean a wrong flag, name or file rather than a failed run. */
-const CONFIGURATION = /^(cli|settings|model|profile|command|message|workspace|file)\.|^chat\.(unknown|empty)|^storage\.newer/;
+const CONFIGURATION =
+  /^(cli|settings|model|profile|command|message|workspace|file)\.|^chat\.(unknown|empty)|^storage\.newer/;
 
 /** Returns the exit code. */
 export async function runCli(argv: string[], packageUrl: URL): Promise<number> {
@@ -57,7 +58,9 @@ async function openEngine({ command, flags }: Invocation, installDir: string): P
     env,
     settings: () => settings,
     ripgrep: () => findRipgrep(),
-    sources: [localModels({ home, installDir, env, confirm: (question) => flags.yes ? Promise.resolve(true) : confirmDownload(question) })],
+    sources: [
+      new LocalSource({ home, installDir, env, confirm: async (question) => flags.yes || confirmDownload(question) }),
+    ],
     autoAnswer: flags.yes ? answerYes : undefined,
   });
 }

@@ -9,7 +9,9 @@ export async function listChats(engine: Engine, { json }: Flags): Promise<number
   if (chats.length === 0 && !json) say("This workspace has no chats.");
   for (const chat of chats) {
     const when = new Date(chat.updatedAt).toISOString().slice(0, 16).replace("T", " ");
-    const line = json ? JSON.stringify(chat) : plain(`${chat.id}  ${when}Z  ${oneLine(chat.problem ?? chat.title, 200)}`);
+    const line = json
+      ? JSON.stringify(chat)
+      : plain(`${chat.id}  ${when}Z  ${oneLine(chat.problem ?? chat.title, 200)}`);
     process.stdout.write(`${line}\n`);
   }
   return EXIT.completed;
@@ -21,7 +23,9 @@ export async function undoOrRedo(engine: Engine, command: "undo" | "redo", { jso
   if (json) process.stdout.write(`${JSON.stringify(result)}\n`);
   if (result.kind === "nothing") say(`There is nothing to ${command}.`);
   else if (result.kind === "conflict") {
-    say(`Nothing was changed: later edits overlap the commit in ${result.paths.join(", ")}. Take those back first, or ${command} the other files in the panel.`);
+    say(
+      `Nothing was changed: later edits overlap the commit in ${result.paths.join(", ")}. Take those back first, or ${command} the other files in the panel.`,
+    );
   } else if (!json) {
     const { message, files } = result.commit;
     const paths = files.map(({ path }) => `  ${path}\n`).join("");

@@ -14,7 +14,11 @@ const BAD_CONFIGURATION = ["model.bad_endpoint"];
 /** `drydock run`. Returns the exit code. */
 export async function runCommand(engine: Engine, { flags, prompt }: Invocation): Promise<number> {
   const text = prompt === "-" ? await readAll(process.stdin) : prompt;
-  const chat = flags.chat ? await engine.chat(flags.chat) : flags.continue ? await engine.latestChat() : engine.newChat();
+  const chat = flags.chat
+    ? await engine.chat(flags.chat)
+    : flags.continue
+      ? await engine.latestChat()
+      : engine.newChat();
   if (!chat) throw usage("This workspace has no chat to continue.");
   const earlier = chat.state.run?.profile;
   const options: RunOptions = {

@@ -12,6 +12,9 @@ export function say(text: string): void {
 }
 
 export function oneLine(text: string, limit = 120): string {
-  const line = text.slice(0, 4 * limit).trim().replace(/\s+/g, " ");
+  const line = text
+    .slice(0, 4 * limit)
+    .trim()
+    .replace(/\s+/g, " ");
   return line.length > limit ? `${line.slice(0, limit)}…` : line;
 }

@@ -20,7 +20,8 @@ export const askUserTool = defineTool({
       question,
       ...(distinct.length > 0 && { options: distinct, multiSelect: multi_select }),
     });
-    const text = answer.kind === "reply" ? `The user answered: ${answer.values.join("\n")}` : "The user did not answer.";
+    const text =
+      answer.kind === "reply" ? `The user answered: ${answer.values.join("\n")}` : "The user did not answer.";
     // A commit or finish in the same round was written before the answer was known.
     return { text: text + reasonOf(answer), attention: true };
   },

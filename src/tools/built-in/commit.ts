@@ -22,6 +22,9 @@ export const commitTool = defineTool({
       await passGates(context);
     }
     const { text, attention } = await publish(context, { message });
-    return { text: `${text || "The draft is empty, so nothing was committed."}\n${next}`, ...(attention && { attention }) };
+    return {
+      text: `${text || "The draft is empty, so nothing was committed."}\n${next}`,
+      ...(attention && { attention }),
+    };
   },
 });

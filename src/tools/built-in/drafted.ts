@@ -5,7 +5,10 @@ import type { ToolOutput } from "../tool.ts";
 const MAX_CARD_LINES = 400;
 
 /** The result of a call that changed one file. The model knows what it wrote, so only the card gets the diff. */
-export function drafted(verb: string, { path, hunks, notice }: { path: string; hunks: Hunk[]; notice?: string }): ToolOutput {
+export function drafted(
+  verb: string,
+  { path, hunks, notice }: { path: string; hunks: Hunk[]; notice?: string },
+): ToolOutput {
   const count = (sign: string) => hunks.reduce((sum, { lines }) => sum + lines.filter((l) => l[0] === sign).length, 0);
   let room = MAX_CARD_LINES;
   const shown = hunks.flatMap((hunk) => {

@@ -21,7 +21,10 @@ export function handoffTool(library: Library, hasPendingJobs: () => boolean): To
         throw new DrydockError("handoff.same", `You are already the ${target.name} profile. Go on with the task.`);
       }
       if (hasPendingJobs()) {
-        throw new DrydockError("handoff.pending", "Subtasks are still running. Wait for them, then call this tool again.");
+        throw new DrydockError(
+          "handoff.pending",
+          "Subtasks are still running. Wait for them, then call this tool again.",
+        );
       }
       if (widens(run.profile, target)) {
         await approve(ask, `handoff:${target.name}`, {

@@ -9,7 +9,9 @@ export const planTool = defineTool({
     steps: Type.Array(
       Type.Object({
         text: Type.String(),
-        status: Type.Optional(Type.Unsafe<"todo" | "doing" | "done">({ type: "string", enum: ["todo", "doing", "done"] })),
+        status: Type.Optional(
+          Type.Unsafe<"todo" | "doing" | "done">({ type: "string", enum: ["todo", "doing", "done"] }),
+        ),
       }),
       { maxItems: 50 },
     ),

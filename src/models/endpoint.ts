@@ -14,8 +14,8 @@ const DEFAULT_WINDOW = 128_000;
 const MAX_REPLY_TOKENS = 16_384;
 /** Below this no call fits. It is better that the server reports an overflow, which leads to compaction. */
 const MIN_REPLY_TOKENS = 512;
-/** pi estimates four characters a token, and code is denser. */
-const ESTIMATE_MARGIN = 1.2;
+/** pi estimates 3.5 characters a token, and code can be denser. */
+const ESTIMATE_MARGIN = 1.1;
 /** The three efforts that every server knows. */
 const EFFORTS = { minimal: "low", low: "low", medium: "medium", high: "high", xhigh: "high", max: "high" } as const;
 

@@ -27,7 +27,16 @@ export async function request(url: string, { key, body, signal }: HttpRequest): 
   };
   return new Promise((resolve, reject) => {
     const method = body === undefined ? "GET" : "POST";
-    const outgoing = transport.request(url, { method, headers, signal, timeout: SILENCE_LIMIT_MS }, resolve);
+    signal?.throwIfAborted();
+    let response: IncomingMessage | undefined;
+    const outgoing = transport.request(url, { method, headers, timeout: SILENCE_LIMIT_MS }, (incoming) => {
+      response = incoming;
+      resolve(incoming);
+    });
+    // Node's own `signal` also destroys the socket of a finished response, with an error that nothing then listens for.
+    const abort = () => void (response?.complete || outgoing.destroy(new Error("The request was aborted")));
+    signal?.addEventListener("abort", abort);
+    outgoing.on("close", () => signal?.removeEventListener("abort", abort));
     outgoing.on("timeout", () => outgoing.destroy(new Error("The server stayed silent, and the request timed out")));
     outgoing.on("error", reject);
     outgoing.end(body);

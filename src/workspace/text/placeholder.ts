@@ -87,8 +87,8 @@ export function refusePlaceholders(before: string, after: string): void {
   const countLines = (text: string) => text.split(LINE_BREAK).filter((line) => !isBlank(line)).length;
   const fresh = suspects.filter(({ line }) => (known.set(line, (known.get(line) ?? 0) - 1).get(line) ?? 0) < 0);
   const lost = Math.max(0, countLines(before) - (countLines(after) - fresh.length));
-  // An example in a Markdown fence may leave code out, as long as the file itself loses nothing.
-  const found = fresh.find(({ threshold, fenced }) => lost >= Math.max(threshold, fenced ? 1 : 0));
+  // An example in a Markdown fence or a doc comment may leave code out, as long as the file itself loses nothing.
+  const found = fresh.find(({ threshold, example }) => lost >= Math.max(threshold, example ? 1 : 0));
   if (!found) return;
   throw new DrydockError(
     "edit.placeholder",
@@ -97,7 +97,7 @@ export function refusePlaceholders(before: string, after: string): void {
   );
 }
 
-function suspectsIn(text: string): { line: string; threshold: number; fenced: boolean }[] {
+function suspectsIn(text: string): { line: string; threshold: number; example: boolean }[] {
   const suspects = [];
   let fenced = false;
   let previous = "";
@@ -106,7 +106,7 @@ function suspectsIn(text: string): { line: string; threshold: number; fenced: bo
     if (line.startsWith("```")) fenced = !fenced;
     const threshold =
       line.length <= MAX_PLACEHOLDER_CHARS && SUSPECT.test(line) ? lossThatCondemns(line, previous) : undefined;
-    if (threshold !== undefined) suspects.push({ line, threshold, fenced });
+    if (threshold !== undefined) suspects.push({ line, threshold, example: fenced || line.startsWith("* ") });
     previous = line || previous;
   }
   return suspects;

@@ -61,7 +61,8 @@ test("a remark that the file already had may stay", () => {
   expect(() => refusePlaceholders(remark + code, remark + remark)).toThrow(/stands in/);
 });
 
-test("an example in a fence, and a stub's ellipsis, may be written", () => {
+test("an example in a fence or a doc comment, and a stub's ellipsis, may be written", () => {
   expect(() => refusePlaceholders("# Use\n", "# Use\n```js\n// ... existing code ...\n```\n")).not.toThrow();
+  expect(() => refusePlaceholders("", "/**\n *   // ... other methods\n */\n")).not.toThrow();
   expect(() => refusePlaceholders(code, "def f() -> int:\n    ...\n")).not.toThrow();
 });

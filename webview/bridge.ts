@@ -33,10 +33,10 @@ export function act<M extends Method>(method: M, params: Params<M>): Promise<Res
 }
 
 /**
- * For what a view shows: asks while `params` are given, and again when they or `version` change. The last value stays
+ * For what a view shows: asks while `params` are given, and again when they or `versions` change. The last value stays
  * until the next arrives.
  */
-export function useQuery<M extends Method>(method: M, params: Params<M> | undefined, version?: unknown) {
+export function useQuery<M extends Method>(method: M, params: Params<M> | undefined, versions: unknown[] = []) {
   const [outcome, setOutcome] = useState<{ value?: Result<M>; error?: string }>({});
   useEffect(() => {
     if (!params) return;
@@ -48,6 +48,6 @@ export function useQuery<M extends Method>(method: M, params: Params<M> | undefi
     return () => {
       wanted = false;
     };
-  }, [JSON.stringify(params), version]);
+  }, [JSON.stringify(params), ...versions]);
   return outcome;
 }

@@ -1,6 +1,7 @@
 import type { Chip, HostMessage } from "../src/protocol/messages.ts";
 import { reduce } from "../src/protocol/reducer.ts";
 import { act, call, settle, vscode } from "./bridge.ts";
+import { profileOf } from "./composer/profile.ts";
 import { compose } from "./composer/sending.ts";
 import { current, type PanelState, raise, subscribe, update } from "./store.ts";
 
@@ -40,13 +41,21 @@ function receive(message: HostMessage): void {
       break;
     case "snapshot": {
       const switched = state.chat.id !== "" && state.chat.id !== message.chat.id;
-      update({ chat: message.chat, more: message.more, ...(switched && { trouble: undefined, profile: undefined }) });
+      update({
+        chat: message.chat,
+        more: message.more,
+        ...(switched && { trouble: undefined, profile: profileOf(message.chat) }),
+      });
       raise("showLatest");
       break;
     }
-    case "updates":
-      update({ chat: reduce(state.chat, message.updates) });
+    case "updates": {
+      const chat = reduce(state.chat, message.updates);
+      const resumed = message.updates.some((one) => one.type === "run.started" && one.resumed);
+      const handedOver = resumed && chat.run?.profile.name !== state.chat.run?.profile.name;
+      update({ chat, ...(handedOver && { profile: profileOf(chat) }) });
       break;
+    }
     case "setup":
       update({ setup: message.setup });
       break;

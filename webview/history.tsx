@@ -22,7 +22,7 @@ export function History() {
   const [query, setQuery] = useState("");
   const [limit, setLimit] = useState(CHATS_AT_ONCE);
   const version = usePanel((state) => state.chatsVersion);
-  const { value: chats, error } = useQuery("chats", { query }, version);
+  const { value: chats, error } = useQuery("chats", { query }, [version]);
   const input = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => input.current?.focus(), []);
   useEffect(() => {

@@ -74,7 +74,9 @@ export function usePanel<T>(select: (state: PanelState) => T): T {
   return latest.current.value;
 }
 
-export const isRunning = ({ chat }: PanelState): boolean => chat.run?.status === "running";
+/** Compacting on request is work without a run. */
+export const isRunning = ({ chat }: PanelState): boolean =>
+  chat.run?.status === "running" || chat.activity !== undefined;
 
 const kept = new Map<string, unknown>();
 

@@ -20,7 +20,7 @@ export function Welcome() {
   const loaded = usePanel(({ setup }) => setup !== undefined);
   const model = usePanel(({ setup }) => setup?.model);
   const version = usePanel((state) => state.chatsVersion);
-  const chats = useQuery("chats", { query: "" }, version).value ?? [];
+  const chats = useQuery("chats", { query: "" }, [version]).value ?? [];
   return (
     <div class="scrolls welcome">
       {loaded && (model ? <Starters /> : <ChooseModel />)}

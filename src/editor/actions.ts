@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { DrydockError } from "../protocol/errors.ts";
 import type { App } from "./app.ts";
+import { pathAttachment } from "./context/attachments.ts";
 import { Mentions } from "./context/mentions.ts";
 import type { TerminalOutput } from "./context/terminal-output.ts";
 import { openDiff, saveProposals, showUndoConflict } from "./diff/diff-views.ts";
@@ -30,6 +31,7 @@ export function editorActions(app: App, terminal: TerminalOutput): EditorActions
     activeContext: () => app.active.current,
     onActiveContext: app.active.onChange,
     mentions: async (query) => (await mentions()).find(query),
+    attachPath: async (path) => pathAttachment(await app.view(), path),
     resolveMention: async (id) => (await mentions()).resolve(id),
 
     async insertAtCursor(text) {

@@ -35,5 +35,6 @@ export interface EditorActions {
   activeContext(): TextAttachment[];
   onActiveContext(listener: () => void): vscode.Disposable;
   mentions(query: string): Promise<Mention[]>;
+  attachPath(path: string): Promise<TextAttachment>;
   resolveMention(id: string): Promise<TextAttachment>;
 }

@@ -1,3 +1,4 @@
+import { useState } from "preact/hooks";
 import type { Selection } from "../../src/protocol/changes.ts";
 import type { ItemOf } from "../../src/protocol/chat-state.ts";
 import { act } from "../bridge.ts";
@@ -10,7 +11,10 @@ const STATES = { applied: "Committed", "partly-undone": "Partly undone", undone:
 
 export function CommitCard({ item: { commit, checks } }: { item: ItemOf<"commit"> }) {
   const { id, state, files } = commit;
-  const move = (undone: boolean, selection?: Selection) => act(undone ? "redo" : "undo", { commit: id, selection });
+  // Undoing one more hunk of a partly undone file changes nothing in the commit's summary.
+  const [moves, setMoves] = useState(0);
+  const move = (undone: boolean, selection?: Selection) =>
+    act(undone ? "redo" : "undo", { commit: id, selection }).then(() => setMoves((count) => count + 1));
   const partButton = (undone: boolean, part: string, selection: Selection) => (
     <IconButton
       icon={undone ? "redo" : "discard"}
@@ -29,6 +33,7 @@ export function CommitCard({ item: { commit, checks } }: { item: ItemOf<"commit"
       <Files
         name={id}
         commit={id}
+        version={moves}
         files={files}
         isOff={(file, hunk) => (hunk ? hunk.undone === true : file.state === "undone")}
         tool={({ path, state }) => files.length > 1 && partButton(state === "undone", `file ${path}`, [{ path }])}

@@ -6,7 +6,7 @@ import { CopyButton, Icon, IconButton } from "../controls/icon.tsx";
 import { Button } from "../controls/toolkit.tsx";
 import { plural, usageLine, usageTitle } from "../format.ts";
 import { Markdown } from "../markdown/markdown.tsx";
-import { current, isRunning, raise, usePanel } from "../store.ts";
+import { current, isRunning, raise, update, usePanel } from "../store.ts";
 import { Fixes } from "./fixes.tsx";
 
 type EndItem = ItemOf<"end">;
@@ -40,13 +40,19 @@ function Completed({ item, latest }: { item: EndItem; latest: boolean }) {
       {item.summary && item.summary.trim() !== said?.trim() && <Markdown text={item.summary} />}
       {latest && next && (
         <div class="buttons">
-          <Button primary onClick={() => compose({ text: "Go ahead.", profile: next, send: true })}>
+          <Button primary onClick={() => handOver(next)}>
             Continue with {next}
           </Button>
         </div>
       )}
     </>
   );
+}
+
+function handOver(profile: string): void {
+  // `code` is left unnamed, so that a small model still gets `lean` in its place.
+  update({ profile: profile === "code" ? undefined : profile });
+  compose({ text: "Go ahead.", send: true });
 }
 
 function Unfinished({ item: { status, failure, commits }, latest }: { item: EndItem; latest: boolean }) {
@@ -63,7 +69,7 @@ function Unfinished({ item: { status, failure, commits }, latest }: { item: EndI
     return act("resume", {});
   };
   return (
-    <div class={status === "failed" ? "callout error" : "callout"}>
+    <div class={status === "failed" ? "callout error" : "line muted"}>
       {status === "failed" ? <Icon name="error" tone="bad" /> : <Icon name="debug-stop" />}
       <div class="stack">
         <p class="note">{failure?.message ?? (status === "failed" ? "The run failed." : "Stopped.")}</p>

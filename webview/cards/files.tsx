@@ -16,6 +16,8 @@ interface FilesProps<F extends FileChange> {
   files: F[];
   /** Absent for the draft. */
   commit?: string;
+  /** A change of it makes open files fetch their hunks again. */
+  version?: number;
   unfolded?: boolean;
   lead?(file: F): ComponentChildren;
   tool?(file: F): ComponentChildren;
@@ -63,7 +65,10 @@ function FileRow<F extends FileChange>(props: FilesProps<F> & { file: F }) {
   const { file, commit, lead, tool, hunkTool, isOff } = props;
   const { path, kind, binary } = file;
   const [open, setOpen] = useKept(`hunks:${props.name}:${path}`, props.unfolded ?? false);
-  const { value: hunks, error } = useQuery("hunks", open && !binary ? { path, commit } : undefined, file);
+  const { value: hunks, error } = useQuery("hunks", open && !binary ? { path, commit } : undefined, [
+    file,
+    props.version,
+  ]);
   const { name, folder } = splitPath(path);
   return (
     <li>

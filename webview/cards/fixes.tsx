@@ -16,11 +16,11 @@ const LABELS: Partial<Record<Action, string>> = {
 const FIXES: [RegExp, Action[]][] = [
   [/^model\.(auth|no_key)$/, ["setApiKey", "selectModel"]],
   [/^model\.(unreachable|bad_endpoint)$/, ["openSettings", "selectModel"]],
-  [/spending|^settings\./, ["openSettings"]],
-  [/^model\.tool_call_required$/, []],
+  [/^run\.spending_limit$|^settings\./, ["openSettings"]],
+
   [/^model\./, ["selectModel"]],
   [/^workspace\.none$/, ["openFolder"]],
-  [/^(internal|storage|journal)\b/, ["showLog"]],
+  [/^run\.internal$|^storage\./, ["showLog"]],
 ];
 
 export function Fixes({ code = "" }: { code?: string }) {

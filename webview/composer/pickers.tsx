@@ -6,7 +6,7 @@ import { Menu } from "../controls/menu.tsx";
 import { Popover } from "../controls/popover.tsx";
 import { capitalised } from "../format.ts";
 import { update, usePanel } from "../store.ts";
-import { chosenProfile } from "./sending.ts";
+import { shownProfile } from "./profile.ts";
 
 const LEVELS: Thinking[] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
@@ -18,7 +18,7 @@ const face = (text: string) => (
 );
 
 export function ProfilePicker() {
-  const name = usePanel(chosenProfile) ?? "code";
+  const name = usePanel(shownProfile);
   return (
     <Popover class="picker profile" label={`Profile: ${name}`} face={face(capitalised(name))}>
       {(close) => <ProfileMenu chosen={name} close={close} />}
@@ -41,7 +41,7 @@ function ProfileMenu({ chosen, close }: { chosen: string; close(): void }) {
 
 export function ModelPicker() {
   const chosen = usePanel(({ setup }) => setup?.model);
-  const fixed = usePanel((state) => state.setup?.profiles.find(({ name }) => name === chosenProfile(state))?.model);
+  const fixed = usePanel((state) => state.setup?.profiles.find(({ name }) => name === shownProfile(state))?.model);
   const model = fixed ?? chosen;
   const name = model?.slice(model.lastIndexOf("/") + 1) ?? "No model";
   return (

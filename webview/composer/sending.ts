@@ -1,9 +1,6 @@
 import type { Chip, Composition, Params } from "../../src/protocol/messages.ts";
 import { act, call, showTrouble } from "../bridge.ts";
-import { current, type PanelState, raise, update } from "../store.ts";
-
-/** The profile that the next run would have, if one is settled. */
-export const chosenProfile = ({ profile, chat }: PanelState): string | undefined => profile ?? chat.run?.profile.name;
+import { current, raise, update } from "../store.ts";
 
 const choices = () => ({ profile: current().profile, thinking: current().thinking });
 
@@ -43,7 +40,6 @@ export function compose({ text = "", attachments: chips = [], send: now, profile
   update({ page: "chat" });
   raise("focusInput");
   if (now) {
-    if (profile) update({ profile: undefined });
     void send({ text, chips, context: [], delivery: "queue", ...choices(), ...(profile && { profile }) });
   } else {
     if (profile) update({ profile });

@@ -14,6 +14,8 @@ export function useVirtualList(scroller: RefObject<HTMLElement | null>, rows: re
   const redraw = useRedraw();
   const following = useRef(true);
   const lastTop = useRef(0);
+  /** The list also scrolls by itself as rows are measured; only a scroll soon after an input is the user's. */
+  const touchedAt = useRef(0);
   const options = {
     count: rows.length,
     getItemKey: useCallback((index: number) => rows[index]?.key ?? String(index), [rows]),
@@ -51,7 +53,6 @@ export function useVirtualList(scroller: RefObject<HTMLElement | null>, rows: re
       setFollowing(false);
     }
   }
-  const touchedAt = useRef(0);
 
   function follow() {
     const element = scroller.current;

@@ -1,7 +1,7 @@
+import path from "node:path";
 import * as vscode from "vscode";
-import { DrydockError } from "../../protocol/errors.ts";
 import type { Chip, Params } from "../../protocol/messages.ts";
-import { IMAGE_TYPES, MAX_ATTACHED_IMAGE_BYTES, MAX_ATTACHED_TEXT_BYTES } from "../../protocol/panel-limits.ts";
+import { IMAGE_TYPES, MAX_ATTACHED_IMAGE_BYTES } from "../../protocol/panel-limits.ts";
 import type { Caller, Handlers } from "./handler.ts";
 
 const { executeCommand } = vscode.commands;
@@ -23,29 +23,19 @@ export const editorHandlers = {
   setModel: ({ ref }, { actions }) => actions.setModel(ref),
   mentions: ({ query }, { actions }) => actions.mentions(query),
   resolveMention: ({ id }, { actions }) => actions.resolveMention(id),
-  resolveDrop: ({ uri }) => chipOf(vscode.Uri.parse(uri, true)),
+  resolveDrop: ({ uri }, caller) => chipOf(vscode.Uri.parse(uri, true), caller),
   openFile: ({ path, line }, { actions, chat }) => actions.openFile(path, line, chat()),
   insert: ({ text }, { actions }) => actions.insertAtCursor(text),
   copy: ({ text }) => vscode.env.clipboard.writeText(text),
 } satisfies Partial<Handlers>;
 
 /** A file or folder dragged from the explorer or a tab. */
-async function chipOf(dropped: vscode.Uri): Promise<Chip> {
+async function chipOf(dropped: vscode.Uri, { actions }: Caller): Promise<Chip> {
   // The workbench names the files of a remote window differently from the extension host that runs beside them.
   const uri = dropped.scheme === "vscode-remote" ? vscode.Uri.file(dropped.path) : dropped;
-  const label = vscode.workspace.asRelativePath(uri);
-  if (!vscode.workspace.getWorkspaceFolder(uri)) {
-    throw new DrydockError("attachment.refused", `${label} is outside the workspace. Paste its text instead.`);
-  }
-  const { type, size } = await vscode.workspace.fs.stat(uri);
-  const isImage = Object.hasOwn(IMAGE_TYPES, label.split(".").at(-1)?.toLowerCase() ?? "");
-  if (isImage && size <= MAX_ATTACHED_IMAGE_BYTES) {
-    return { label, image: Buffer.from(await vscode.workspace.fs.readFile(uri)).toString("base64") };
-  }
-  const pointer = { label, text: `The user points you to ${label}.` };
-  if (type & vscode.FileType.Directory || size > MAX_ATTACHED_TEXT_BYTES) return pointer;
-  return vscode.workspace.openTextDocument(uri).then(
-    (document) => ({ label, text: document.getText() }),
-    () => pointer,
-  );
+  // This also refuses what lies outside the workspace or is hidden from the agent.
+  const chip = await actions.attachPath(uri.fsPath);
+  if (!Object.hasOwn(IMAGE_TYPES, path.extname(chip.label).slice(1).toLowerCase())) return chip;
+  if ((await vscode.workspace.fs.stat(uri)).size > MAX_ATTACHED_IMAGE_BYTES) return chip;
+  return { label: chip.label, image: Buffer.from(await vscode.workspace.fs.readFile(uri)).toString("base64") };
 }

@@ -5,6 +5,7 @@ import type { Engine } from "../../chat/engine.ts";
 import { codeOf, messageOf } from "../../protocol/errors.ts";
 import type { ChatUpdate } from "../../protocol/events.ts";
 import type { Composition, HostMessage, Setup } from "../../protocol/messages.ts";
+import type { Settings } from "../../protocol/settings.ts";
 import type { EditorActions } from "../editor-actions.ts";
 import { Attention, statusOf } from "./attention.ts";
 import { loadPage } from "./page.ts";
@@ -110,7 +111,7 @@ export class PanelHost {
 
   get model(): string | undefined {
     const settings = vscode.workspace.getConfiguration("drydock");
-    return settings.get<string>("model") || settings.get<string>("roles.main.model") || undefined;
+    return settings.get<Settings["roles"]>("roles")?.main?.model || settings.get<string>("model") || undefined;
   }
 
   async sendSetup(): Promise<void> {

@@ -25,6 +25,9 @@ const BASE_SETTINGS = {
   "files.simpleDialog.enable": true,
   "files.autoSave": "off",
   "editor.minimap.enabled": false,
+  "diffEditor.useInlineViewWhenSpaceIsLimited": false,
+  "terminal.integrated.gpuAcceleration": "off",
+  "terminal.integrated.enablePersistentSessions": false,
   "editor.quickSuggestions": { other: "off" },
   "chat.disableAIFeatures": true,
   "extensions.ignoreRecommendations": true,
@@ -128,6 +131,56 @@ export async function openEditor({ files = {}, script = [], summary, settings = 
     userSettings: () => JSON.parse(fs.readFileSync(settingsFile, "utf8")),
     notification: (text) => page.locator(".notification-toast", { hasText: text }),
     dialog: page.locator(".monaco-dialog-box"),
+    /** A button of the panel, by its whole name or a pattern. */
+    button: (name) => panel.getByRole("button", { name, exact: true }),
+    /** The two sides of the open diff editor. */
+    diff: {
+      before: page.locator(".monaco-diff-editor .editor.original"),
+      after: page.locator(".monaco-diff-editor .editor.modified"),
+    },
+
+    /** Clicks a file on the panel's latest card that lists it. */
+    async openDiff(file) {
+      await panel.getByRole("button", { name: file }).last().click();
+      await page.locator(".monaco-diff-editor").waitFor();
+    },
+
+    /** Walks down the open context menu. It ignores clicks for a moment after it opens, but not keys. */
+    async menu(...labels) {
+      for (const name of labels) {
+        const item = page.locator(".monaco-menu .action-item", { has: page.getByText(name, { exact: true }) }).last();
+        await item.hover();
+        await item.and(page.locator(".focused")).waitFor();
+        await page.keyboard.press("Enter");
+      }
+    },
+
+    /** Answers the open or save dialog that has this title. */
+    async chooseFile(title, file) {
+      const heading = quickInput.getByText(title).first();
+      await heading.waitFor();
+      // The dialog fills its input and lists folders by itself, and drops an Enter that comes meanwhile.
+      await expect
+        .poll(async () => {
+          if (!(await heading.isVisible())) return;
+          await quickInput.locator(".quick-input-box input").fill(file);
+          await page.keyboard.press("Enter");
+          await heading.waitFor({ state: "hidden", timeout: 2000 });
+        })
+        .toBeUndefined();
+    },
+
+    /** Types a command in the terminal that is showing, and waits for some of its output. */
+    async inTerminal(line, output) {
+      const terminal = page.locator(".terminal-wrapper.active .xterm");
+      await terminal
+        .getByText(/[$#>%]\s*$/)
+        .first()
+        .waitFor();
+      await terminal.click();
+      await page.keyboard.type(`${line}\n`);
+      await terminal.getByText(output).waitFor();
+    },
 
     /** Fills the input box (or file dialog) that shows this title or prompt, and presses Enter. */
     async answer(prompt, text) {

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Engine } from "../../chat/engine.ts";
-import { hashOf } from "../../storage/blobs.ts";
 import { decodeText, encodeLike, isBinary } from "../../workspace/text/codec.ts";
+import { merge } from "../../workspace/text/merge.ts";
 import { type FlatFiles, VERSION_SCHEME } from "./lazy-file-system.ts";
 
 /** One side of a file's change, in a chat's draft or in a commit. */
@@ -27,7 +27,6 @@ interface Loaded {
   version: Version;
   /** Null where the file does not exist on this side. */
   bytes: Uint8Array | null;
-  hash: string;
   hint: string | undefined;
   editable: boolean;
 }
@@ -36,54 +35,57 @@ interface Loaded {
  * Serves versions to the editor. Text is decoded as the agent reads it and handed over as UTF-8 with a BOM, which
  * overrides `files.encoding`; a saved proposal is laid back over the file's own bytes.
  */
-export class VersionFiles implements FlatFiles {
+export class VersionFiles implements FlatFiles, vscode.Disposable {
   private readonly changes = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
   readonly onDidChangeFile = this.changes.event;
-  /** By URI: the content's time of change, and the content that the editor last got. */
-  private readonly known = new Map<string, { hash: string; mtime: number; size: number; served?: string }>();
+  /** By URI, the proposals that the editor holds: what the user's edits are edits of. */
+  private readonly served = new Map<string, { bytes: Uint8Array; size: number }>();
+  private readonly listeners = vscode.Disposable.from(
+    vscode.workspace.onDidCloseTextDocument(({ uri }) => this.served.delete(uri.toString())),
+    // A save may have merged in more than the editor holds.
+    vscode.workspace.onDidSaveTextDocument(({ uri }) => this.served.has(uri.toString()) && this.reload([uri])),
+  );
 
   constructor(private readonly engine: () => Promise<Engine>) {}
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
     const file = await this.load(uri);
-    const { mtime, size } = await this.track(uri, file);
+    // The editor refuses to save over a file whose size has changed, and here that is a reason to merge.
+    const edited = vscode.workspace.textDocuments.some((one) => one.isDirty && one.uri.toString() === uri.toString());
+    const size = (edited ? this.served.get(uri.toString())?.size : undefined) ?? (await present(file)).length;
     const permissions = file.editable ? undefined : vscode.FilePermission.Readonly;
-    return { type: vscode.FileType.File, ctime: 0, mtime, size, permissions };
+    return { type: vscode.FileType.File, ctime: 0, mtime: Date.now(), size, permissions };
   }
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
     const file = await this.load(uri);
-    (await this.track(uri, file)).served = file.hash;
-    return present(file);
+    const content = await present(file);
+    if (file.bytes && file.editable) this.served.set(uri.toString(), { bytes: file.bytes, size: content.length });
+    return content;
   }
 
   async writeFile(uri: vscode.Uri, content: Uint8Array): Promise<void> {
-    const file = await this.load(uri);
-    const { id, path } = file.version;
-    if (!file.editable) throw new Error(`${path} is no longer in the draft. Copy your edits to the file itself.`);
-    const { served = file.hash } = await this.track(uri, file);
-    // The editor's own check misses a change that keeps the size.
-    if (served !== file.hash) {
-      throw new Error(`The draft of ${path} changed while you were editing it. Copy your edits, then revert it.`);
+    const { version, bytes, hint, editable } = await this.load(uri);
+    const { id, path } = version;
+    if (!bytes || !editable) throw new Error(`${path} is no longer in the draft. Copy your edits to the file itself.`);
+    // The draft follows the user's file and the model, so it may have moved on since the editor read it.
+    const base = this.served.get(uri.toString())?.bytes ?? bytes;
+    const edited = await encodeLike(base, (await decodeText(content)).text, hint);
+    const merged = await merge(base, edited, bytes, hint);
+    if (merged.kind === "conflict") {
+      throw new Error(`The lines of ${path} that you edited have changed in the draft. Copy your edits, then revert.`);
     }
-    const chat = await (await this.engine()).chat(id);
-    await chat.amend(path, await encodeLike(file.bytes, (await decodeText(content)).text, file.hint));
-    const saved = await this.load(uri);
-    (await this.track(uri, saved)).served = saved.hash;
+    await (await (await this.engine()).chat(id)).amend(path, merged.bytes);
+    this.served.set(uri.toString(), { bytes: edited, size: content.length });
   }
 
-  /** Has the editor read these versions again. */
+  /** Has the editor read these versions again, unless they hold unsaved edits. */
   reload(uris: vscode.Uri[]): void {
     this.changes.fire(uris.map((uri) => ({ type: vscode.FileChangeType.Changed, uri })));
   }
 
-  private async track(uri: vscode.Uri, file: Loaded) {
-    const last = this.known.get(uri.toString());
-    if (last?.hash === file.hash) return last;
-    const mtime = Math.max(Date.now(), (last?.mtime ?? 0) + 1);
-    const next = { hash: file.hash, mtime, size: (await present(file)).length, served: last?.served };
-    this.known.set(uri.toString(), next);
-    return next;
+  dispose(): void {
+    this.listeners.dispose();
   }
 
   private async load(uri: vscode.Uri): Promise<Loaded> {
@@ -97,7 +99,6 @@ export class VersionFiles implements FlatFiles {
       version,
       bytes,
       hint,
-      hash: bytes ? hashOf(bytes) : "",
       editable: editable && bytes !== null && !isBinary(bytes, hint),
     });
     if (version.of === "commit") return loaded((await workspace.commits.versions(id, path))[side]);

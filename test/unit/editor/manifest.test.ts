@@ -1,0 +1,23 @@
+import fs from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { Settings } from "../../../src/protocol/settings.ts";
+import { installDir } from "../../support/scratch.ts";
+
+const { contributes, icon } = JSON.parse(fs.readFileSync(path.join(installDir, "package.json"), "utf8"));
+
+test("every setting of the engine is offered in the editor", () => {
+  const wanted = Object.keys(Settings.properties).map((name) => `drydock.${name}`);
+  expect(Object.keys(contributes.configuration.properties)).toEqual(expect.arrayContaining(wanted));
+});
+
+test("menus, keys and links name only commands that exist", () => {
+  const { commands, ...rest } = contributes;
+  const named = JSON.stringify(rest).match(/(?<=command(":"|:))drydock\.\w+/g);
+  expect(commands.map(({ command }) => command)).toEqual(expect.arrayContaining(named));
+});
+
+test("every file that the manifest names is there", () => {
+  const files = [icon, ...JSON.stringify(contributes).match(/(?<="(\.\/)?)(media|schemas)\/[^"]+/g)];
+  expect(files.filter((file) => !fs.existsSync(path.join(installDir, file)))).toEqual([]);
+});

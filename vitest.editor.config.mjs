@@ -1,8 +1,10 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+// With `--mode bench`, the benchmarks that need an editor run in place of the tests.
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ["test/editor/**/*.test.ts"],
+    name: mode,
+    include: [mode === "bench" ? "test/bench/**/*.editor.ts" : "test/editor/**/*.test.ts"],
     globalSetup: "test/support/editor-setup.ts",
     // One editor and one browser serve every test, and user settings are theirs to share, so tests take turns.
     fileParallelism: false,
@@ -12,4 +14,4 @@ export default defineConfig({
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 100 } },
   },
-});
+}));

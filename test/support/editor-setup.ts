@@ -19,12 +19,15 @@ const OFFLINE = [
 ];
 
 /** Packs the extension (or takes DRYDOCK_TEST_VSIX), installs it, and starts the editor that every test shares. */
-export default async function setup({ provide }) {
+export default async function setup({ provide, config }) {
   const editor = await provideEditor();
   const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "drydock-editor-")));
   if (!process.env.DRYDOCK_TEST_VSIX) build();
-  const extensions = [process.env.DRYDOCK_TEST_VSIX ?? packVsix({ dir }), path.join(dir, "driver.vsix")];
-  vsce(path.join(root, "test/fixtures/editor-driver"), extensions[1], ["--skip-license"]);
+  const extensions = [process.env.DRYDOCK_TEST_VSIX ?? packVsix({ dir })];
+  for (const name of config.name === "bench" ? ["editor-driver", "empty-extension"] : ["editor-driver"]) {
+    extensions.push(path.join(dir, `${name}.vsix`));
+    vsce(path.join(root, "test/fixtures", name), extensions.at(-1), ["--skip-license"]);
+  }
 
   const user = path.join(dir, "user");
   fs.mkdirSync(user);

@@ -3,7 +3,7 @@ import type { Engine } from "../chat/engine.ts";
 import type { LibraryProblem } from "../library/library.ts";
 
 const IN_PROJECT =
-  "**/{.drydock/**,.agents/skills/**,.claude/**,.github/skills/**,.github/instructions/**,.cursor/rules/**,.drydock,.mcp.json,AGENTS.md,CLAUDE.md,copilot-instructions.md}";
+  "**/{.drydock/**,.agents/skills/**,.claude/**,.github/skills/**,.github/instructions/**,.github/prompts/**,.cursor/**,.cursorrules,.clinerules,.clinerules/**,.drydock,.mcp.json,AGENTS.md,CLAUDE.md,copilot-instructions.md}";
 /** The home also holds every chat, whose writes are of no interest. */
 const IN_HOME = ["profiles", "skills", "rules", "commands"];
 const SETTLE_MS = 300;

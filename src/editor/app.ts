@@ -1,0 +1,216 @@
+import * as vscode from "vscode";
+import type { Chat } from "../chat/chat.ts";
+import { Engine } from "../chat/engine.ts";
+import { LocalSource } from "../models/local/local-source.ts";
+import type { ModelSource } from "../models/model-client.ts";
+import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
+import type { ChatUpdate } from "../protocol/events.ts";
+import type { Settings } from "../protocol/settings.ts";
+import { drydockHome } from "../storage/home.ts";
+import { findRipgrep } from "../workspace/ripgrep.ts";
+import { editorActions } from "./actions.ts";
+import { editorBuffers } from "./buffers.ts";
+import { logEntry } from "./chat-log.ts";
+import { watchFreshness } from "./check-freshness.ts";
+import { libraryCommands } from "./commands/library-commands.ts";
+import { selectionCommands } from "./commands/selection-commands.ts";
+import { workspaceCommands } from "./commands/workspace-commands.ts";
+import { ActiveContext } from "./context/active-context.ts";
+import type { TerminalOutput } from "./context/terminal-output.ts";
+import { followDraft } from "./diff/diff-views.ts";
+import { VersionFiles } from "./diff/version-files.ts";
+import type { EditorActions } from "./editor-actions.ts";
+import { LanguageServices } from "./language/editor-services.ts";
+import { languageTools } from "./language/language-tools.ts";
+import { LibraryProblems } from "./library-problems.ts";
+import { editorModels } from "./models/editor-models.ts";
+import { ModelSetup, storedKeys } from "./models/model-setup.ts";
+import { confirm, notify } from "./notify.ts";
+import { PanelHost } from "./panel/panel-host.ts";
+import { onSettingsChanged, readSettings } from "./settings.ts";
+import { WorkspaceView } from "./workspace-view.ts";
+
+/** By id, less the `drydock.` prefix. Menus and other extensions may pass anything. */
+export type Commands = Record<string, (...args: unknown[]) => unknown>;
+
+const runCommand = (id: string) => () => vscode.commands.executeCommand(id);
+
+/** Drydock in one window: it connects the engine, the panel and the editor's features. */
+export class App {
+  readonly home = drydockHome(process.env);
+  readonly installDir: string;
+  readonly versions = new VersionFiles(() => this.engine());
+  readonly active = new ActiveContext(() => this.view());
+  readonly setup: ModelSetup;
+  readonly actions: EditorActions;
+  readonly panel: PanelHost;
+  private readonly log = vscode.window.createOutputChannel("Drydock", { log: true });
+  private readonly language = new LanguageServices(() => this.view());
+  private readonly sources: ModelSource[];
+  private readonly commands: Commands;
+  private settings: Settings = {};
+  private settingProblems: string[] = [];
+  private session?: Promise<{ engine: Engine; view: WorkspaceView }>;
+  /** The chats that hold check results. */
+  private readonly checked = new Set<Chat>();
+  private recoveriesShown = 0;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    terminal: TerminalOutput,
+  ) {
+    const { home } = this;
+    this.installDir = context.extensionPath;
+    this.log.info(`Drydock ${context.extension.packageJSON.version} on VS Code ${vscode.version}, storing in ${home}`);
+    this.loadSettings();
+    const download = (question: string) => confirm(question, "Download");
+    this.sources = [
+      editorModels,
+      new LocalSource({ home, installDir: this.installDir, env: process.env, confirm: download }),
+    ];
+    this.setup = new ModelSetup(context.secrets, () => this.settings, this.sources);
+    this.actions = editorActions(this, terminal);
+    const panel = new PanelHost({ context, engine: () => this.engine(), actions: this.actions });
+    this.panel = panel;
+    this.commands = {
+      openChat: () => panel.compose({}),
+      newChat: () => panel.newChat(),
+      showHistory: () => panel.showHistory(),
+      openInEditor: () => panel.openInTab(),
+      stop: () => panel.current()?.stop(),
+      selectModel: () => this.setup.selectModel(),
+      setApiKey: () => this.setup.setApiKey(),
+      showLog: () => this.log.show(),
+      ...selectionCommands(this),
+      ...workspaceCommands(this),
+      ...libraryCommands(this),
+    };
+    context.subscriptions.push(
+      this.log,
+      this.active,
+      this.versions,
+      onSettingsChanged(() => {
+        this.loadSettings();
+        panel.settingsChanged();
+      }),
+      context.secrets.onDidChange(() => panel.settingsChanged()),
+      vscode.lm.onDidChangeChatModels(() => panel.settingsChanged()),
+    );
+  }
+
+  /** Opening it recovers a commit that a crash interrupted. Rejects with `workspace.none` when no folder is open. */
+  async engine(): Promise<Engine> {
+    return (await this.open()).engine;
+  }
+
+  async view(): Promise<WorkspaceView> {
+    return (await this.open()).view;
+  }
+
+  async run(command: string, args: unknown[]): Promise<void> {
+    try {
+      const action = this.commands[command.replace(/^drydock\./, "")];
+      if (!action) throw new Error(`${command} has no implementation.`);
+      await action(...args);
+    } catch (error) {
+      this.logError(error);
+      notify("error", messageOf(error), remedies(error));
+    }
+  }
+
+  async dispose(): Promise<void> {
+    this.panel.dispose();
+    await (await this.session?.catch(() => undefined))?.engine.dispose();
+  }
+
+  private open() {
+    this.session ??= this.start().catch((error: unknown) => {
+      this.session = undefined;
+      throw error;
+    });
+    return this.session;
+  }
+
+  private async start() {
+    const { context, home, installDir, sources } = this;
+    const engine = await Engine.open({
+      folders: (vscode.workspace.workspaceFolders ?? [])
+        .filter(({ uri }) => uri.scheme === "file")
+        .map(({ name, uri }) => ({ name, path: uri.fsPath })),
+      home,
+      installDir,
+      sources,
+      env: process.env,
+      settings: () => this.settings,
+      ripgrep: () => findRipgrep(vscode.env.appRoot),
+      secrets: storedKeys(context.secrets),
+      buffers: editorBuffers,
+      editor: this.language,
+    });
+    const view = new WorkspaceView(engine.workspace);
+    const failed = (error: unknown) => this.logError(error);
+    engine.addProvider({ source: "editor", tools: async () => languageTools(view) });
+    engine.onUpdate((chat, updates) => this.follow(engine, chat, updates));
+    context.subscriptions.push(
+      new LibraryProblems(engine, home, { changed: () => this.panel.settingsChanged(), failed }),
+      watchFreshness(() => [...new Set([...this.checked, this.panel.current() ?? []].flat())], failed),
+      // Chats and drafts belong to one set of folders, and a run must not have it changed underneath.
+      vscode.workspace.onDidChangeWorkspaceFolders(() =>
+        notify("info", "The workspace's folders changed. Drydock goes on with the earlier ones until you reload.", {
+          "Reload Window": runCommand("workbench.action.reloadWindow"),
+        }),
+      ),
+    );
+    this.showRecoveries(engine);
+    return { engine, view };
+  }
+
+  private follow(engine: Engine, chat: Chat, updates: ChatUpdate[]): void {
+    const failed = (error: unknown) => this.logError(error);
+    for (const update of updates) {
+      const entry = logEntry(update);
+      if (entry) this.log[entry[0]](engine.models.redact(`[${chat.id}] ${entry[1]}`));
+      if (update.type === "request.opened" && update.request.kind === "review") {
+        this.language.prepare(update.request.files.map(({ path }) => path)).catch(failed);
+      }
+    }
+    if (updates.some(({ type }) => type === "draft.changed")) followDraft(chat, this.versions).catch(failed);
+    if (chat.state.checks.length > 0) this.checked.add(chat);
+    else this.checked.delete(chat);
+    this.showRecoveries(engine);
+  }
+
+  private showRecoveries({ workspace: { recovered } }: Engine): void {
+    for (const note of recovered.slice(this.recoveriesShown)) this.warn(note);
+    this.recoveriesShown = recovered.length;
+  }
+
+  private loadSettings(): void {
+    const { settings, problems } = readSettings();
+    for (const problem of problems.filter((text) => !this.settingProblems.includes(text))) {
+      this.warn(problem, {
+        "Open Settings": () => vscode.commands.executeCommand("workbench.action.openSettings", "drydock"),
+      });
+    }
+    this.settings = settings;
+    this.settingProblems = problems;
+  }
+
+  private warn(message: string, actions?: Record<string, () => unknown>): void {
+    this.log.warn(message);
+    notify("warning", message, actions);
+  }
+
+  private logError(error: unknown): void {
+    this.log.error(error instanceof Error && !(error instanceof DrydockError) ? error : messageOf(error));
+  }
+}
+
+/** The buttons that fix a failure. */
+function remedies(error: unknown): Record<string, () => unknown> {
+  const code = codeOf(error) ?? "";
+  if (code === "workspace.none") return { "Open Folder": runCommand("vscode.openFolder") };
+  if (code === "model.auth" || code === "model.no_key") return { "Set API Key": runCommand("drydock.setApiKey") };
+  if (code.startsWith("model.")) return { "Select Model": runCommand("drydock.selectModel") };
+  return error instanceof DrydockError ? {} : { "Show Log": runCommand("drydock.showLog") };
+}

@@ -1,0 +1,43 @@
+// All that activation loads. It registers stand-ins, and the first one that is used loads the rest of Drydock.
+import * as vscode from "vscode";
+import type { App } from "./editor/app.ts";
+import { TerminalOutput } from "./editor/context/terminal-output.ts";
+import { lazyFileSystem, VERSION_SCHEME } from "./editor/diff/lazy-file-system.ts";
+import { fixActions } from "./editor/fix-actions.ts";
+
+let loading: Promise<App> | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const terminal = new TerminalOutput();
+  const app = () => (loading ??= import("./editor/app.ts").then(({ App }) => new App(context, terminal)));
+  const commands: { command: string }[] = context.extension.packageJSON.contributes.commands;
+
+  context.subscriptions.push(
+    terminal,
+    ...commands.map(({ command }) =>
+      vscode.commands.registerCommand(command, async (...args) => (await app()).run(command, args)),
+    ),
+    vscode.window.registerWebviewViewProvider(
+      "drydock.chat",
+      { resolveWebviewView: async (view) => (await app()).panel.attachView(view) },
+      { webviewOptions: { retainContextWhenHidden: true } },
+    ),
+    vscode.window.registerWebviewPanelSerializer("drydock.chatTab", {
+      async deserializeWebviewPanel(tab, state: { chatId?: unknown } | undefined) {
+        (await app()).panel.attachTab(tab, typeof state?.chatId === "string" ? state.chatId : undefined);
+      },
+    }),
+    vscode.workspace.registerFileSystemProvider(
+      VERSION_SCHEME,
+      lazyFileSystem(async () => (await app()).versions),
+      { isCaseSensitive: true },
+    ),
+    vscode.languages.registerCodeActionsProvider({ scheme: "file" }, fixActions, {
+      providedCodeActionKinds: [vscode.CodeActionKind.QuickFix],
+    }),
+  );
+}
+
+export async function deactivate(): Promise<void> {
+  await (await loading)?.dispose();
+}

@@ -13,13 +13,18 @@ export function hashOf(bytes: Uint8Array | string): string {
 
 /** Immutable contents, each in a file named by its hash. */
 export class BlobStore {
+  /** True at first, for the blobs of a process that died before it could flush. */
+  private unflushed = true;
+
   constructor(private readonly dir: string) {}
 
   async put(bytes: Uint8Array): Promise<string> {
     const hash = hashOf(bytes);
     const file = path.join(this.dir, hash);
     const stored = await ifExists(fs.stat(file));
-    if (stored?.size !== bytes.length) await writeAtomic(file, bytes);
+    if (stored?.size === bytes.length) return hash;
+    await writeAtomic(file, bytes);
+    this.unflushed = true;
     return hash;
   }
 
@@ -35,8 +40,10 @@ export class BlobStore {
   }
 
   /** Makes everything put so far survive a power cut. */
-  flush(): Promise<void> {
-    return syncDir(this.dir);
+  async flush(): Promise<void> {
+    if (!this.unflushed) return;
+    this.unflushed = false;
+    await syncDir(this.dir);
   }
 
   /** Deletes all but these blobs. The caller must keep other writers out meanwhile. */

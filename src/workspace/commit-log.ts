@@ -1,10 +1,11 @@
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { CommitSummary, FileChange, Hunk, Selection } from "../protocol/changes.ts";
 import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
 import { BlobStore } from "../storage/blobs.ts";
 import { lock, tryLock } from "../storage/lock.ts";
-import { type Commit, replay, summarise, without } from "./commit/history.ts";
-import { loadFile, storeFile } from "./commit/intent.ts";
+import { type Commit, isUndone, replay, summarise, without } from "./commit/history.ts";
+import { loadFile, storeVersions } from "./commit/intent.ts";
 import { type CommitRecord, LogFile, type LoggedFile, type UndoRecord } from "./commit/log-file.ts";
 import { foldersAbove, loggedFile, planUndo } from "./commit/plan-undo.ts";
 import { newId, Transactions, type Update, writeFailure } from "./commit/transactions.ts";
@@ -27,6 +28,9 @@ export interface Publication extends Update {
 const MAX_ATTEMPTS = 5;
 /** Far longer than a commit takes, so the holder is suspended or stuck. */
 const LOCK_WAIT_MS = 60_000;
+/** A read waits this long for another's transaction, and then takes the disk as it is. */
+const REST_WAIT_MS = 2000;
+const REST_POLL_MS = 20;
 
 /** A workspace's commits, and the way to make, undo and redo them: one at a time, across processes. */
 export class CommitLog {
@@ -50,11 +54,18 @@ export class CommitLog {
   async open(): Promise<void> {
     try {
       await this.log.load();
-      // A live holder of the lock is in the middle of its own transaction.
-      const held = (await this.transactions.isPending()) ? await tryLock(this.lockPath) : undefined;
-      if (held) await this.transactions.recover().finally(() => held.release());
+      await this.tryRecovery();
     } catch (error) {
       this.report(recoveryFailure(error).message);
+    }
+  }
+
+  /** Waits, but not for long, until no transaction is under way. One that a dead process left is settled. */
+  async atRest(): Promise<void> {
+    for (let waited = 0; waited < REST_WAIT_MS; waited += REST_POLL_MS) {
+      // The next commit or start reports a recovery that fails.
+      if (await this.tryRecovery().catch(() => true)) return;
+      await sleep(REST_POLL_MS);
     }
   }
 
@@ -127,7 +138,7 @@ export class CommitLog {
   /** Without an id, the latest commit that is not wholly undone. */
   undo(id?: string, selection?: Selection): Promise<UndoResult> {
     return this.move("undo", selection, (commits) =>
-      id ? [find(commits, id)] : commits.filter((commit) => summarise(commit).state !== "undone").slice(-1),
+      id ? [find(commits, id)] : commits.filter((commit) => !isUndone(commit)).slice(-1),
     );
   }
 
@@ -173,6 +184,14 @@ export class CommitLog {
       const versions = replay(kept).flatMap(({ files }) => files.flatMap(({ before, after }) => [before, after]));
       await this.blobs.keepOnly(new Set(versions.flatMap((version) => version?.hash ?? [])));
     });
+  }
+
+  /** False while a live holder of the lock is in the middle of its own transaction. */
+  private async tryRecovery(): Promise<boolean> {
+    if (!(await this.transactions.isPending())) return true;
+    const held = await tryLock(this.lockPath);
+    if (held) await this.transactions.recover().finally(() => held.release());
+    return held !== undefined;
   }
 
   private async move(
@@ -226,11 +245,10 @@ export class CommitLog {
   }
 
   private store(updates: Publication[]): Promise<LoggedFile[]> {
-    return mapLimited(updates, async ({ change, stamp, before, after }) => ({
-      change,
-      before: await storeFile(this.blobs, before),
-      after: await storeFile(this.blobs, after),
-      stamp,
+    return mapLimited(updates, async (update) => ({
+      change: update.change,
+      ...(await storeVersions(this.blobs, update)),
+      stamp: update.stamp,
     }));
   }
 

@@ -12,7 +12,9 @@ import { decodeText, encodeExactly } from "./text/codec.ts";
 export class LiveFiles implements Layer {
   constructor(
     readonly roots: Roots,
-    readonly buffers?: Buffers,
+    readonly buffers: Buffers | undefined,
+    /** Resolves when no transaction is under way. */
+    private readonly atRest: () => Promise<void>,
   ) {}
 
   /** The user's `files.encoding` for a file. */
@@ -34,7 +36,9 @@ export class LiveFiles implements Layer {
     const document = (await this.unsaved()).get(path);
     // The text comes first: if the user saves in between, the disk is then no older than it.
     const text = document && this.buffers?.text(document);
-    const disk = await readDisk(this.roots.absolute(path), path).catch((error) => unreadable(path, error));
+    const read = () => readDisk(this.roots.absolute(path), path).catch((error) => unreadable(path, error));
+    // Another process's commit frees a name for an instant, which must not be taken for a deletion.
+    const disk = (await read()) ?? (await this.atRest().then(read));
     if (!document || text === undefined || isLink(disk)) return disk;
     return { bytes: await this.encode(disk, text, path), mode: disk?.mode, buffer: { path: document, text } };
   }

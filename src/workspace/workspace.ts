@@ -43,8 +43,8 @@ export class Workspace {
     buffers?: Buffers;
     ripgrep: () => Promise<string>;
   }): Promise<Workspace> {
-    const files = new LiveFiles(await Roots.open(options.folders), options.buffers);
-    const workspace = new Workspace(files, options.home, options.ripgrep);
+    const files = new LiveFiles(await Roots.open(options.folders), options.buffers, () => workspace.commits.atRest());
+    const workspace: Workspace = new Workspace(files, options.home, options.ripgrep);
     await workspace.commits.open();
     return workspace;
   }

@@ -35,6 +35,10 @@ export function summarise({ id, chat, message, at, files, undone }: Commit): Com
   return { id, chat, message, at, state, files: summaries };
 }
 
+export function isUndone({ files, undone }: Commit): boolean {
+  return files.every(({ change }) => undone.get(change.path) === "all");
+}
+
 function stateOf(undone: Undone | undefined): UndoState {
   if (undone === undefined) return "applied";
   return undone === "all" ? "undone" : "partly-undone";

@@ -3,6 +3,7 @@ import path from "node:path";
 import type { BlobStore } from "../../storage/blobs.ts";
 import { ifExists, syncDir, writeAtomic } from "../../storage/files.ts";
 import type { FileState } from "../file-state.ts";
+import { mapLimited } from "../limits.ts";
 import { FORMAT_VERSION, newerFormat, type StoredFile } from "./log-file.ts";
 
 /** The change to one file on the disk. Paths are absolute, except `path`. */
@@ -40,8 +41,13 @@ export async function loadFile(blobs: BlobStore, stored: StoredFile | null): Pro
   return stored && { bytes: await blobs.get(stored.hash), mode: stored.mode };
 }
 
-export async function storeFile(blobs: BlobStore, file: FileState | null): Promise<StoredFile | null> {
-  return file && { hash: await blobs.put(file.bytes), mode: file.mode };
+export async function storeVersions(
+  blobs: BlobStore,
+  versions: { before: FileState | null; after: FileState | null },
+): Promise<{ before: StoredFile | null; after: StoredFile | null }> {
+  const store = async (file: FileState | null) => file && { hash: await blobs.put(file.bytes), mode: file.mode };
+  const [before = null, after = null] = await mapLimited([versions.before, versions.after], store);
+  return { before, after };
 }
 
 /** Where the intent of the one transaction in flight is kept. */
@@ -66,8 +72,8 @@ export class IntentFile {
     await syncDir(path.dirname(this.file));
   }
 
+  /** Not waited onto the disk: if a power cut brings the intent back, it is settled again to the same end. */
   async clear(): Promise<void> {
-    await fs.rm(this.file, { force: true });
-    await syncDir(path.dirname(this.file));
+    await ifExists(fs.unlink(this.file));
   }
 }

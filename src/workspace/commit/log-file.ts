@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs/promises";
+import path from "node:path";
 import type { FileChange } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
-import { ifExists, writeAtomic } from "../../storage/files.ts";
+import { ifExists, syncDir, writeAtomic } from "../../storage/files.ts";
 
 export const FORMAT_VERSION = 1;
 const FORMAT = "drydock-commits";
@@ -106,6 +107,7 @@ export class LogFile {
   async rewrite(records: readonly LogRecord[]): Promise<void> {
     const header = { format: FORMAT, version: FORMAT_VERSION, generation: randomUUID() };
     await writeAtomic(this.file, [header, ...records].map((line) => `${JSON.stringify(line)}\n`).join(""));
+    await syncDir(path.dirname(this.file));
   }
 
   private checkHeader(line: string): void {

@@ -10,7 +10,7 @@ import { mapLimited } from "../limits.ts";
 import type { LiveFiles } from "../live-files.ts";
 import { ancestorsOf } from "../paths/roots.ts";
 import { decodeText } from "../text/codec.ts";
-import { type Intent, IntentFile, type Step, storeFile, tempsOf } from "./intent.ts";
+import { type Intent, IntentFile, type Step, storeVersions, tempsOf } from "./intent.ts";
 import { FORMAT_VERSION, type LogFile, type LogRecord } from "./log-file.ts";
 import { holds, removeEmpty, Settlement, syncFolders } from "./settle.ts";
 import { overwrite, stage, swap } from "./swap.ts";
@@ -109,14 +109,15 @@ export class Transactions {
     }
 
     // An append that reported an error may still have reached the log, and the log decides.
-    const happened = !failure || (intent !== undefined && (await this.isLogged(intent)));
+    const giveUp = (error: unknown) => unsettled(transaction.label, failure, error);
+    const happened = !failure || (intent !== undefined && (await this.isLogged(intent).catch(giveUp)));
     if (happened && intent) {
       // What is left to do is tidying, which the next recovery takes up if it fails now.
       await this.settle(intent, true).catch(() => {});
       return record;
     }
     await this.restoreBuffers(edited);
-    if (intent) await this.settle(intent, false).catch((error) => unsettled(transaction.label, failure, error));
+    if (intent) await this.settle(intent, false).catch(giveUp);
     if (failure instanceof Outdated) return undefined;
     throw writeFailure(failure);
   }
@@ -127,10 +128,10 @@ export class Transactions {
 
   private async settle(intent: Intent, happened: boolean): Promise<void> {
     const settlement = new Settlement(intent, this.blobs, path.join(this.dir, "..", "rescued"), this.report);
-    // A log that this transaction created must be durable before the old versions go.
-    if (happened) await syncDir(this.dir);
     await (happened ? settlement.complete() : settlement.rollBack());
     await this.intents.clear();
+    // A second rollback could take a file that the user has made since for the one that the transaction made.
+    if (!happened) await syncDir(this.dir);
   }
 
   private async prepare({ updates }: Transaction, id: string): Promise<{ work: Work[]; edits: BufferEdit[] }> {
@@ -159,8 +160,7 @@ export class Transactions {
       const step: Step = {
         path: update.path,
         file,
-        before: await storeFile(this.blobs, update.before),
-        after: await storeFile(this.blobs, update.after),
+        ...(await storeVersions(this.blobs, update)),
         temp: path.join(await this.stagingFolder(update.path, written), `.drydock-${id}-${index}`),
         inPlace: stats?.isFile() && update.after !== null && !isLink(update.after) && mustKeepInode(stats),
       };

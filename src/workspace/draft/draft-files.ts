@@ -79,9 +79,10 @@ export class DraftFiles {
     const place = await this.view.rules.forReading(input);
     const { path } = place;
     const stat = await this.view.stat(place);
-    if (stat?.kind === "file" && stat.size > MAX_FILE_BYTES && !this.ledger.entries.has(path)) {
+    if (stat?.kind === "file" && stat.size > MAX_FILE_BYTES) {
       const file = place.mounted?.file ?? this.workspace.absolute(path);
-      return { path, ...(await windowOfFile(file, this.hint(place), range, maxChars).catch(naming(path))) };
+      const window = await windowOfFile(file, this.hint(place), range, maxChars).catch(naming(path));
+      return { ...window, path, ...(await this.inTurn(() => this.takeNotice(path))) };
     }
     return this.telling(place, async ({ after }) => {
       if (!after) {
@@ -211,21 +212,24 @@ export class DraftFiles {
     work: (versions: Versions) => Promise<T>,
   ): Promise<T & { path: string; notice?: string }> {
     const { path } = place;
-    const takeNotice = async () => {
-      const [notice, entry] = [this.ledger.blocked.get(path), this.ledger.entries.get(path)];
-      if (notice && entry) this.ledger.apply(await this.layer.patchFor(path, await this.layer.load(entry), {}));
-      return notice;
-    };
     return this.inTurn(async () => {
       try {
         const result = await work(await this.open(place)).catch(naming(path));
-        const notice = await takeNotice();
-        return { ...result, path, ...(notice && { notice }) };
+        return { ...result, path, ...(await this.takeNotice(path)) };
       } catch (error) {
-        const notice = error instanceof DrydockError && (await takeNotice());
+        if (!(error instanceof DrydockError)) throw error;
+        const { notice } = await this.takeNotice(path);
         throw notice ? new DrydockError(error.code, `${error.message}\n${notice}`) : error;
       }
     });
+  }
+
+  /** Lifts a file's block, and returns what the model must be told in exchange. */
+  private async takeNotice(path: string): Promise<{ notice?: string }> {
+    const [notice, entry] = [this.ledger.blocked.get(path), this.ledger.entries.get(path)];
+    if (!notice || !entry) return {};
+    this.ledger.apply(await this.layer.patchFor(path, await this.layer.load(entry), {}));
+    return { notice };
   }
 
   private async open(place: Place): Promise<Versions> {

@@ -1,9 +1,10 @@
 import fs from "node:fs/promises";
+import path from "node:path";
 import ignore, { type Ignore } from "ignore";
 import picomatch from "picomatch";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { FileState } from "../file-state.ts";
-import { ancestorsOf, below, joinPath, nameOf, type Roots } from "../paths/roots.ts";
+import { ancestorsOf, below, joinPath, nameOf, type Root, type Roots, within } from "../paths/roots.ts";
 import { isInGit } from "../paths/special-names.ts";
 
 export type Overlay = ReadonlyMap<string, FileState | null>;
@@ -14,6 +15,7 @@ const MAX_GLOB_CHARS = 1000;
 /** The workspace's .gitignore files, drafted ones included. They count with or without a git repository. */
 export class GitIgnores {
   private readonly lists = new Map<string, Promise<Ignore | undefined>>();
+  private readonly outer = new Map<Root, Promise<OuterList[] | undefined>>();
   private readonly folders = new Map<string, Promise<boolean>>();
 
   /** `top`: the rules above this folder do not count, and it is not itself ignored. */
@@ -36,6 +38,18 @@ export class GitIgnores {
     return known;
   }
 
+  /** Whether git's own view of this folder holds: it is part of a repository, and was not named though ignored. */
+  async followsGit(root: Root): Promise<boolean> {
+    return (await this.listsAround(root)) !== undefined;
+  }
+
+  private async listsAround(root: Root | undefined): Promise<OuterList[] | undefined> {
+    if (!root || this.top !== "") return undefined;
+    const known = this.outer.get(root) ?? outerLists(root.path);
+    this.outer.set(root, known);
+    return known;
+  }
+
   private async decide(file: string, isFolder: boolean): Promise<boolean> {
     if (!below(this.top, file)) return false;
     const folders = [...ancestorsOf(file), ""].filter((dir) => below(this.top, dir) !== undefined);
@@ -44,7 +58,9 @@ export class GitIgnores {
       const verdict = (await this.listIn(dir))?.test(`${below(dir, file)}${isFolder ? "/" : ""}`);
       if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
     }
-    return false;
+    const root = this.roots.rootOf(file);
+    const rest = root && below(root.prefix, file);
+    return rest ? ignoredBy((await this.listsAround(root)) ?? [], rest, isFolder) : false;
   }
 
   private listIn(dir: string): Promise<Ignore | undefined> {
@@ -56,8 +72,41 @@ export class GitIgnores {
   private async read(file: string, dir: string): Promise<Ignore | undefined> {
     if (!this.roots.rootOf(dir)) return undefined;
     const bytes = this.overlay.has(file) ? this.overlay.get(file)?.bytes : await readRegular(this.roots.absolute(file));
-    return bytes && ignore({ ignorecase: false, allowRelativePaths: true }).add(new TextDecoder().decode(bytes));
+    return bytes && parse(bytes);
   }
+}
+
+/** Rules from outside a workspace folder, and the way from their own folder down to it. */
+interface OuterList {
+  rules: Ignore;
+  prefix: string;
+}
+
+/** What the enclosing repository ignores, nearest list first. Undefined without one, or if it ignores `dir` itself. */
+async function outerLists(dir: string): Promise<OuterList[] | undefined> {
+  const lists: OuterList[] = [];
+  const add = async (folder: string, name: string) => {
+    const bytes = await readRegular(path.join(folder, name));
+    if (bytes) lists.push({ rules: parse(bytes), prefix: within(folder, dir) ?? "" });
+  };
+  let folder = dir;
+  while (!(await fs.lstat(path.join(folder, ".git")).catch(() => undefined))) {
+    if (path.dirname(folder) === folder) return undefined;
+    folder = path.dirname(folder);
+    await add(folder, ".gitignore");
+  }
+  await add(folder, ".git/info/exclude");
+  // A home folder kept in git often ignores everything but a few dotfiles.
+  return folder !== dir && ignoredBy(lists, "", true) ? undefined : lists;
+}
+
+function ignoredBy(lists: OuterList[], file: string, isFolder: boolean): boolean {
+  const verdicts = lists.map(({ rules, prefix }) => rules.test(`${joinPath(prefix, file)}${isFolder ? "/" : ""}`));
+  return verdicts.find(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
+}
+
+function parse(bytes: Uint8Array): Ignore {
+  return ignore({ ignorecase: false, allowRelativePaths: true }).add(new TextDecoder().decode(bytes));
 }
 
 async function readRegular(file: string): Promise<Uint8Array | undefined> {

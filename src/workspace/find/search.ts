@@ -1,9 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import fs from "node:fs/promises";
 import path from "node:path";
-import { DrydockError } from "../../protocol/errors.ts";
 import { refuseSecret, type View } from "../draft/view.ts";
-import { isLink, readDisk, specialFile, statDisk } from "../file-state.ts";
+import { isLink, readDisk, specialFile } from "../file-state.ts";
 import { mapLimited } from "../limits.ts";
 import type { Place } from "../paths/path-rules.ts";
 import { below, joinPath } from "../paths/roots.ts";
@@ -13,6 +11,7 @@ import { firstIndex } from "../text/diff.ts";
 import { LINE_BREAK, withoutEnding } from "../text/lines.ts";
 import { GitIgnores, globFilter, type Overlay } from "./filters.ts";
 import { byPath } from "./list.ts";
+import { patternOf, type Target, targetsOf, walkArguments } from "./ripgrep-arguments.ts";
 import { runRipgrep } from "./ripgrep-process.ts";
 
 export interface SearchOptions {
@@ -38,20 +37,10 @@ export interface Found {
   more: boolean;
 }
 
-/** One run of ripgrep on the disk. `prefix` is the canonical path of `cwd`, unless `file` names the only file. */
-interface Target {
-  cwd: string;
-  operand: string;
-  prefix: string;
-  file?: string;
-}
-
 /** Ripgrep reports in no fixed order. Up to this many lines are gathered and sorted, so that a search repeats exactly. */
 const MAX_GATHERED_LINES = 20_000;
 /** Longer lines are minified code or data. */
 const MAX_LINE_BYTES = 500;
-/** Below the shortest limit on a command line, which is that of Windows. */
-const MAX_QUERY_CHARS = 10_000;
 /** How much text in legacy encodings one search decodes. */
 const MAX_DECODED_BYTES = 64 * 2 ** 20;
 /** Byte sequences that UTF-8 never has, and that text in any other code page soon does. */
@@ -123,7 +112,7 @@ class Search {
     admits: (file: string) => Promise<boolean>,
   ): Promise<void> {
     const { query, glob, limit, signal } = this.options;
-    const walk = [...ignoreArguments(target, ignores), ...nameArguments(glob), "--", target.operand];
+    const walk = await walkArguments(target, ignores, glob);
     const verdicts = new Map<string, string | undefined>();
     const scan = async (
       args: string[],
@@ -227,53 +216,4 @@ function add(found: Map<string, FoundLine[]>, line: FoundLine): void {
   const lines = found.get(line.path);
   if (lines) lines.push(line);
   else found.set(line.path, [line]);
-}
-
-async function targetsOf(view: View, start: Place): Promise<Target[]> {
-  const { roots } = view.files;
-  if (!start.mounted) {
-    const root = roots.rootOf(start.path);
-    if (!root) return roots.all.map(({ path: cwd, prefix }) => ({ cwd, operand: "./", prefix }));
-    const stats = await statDisk(roots.absolute(start.path));
-    const operand = `./${below(root.prefix, start.path)}`;
-    return stats?.isFile() || stats?.isDirectory() ? [{ cwd: root.path, operand, prefix: root.prefix }] : [];
-  }
-  const mounts = start.mounted.file
-    ? [{ name: start.path, dir: start.mounted.file }]
-    : view.rules.mounts.filter(({ name }) => below(start.path, name));
-  const targets = await mapLimited(mounts, async ({ name, dir }): Promise<Target[]> => {
-    const stats = await fs.stat(dir).catch(() => undefined);
-    if (stats?.isDirectory()) return [{ cwd: await fs.realpath(dir), operand: "./", prefix: name }];
-    return stats?.isFile()
-      ? [{ cwd: path.dirname(dir), operand: `./${path.basename(dir)}`, prefix: "", file: name }]
-      : [];
-  });
-  return targets.flat();
-}
-
-function patternOf({ query, regex }: SearchOptions): string[] {
-  if (query === "" || query.length > MAX_QUERY_CHARS || query.includes("\0")) {
-    const fault = query === "" ? "empty" : "too long, or holds a NUL";
-    throw new DrydockError("search.bad_query", `The query is ${fault}. Give a word or a line to look for.`);
-  }
-  const multiline = /[\r\n]/.test(query) || (regex && /(?<!\\)(\\\\)*\\[nr]/.test(query));
-  if (!regex && !multiline) return ["--fixed-strings", `--regexp=${query}`];
-  const source = regex ? query : query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  // The "auto" engine falls back to PCRE2 for look-around and backreferences.
-  return ["--engine=auto", ...(multiline ? ["--multiline"] : []), `--regexp=${source.replace(LINE_BREAK, "\\r?\\n")}`];
-}
-
-/** These only spare ripgrep work: every hit is judged again by `GitIgnores`, which also knows the draft. */
-function ignoreArguments({ operand }: Target, ignores: GitIgnores | undefined): string[] {
-  const always = ["--hidden", "--glob=!.git"];
-  if (!ignores) return [...always, "--no-ignore"];
-  const others = ["--no-ignore-parent", "--no-ignore-dot", "--no-ignore-global", "--no-ignore-exclude"];
-  const fromTop = operand !== "./" && ignores.top === "" ? ["--ignore-file=.gitignore"] : [];
-  return [...always, "--no-require-git", ...others, ...fromTop];
-}
-
-/** A file type, unlike a glob, does not override .gitignore. Only a plain extension or list of them becomes one. */
-function nameArguments(glob: string | undefined): string[] {
-  const name = /^(?!!)(?:[^{}()]*\/)?(\*\.(?:[\w.]+|\{\w+(?:,\w+)+\}))$/.exec(glob ?? "")?.[1];
-  return name ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
 }

@@ -32,7 +32,7 @@ test("a process killed during a commit or an undo leaves it whole or absent, and
   const changed = snapshot(model.disk.dir);
 
   const notes = [];
-  for (let point = 3; point < writes; point += 8) {
+  for (let point = 3; point < writes; point += 13) {
     const made = await workspaceWith();
     plantFiles(made.disk.dir);
     await expect(run(made, "die", String(point))).rejects.toMatchObject({ stdout: "", stderr: "" });

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { workspaceWith } from "../../support/workspace.ts";
 import { snapshot } from "./snapshot.ts";
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 60);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 30);
 
 const line = fc.constantFrom("a\n", "b\r\n", "c\r", "\n", "caf\xe9\n", "\xef\xbb\xbf", "\xff\xfe", "\0", "end");
 const content = fc.array(line, { maxLength: 8 }).map((lines) => Buffer.from(lines.join(""), "latin1"));

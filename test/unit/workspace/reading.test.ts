@@ -50,6 +50,18 @@ test("reading on from where a window ends gives the whole text", async () => {
   await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
+test("a drafted file that grows past the limit blocks the commit until it is read", async () => {
+  const { draft, disk, commit } = await workspaceWith({ "a.log": "one\n" });
+  await draft.edit("a.log", [{ oldText: "one", newText: "ONE" }]);
+  disk.write("a.log", Buffer.alloc(21 * 2 ** 20, "one\n"));
+  expect((await commit()).kind).toBe("conflict");
+  expect(await draft.readText("a.log", {}, 4)).toMatchObject({
+    text: "one\n",
+    notice: expect.stringContaining("too large"),
+  });
+  expect(draft.changes).toEqual([]);
+});
+
 test("a file over 20 MB can be read in ranges and searched, but not edited", async () => {
   const filler = `${"é".repeat(511)}\r\n`.repeat(21 * 1024);
   const { draft } = await workspaceWith({ "big.log": `first\r\n${filler}needle\r\nlast` });

@@ -71,6 +71,30 @@ describe("search", () => {
     await expect(search(draft, "needle", { path: "private" })).rejects.toMatchObject({ code: "path.hidden" });
   });
 
+  test("heeds the repository around the workspace, unless that ignores the workspace itself", async () => {
+    const names = [
+      "app/a.txt",
+      "app/src/b.txt",
+      "app/src/gen/c.txt",
+      "app/node_modules/d.txt",
+      "app/local.txt",
+      "scratch/e.txt",
+    ];
+    const files = {
+      ...Object.fromEntries(names.map((file) => [file, "needle\n"])),
+      ".gitignore": "node_modules/\n/app/src/gen\n/scratch\n/a.txt\n",
+      ".git/info/exclude": "local.txt\n",
+    };
+    const { draft } = await workspaceWith(files, { roots: ["app", "scratch"] });
+    expect(await search(draft, "needle")).toEqual([
+      "app/a.txt:1 needle",
+      "app/src/b.txt:1 needle",
+      "scratch/e.txt:1 needle",
+    ]);
+    expect(await list(draft, { glob: "*.txt" })).toEqual(["app/a.txt", "app/src/b.txt", "scratch/e.txt"]);
+    expect(await search(draft, "needle", { path: "app/node_modules" })).toEqual(["app/node_modules/d.txt:1 needle"]);
+  });
+
   test("finds and shows text in other encodings", async () => {
     const { draft } = await workspaceWith({
       "latin.txt": iconv.encode("un café noir\nprice\n", "windows1252"),

@@ -4,6 +4,7 @@ import { DrydockError } from "../../protocol/errors.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { refuseLarge, specialFile } from "../../workspace/file-state.ts";
 import type { Kind, Stat } from "../../workspace/layer.ts";
+import { mapLimited } from "../../workspace/limits.ts";
 import { ancestorsOf, below } from "../../workspace/paths/roots.ts";
 import { type ShellFiles, systemError } from "./messages.ts";
 import type { Place, Places } from "./places.ts";
@@ -23,8 +24,9 @@ export class DraftFiles implements ShellFiles {
     private readonly places: Places,
   ) {}
 
-  async stat(path: string, follow: boolean): Promise<Stat | undefined> {
-    return (await this.places.find(path, follow)).stat;
+  async stat(path: string, follow: boolean) {
+    const { key, stat } = await this.places.find(path, follow);
+    return stat && { ...stat, identity: this.places.pathOf(key) };
   }
 
   async list(path: string): Promise<Map<string, Kind>> {
@@ -106,26 +108,27 @@ export class DraftFiles implements ShellFiles {
     const times = moving ? 2 : 1;
     this.stage.checkRoom(times * tree.length, times * bytesIn(tree));
 
-    const copies: [string, Entry][] = [];
-    for (const source of tree) {
-      const path = to + source.path.slice(top.path.length);
-      if (source.stat.kind === "directory") {
-        const { key, stat } = await this.places.find(path);
-        if (stat && stat.kind !== "directory") throw systemError("ENOTDIR", path);
-        if (isScratch(key)) this.places.refuseOutside(key);
-        await this.refuseFileAbove(key);
-        copies.push([key, { kind: "directory" }]);
-      } else {
-        const { key, stat } = await this.fileTarget(path);
-        // A file that a redirection has just made has no mode of its own, so `x f > tmp && mv tmp f` keeps f's.
-        const staged = this.stage.get(source.key);
-        const isModeless = staged?.kind === "file" && staged.mode === undefined && source.stat.mode === 0o644;
-        const mode = stat && (isModeless || !moving) ? stat.mode : source.stat.mode;
-        copies.push([key, fileEntry(await this.contentOf(source), mode)]);
-      }
-    }
+    const copies = await mapLimited(tree, (source) =>
+      this.copyOf(source, to + source.path.slice(top.path.length), moving),
+    );
     for (const [key, entry] of copies) await this.put(key, entry);
     if (moving) await this.removeAll(tree);
+  }
+
+  private async copyOf(source: Found, path: string, moving: boolean): Promise<[key: string, entry: Entry]> {
+    if (source.stat.kind === "directory") {
+      const { key, stat } = await this.places.find(path);
+      if (stat && stat.kind !== "directory") throw systemError("ENOTDIR", path);
+      if (isScratch(key)) this.places.refuseOutside(key);
+      await this.refuseFileAbove(key);
+      return [key, { kind: "directory" }];
+    }
+    const { key, stat } = await this.fileTarget(path);
+    // A file that a redirection has just made has no mode of its own, so `x f > tmp && mv tmp f` keeps f's.
+    const staged = this.stage.get(source.key);
+    const isModeless = staged?.kind === "file" && staged.mode === undefined && source.stat.mode === 0o644;
+    const mode = stat && (isModeless || !moving) ? stat.mode : source.stat.mode;
+    return [key, fileEntry(await this.contentOf(source), mode)];
   }
 
   private async existing(path: string, follow = true): Promise<Found> {
@@ -145,10 +148,9 @@ export class DraftFiles implements ShellFiles {
     const tree = [top];
     for (const { path, stat } of tree) {
       if (stat.kind !== "directory") continue;
-      for (const name of (await this.places.children(path)).keys()) {
-        tree.push(await this.existing(posix.join(path, name), false));
-      }
-      if (!isScratch(top.key)) this.stage.checkRoom(tree.length, 0);
+      const names = [...(await this.places.children(path)).keys()];
+      if (!isScratch(top.key)) this.stage.checkRoom(tree.length + names.length, 0);
+      tree.push(...(await mapLimited(names, (name) => this.existing(posix.join(path, name), false))));
     }
     return tree;
   }
@@ -171,9 +173,8 @@ export class DraftFiles implements ShellFiles {
   }
 
   private async checkRemovable(tree: Found[]): Promise<void> {
-    for (const found of tree) {
-      if (found.stat.kind !== "directory" || isScratch(found.key)) await this.checkWritable(found.path, found, true);
-    }
+    const guarded = tree.filter(({ key, stat }) => stat.kind !== "directory" || isScratch(key));
+    await mapLimited(guarded, (found) => this.checkWritable(found.path, found, true));
     const drafted = tree.filter(({ key }) => !isScratch(key) && !this.stage.get(key));
     this.stage.checkRoom(drafted.length, bytesIn(drafted));
   }

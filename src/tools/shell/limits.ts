@@ -9,12 +9,13 @@ export const MAX_STAGED_FILES = 5_000;
 
 /** Low enough that the interpreter gives its own, more exact error before the heap runs out. */
 export const INTERPRETER_LIMITS = {
-  maxStringLength: 32 * 2 ** 20,
-  maxOutputSize: 64 * 2 ** 20,
+  maxStringLength: 64 * 2 ** 20,
+  maxOutputSize: 128 * 2 ** 20,
   maxLiveBytes: 256 * 2 ** 20,
   maxArchiveBytes: MAX_STAGED_BYTES,
   maxArchiveEntryBytes: MAX_STAGED_BYTES,
   // These count input lines as well as loops, and the default of 100,000 is less than a large data file has.
+  maxLoopIterations: 2_000_000,
   maxAwkIterations: 10_000_000,
   maxSedIterations: 10_000_000,
 };

@@ -2,8 +2,8 @@ import type { Kind, Stat } from "../../workspace/layer.ts";
 
 /** What the worker may ask of the host. Paths are absolute, as the shell sees them. */
 export interface ShellFiles {
-  /** With `follow` false, a link at the end of the path stands for itself. */
-  stat(path: string, follow: boolean): Promise<Stat | undefined>;
+  /** With `follow` false, a link at the end of the path stands for itself. Two names of a file have one `identity`. */
+  stat(path: string, follow: boolean): Promise<(Stat & { identity: string }) | undefined>;
   list(path: string): Promise<Map<string, Kind>>;
   read(path: string): Promise<Uint8Array>;
   readLink(path: string): Promise<string>;

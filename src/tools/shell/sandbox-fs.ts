@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { type FileContent, type FsStat, type IFileSystem, unsafeBytesFromLatin1 } from "just-bash";
 import type { Kind } from "../../workspace/layer.ts";
 import { type ShellFiles, systemError } from "./messages.ts";
-import { RawText } from "./raw-text.ts";
+import { withoutStandIns, withStandIns } from "./stand-ins.ts";
 
 type Encoding = Parameters<IFileSystem["readFile"]>[1];
 
@@ -12,15 +12,25 @@ const MOUNTED = /^@(skills|rules|output|artifacts)(\/|$)/;
 
 /** The file system that just-bash sees during one script: the host's files, /dev/null, and its own programs. */
 export class SandboxFs implements IFileSystem {
-  readonly text = new RawText();
   /** Programs that were looked for in vain. */
   readonly missing = new Set<string>();
+  private byteProgramsRunning = 0;
 
   constructor(
     private readonly files: ShellFiles,
     private readonly root: string,
     private readonly programs: ReadonlySet<string>,
   ) {}
+
+  /** Runs a program that reads and writes files as they are, without stand-ins. */
+  async withRealBytes<T>(program: () => Promise<T>): Promise<T> {
+    this.byteProgramsRunning++;
+    try {
+      return await program();
+    } finally {
+      this.byteProgramsRunning--;
+    }
+  }
 
   /** A mount's name means the same in every folder, as it does to the other tools. */
   resolvePath(base: string, path: string): string {
@@ -33,13 +43,12 @@ export class SandboxFs implements IFileSystem {
   }
 
   async readFileBytes(path: string) {
-    return unsafeBytesFromLatin1((await this.readFileBuffer(path)).toString("latin1"));
+    return unsafeBytesFromLatin1(await this.readFile(path, "latin1"));
   }
 
   async readFile(path: string, options?: Encoding): Promise<string> {
     const bytes = await this.readFileBuffer(path);
-    const encoding = encodingOf(options);
-    return encoding.startsWith("utf") ? this.text.decode(bytes) : bytes.toString(encoding);
+    return (this.byteProgramsRunning > 0 ? bytes : withStandIns(bytes)).toString(encodingOf(options));
   }
 
   writeFile(path: string, content: FileContent, options?: Encoding): Promise<void> {
@@ -136,22 +145,31 @@ export class SandboxFs implements IFileSystem {
   private async write(path: string, content: FileContent, options: Encoding, append: boolean): Promise<void> {
     if (path === NULL_DEVICE) return;
     const bytes = typeof content === "string" ? Buffer.from(content, encodingOf(options)) : Buffer.from(content);
+    const real = typeof content === "string" && this.byteProgramsRunning === 0 ? withoutStandIns(bytes) : bytes;
     // A copy of its own, since a small Buffer would take its whole pool across to the host.
-    await this.files.write(path, new Uint8Array(this.text.restore(bytes)), append);
+    await this.files.write(path, new Uint8Array(real), append);
   }
 
   private async describe(path: string, follow: boolean): Promise<FsStat> {
-    const builtIn = (kind: Kind, mode: number) => ({ ...flagsOf(kind), mode, size: 0, mtime: new Date() });
+    const builtIn = (kind: Kind, mode: number) => ({
+      ...flagsOf(kind),
+      mode,
+      size: 0,
+      identity: path,
+      mtime: new Date(),
+    });
     if (path === NULL_DEVICE) return builtIn("file", 0o666);
     const [inBin, program] = PROGRAM.exec(path) ?? [];
     if (inBin) {
       if (!program || this.programs.has(program)) return builtIn(program ? "file" : "directory", 0o755);
-      this.missing.add(program);
+      // `source lib.sh` looks here before it looks in the working folder.
+      if (!program.endsWith(".sh")) this.missing.add(program);
       throw systemError("ENOENT", path);
     }
     const stat = await this.files.stat(path, follow);
     if (!stat) throw systemError("ENOENT", path);
-    return { ...flagsOf(stat.kind), mode: stat.mode, size: stat.size, mtime: new Date(stat.mtimeMs) };
+    const { kind, mode, size, identity, mtimeMs } = stat;
+    return { ...flagsOf(kind), mode, size, identity, mtime: new Date(mtimeMs) };
   }
 }
 

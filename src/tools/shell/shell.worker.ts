@@ -2,14 +2,26 @@ import { parentPort } from "node:worker_threads";
 import { Bash, type CommandName, getCommandNames, getJavaScriptCommandNames } from "just-bash";
 import { messageOf } from "../../protocol/errors.ts";
 import { OutputBuffer } from "../commands/output-buffer.ts";
+import { bytePrograms } from "./byte-programs.ts";
 import { INTERPRETER_LIMITS } from "./limits.ts";
 import type { FromWorker, Script, ScriptResult, ShellFiles, ToWorker } from "./messages.ts";
-import { NODE_BOOTSTRAP, nodeCommand } from "./node-command.ts";
+import { nodeCommand } from "./node-command.ts";
+import { NODE_PRELUDE } from "./node-prelude.ts";
+import { decodeVariables, readAsText } from "./read-as-text.ts";
 import { SandboxFs } from "./sandbox-fs.ts";
+import { readable } from "./stand-ins.ts";
 
 /** sqlite3 needs files that a bundle does not have. */
 const commands = getCommandNames().filter((name) => name !== "sqlite3") as CommandName[];
-const programs = new Set([...commands, ...getJavaScriptCommandNames()]);
+const programs = new Set([...commands, ...getJavaScriptCommandNames(), decodeVariables.name]);
+
+// just-bash decodes pipes with TextDecoder, which drops a leading BOM. This thread runs nothing else, so it may differ.
+const { decode } = TextDecoder.prototype;
+TextDecoder.prototype.decode = function (this: InstanceType<typeof TextDecoder>, input, options) {
+  const text = decode.call(this, input, options);
+  const hadBom = input instanceof Uint8Array && input[0] === 0xef && input[1] === 0xbb && input[2] === 0xbf;
+  return hadBom && this.encoding === "utf-8" && !this.ignoreBOM ? `\ufeff${text}` : text;
+};
 
 const post = (message: FromWorker) => parentPort?.postMessage(message);
 const waiting = new Map<number, PromiseWithResolvers<unknown>>();
@@ -43,13 +55,16 @@ async function run({ command, root }: Script): Promise<ScriptResult> {
     env: { HOME: "/home/user", TMPDIR: "/tmp" },
     commands,
     customCommands: [
+      ...bytePrograms(fs),
+      decodeVariables,
       nodeCommand(() => {
         usedNode = true;
       }),
     ],
-    javascript: { bootstrap: NODE_BOOTSTRAP },
+    javascript: { bootstrap: NODE_PRELUDE },
     executionLimits: INTERPRETER_LIMITS,
   });
+  bash.registerTransformPlugin(readAsText);
   // Left to itself, exec strips each line's indentation, even inside quotes. It rejects when a redirection fails.
   const { stdout, stderr, exitCode } = await bash
     .exec(command, { rawScript: true })
@@ -57,5 +72,5 @@ async function run({ command, root }: Script): Promise<ScriptResult> {
   const output = new OutputBuffer();
   output.add(stdout);
   if (stderr) output.add(stdout === "" || stdout.endsWith("\n") ? stderr : `\n${stderr}`);
-  return { exitCode, output: fs.text.readable(output.text), missing: [...fs.missing], usedNode };
+  return { exitCode, output: readable(output.text), missing: [...fs.missing], usedNode };
 }

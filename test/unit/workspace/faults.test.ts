@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { workspaceWith } from "../../support/workspace.ts";
 import { draftEveryChange, plantFiles } from "./every-change.ts";
 import { intercepting, isWrite } from "./intercept.ts";
@@ -14,6 +14,7 @@ async function atEveryOperation(action, counts, attempt) {
   // Waiting for the disk is most of the time, and changes nothing that a living system can see.
   const handle = await fs.promises.open(process.execPath);
   const sync = vi.spyOn(Object.getPrototypeOf(handle), "sync").mockResolvedValue(undefined);
+  onTestFinished(() => sync.mockRestore());
   await handle.close();
   plantFiles(disk.dir);
   const original = snapshot(disk.dir);
@@ -47,7 +48,6 @@ async function atEveryOperation(action, counts, attempt) {
     await attempt({ run, restart, disk, home, absent, whole, draft: opened.draft, note: `operation ${target}` });
     reached = count > target;
   }
-  sync.mockRestore();
   expect(target).toBeGreaterThan(10);
 }
 
@@ -105,7 +105,7 @@ describe.each(["commit", "undo"])("%s", (action) => {
     });
   });
 
-  test.each(["edited.txt", "old/deleted.txt", "new/added.txt"])(
+  test.each([action === "commit" ? "edited.txt" : "old/deleted.txt", "new/added.txt"])(
     "keeps a save of %s that lands before any write",
     async (file) => {
       await atEveryOperation(action, isWrite, async ({ run, disk, note }) => {

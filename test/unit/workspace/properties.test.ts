@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { workspaceWith } from "../../support/workspace.ts";
 import { snapshot } from "./snapshot.ts";
 
+/** Set PROPERTY_RUNS for a longer search. */
 const RUNS = Number(process.env.PROPERTY_RUNS ?? 30);
 
 const line = fc.constantFrom("a\n", "b\r\n", "c\r", "\n", "caf\xe9\n", "\xef\xbb\xbf", "\xff\xfe", "\0", "end");

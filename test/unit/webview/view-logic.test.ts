@@ -1,0 +1,77 @@
+import { expect, test } from "vitest";
+import { unknownUsage } from "../../../src/protocol/usage.ts";
+import { describeCall } from "../../../webview/cards/describe-call.ts";
+import { isIncluded, withFile, withHunk } from "../../../webview/cards/left-out.ts";
+import { triggerAt } from "../../../webview/composer/trigger.ts";
+import { cost, usageLine } from "../../../webview/format.ts";
+import { readPartialCall } from "../../../webview/transcript/partial-call.ts";
+import { rowsOf } from "../../../webview/transcript/rows.ts";
+
+const call = (key, name, code) => ({ kind: "call", key, call: { name, args: {} }, result: { text: "", code } });
+const thought = (key) => ({ kind: "reply", key, text: "", thinking: "Hmm" });
+
+test("reads fold into one row, with the thinking between them but never a failure", () => {
+  const rows = rowsOf([
+    call("a", "read_file"),
+    thought("b"),
+    call("c", "search_files"),
+    thought("d"),
+    call("e", "read_file", "file.missing"),
+    call("f", "read_file"),
+  ]);
+  expect(rows.map((row) => row.items?.map(({ key }) => key) ?? row.key)).toEqual([["a", "b", "c"], "d", "e", "f"]);
+});
+
+test("a commit call has a row only if it failed", () => {
+  expect(rowsOf([call("a", "commit"), call("b", "commit", "gate.failed")]).map(({ key }) => key)).toEqual(["b"]);
+});
+
+test("a call that failed is not told as done", () => {
+  expect(describeCall("edit_file", { path: "a.ts" }, false).verb).toBe("Editing");
+  expect(describeCall("read_file", { path: "a.ts", start_line: 5, line_count: 3 }, true).subject).toBe("a.ts:5-7");
+});
+
+test("an edit can be read wherever its arguments break off", () => {
+  const json = JSON.stringify({
+    path: "a.ts",
+    edits: [{ old_text: 'say "path": "b"\n', new_text: "one\\\n\u0001two" }],
+  });
+  for (let end = 0; end <= json.length; end++) {
+    const { path, lines } = readPartialCall(json.slice(0, end));
+    expect([undefined, "a.ts"]).toContain(path);
+    expect('-say "path": "b"\n+one\\\n+\u0001two'.startsWith(lines.join("\n"))).toBe(true);
+  }
+  expect(readPartialCall(json).lines).toHaveLength(3);
+});
+
+test("unticking every hunk leaves the file out, and ticking one brings back only that one", () => {
+  const all = ["x", "y"];
+  const one = withHunk([], "a", all, "x", false);
+  expect(one).toEqual([{ path: "a", hunks: ["x"] }]);
+  const both = withHunk(one, "a", all, "y", false);
+  expect(both).toEqual([{ path: "a" }]);
+  expect(all.map((id) => isIncluded(withHunk(both, "a", all, "x", true), "a", id))).toEqual([true, false]);
+  expect(withFile(one, "a", true)).toEqual([]);
+});
+
+test("what a provider did not report is unknown, not zero", () => {
+  expect(usageLine(unknownUsage)).toBe("usage unknown");
+  expect(usageLine({ ...unknownUsage, input: 1200, output: 34 })).toBe("1.2K tokens · cost unknown");
+  expect([0, 0.00001, 0.0042, 1.5].map((value) => cost({ cost: value }))).toEqual([
+    "$0.00",
+    "< $0.0001",
+    "$0.0042",
+    "$1.50",
+  ]);
+  expect(cost({ cost: 2, partial: true })).toBe("≥ $2.00");
+});
+
+test.each([
+  ["see @sr", { sign: "@", query: "sr", start: 4 }],
+  ["/rev", { sign: "/", query: "rev", start: 0 }],
+  ["me@example.test", undefined],
+  ["@done and", undefined],
+  ["/usr/bin", undefined],
+])("typing %j completes %o", (text, trigger) => {
+  expect(triggerAt(text, text.length)).toEqual(trigger);
+});

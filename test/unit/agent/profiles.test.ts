@@ -1,0 +1,83 @@
+import { expect, test } from "vitest";
+import { answer, callResults, engineWith } from "../../support/engine.ts";
+import { calls, commit, finish, promptText, read, toolNames, write } from "../../support/scripted-model.ts";
+
+const profile = (name, fields) => ({ [`.drydock/profiles/${name}.md`]: `---\n${fields}\n---\nYou are ${name}.\n` });
+const handoff = ["handoff", { profile: "code", brief: "Write it" }];
+const tool = (name, more) => ({
+  name,
+  description: name,
+  parameters: { type: "object" },
+  effect: "read",
+  run: async () => ({ text: name }),
+  ...more,
+});
+
+test("a small window gets the lean profile", async () => {
+  const { run, chat } = await engineWith({ contextWindow: 16_384 });
+  await run();
+  expect(chat.state.run.profile.name).toBe("lean");
+});
+
+test("a run keeps the profile that it started with, and a repository's cannot skip the review", async () => {
+  const files = profile("docs", 'write: ["docs/**"]\nreview: auto');
+  const script = [calls(write("docs/a.md", "x\n"), commit), calls(write("b.js", "x\n"))];
+  const { run, chat, disk } = await engineWith({ files, script, yes: false });
+  expect((await run("Go", { profile: "docs" })).status).toBe("waiting");
+  disk.write(".drydock/profiles/docs.md", "---\ndescription: Anything\n---\nFree.\n");
+  await answer(chat, { kind: "accept" });
+  expect(callResults(chat).at(-1).code).toMatch(/^path\./);
+});
+
+test("a handoff that widens permissions asks, and then goes on under the new profile", async () => {
+  const script = [calls(handoff), calls(write("a.txt", "x\n"), commit, finish)];
+  const { run, chat, model, disk } = await engineWith({ script, settings: { review: "auto" }, yes: false });
+  expect((await run("Plan it", { profile: "plan" })).status).toBe("waiting");
+  await answer(chat, { kind: "accept" });
+  expect(model.requests.map((request) => toolNames(request).includes("write_file"))).toEqual([false, true]);
+  expect([disk.has("a.txt"), chat.state.run.profile.name]).toEqual([true, "code"]);
+});
+
+test("a slash command cannot switch to a wider profile", async () => {
+  const { chat } = await engineWith({ files: { ".drydock/commands/go.md": "---\nprofile: code\n---\nGo.\n" } });
+  await expect(chat.send({ text: "/go", profile: "ask" })).rejects.toMatchObject({ code: "command.widens" });
+});
+
+test("a nested AGENTS.md arrives once, when work enters its folder", async () => {
+  const files = { "lib/AGENTS.md": "Use herons.\n", "lib/a.js": "a\n", "lib/b.js": "b\n" };
+  const { run, model, chat } = await engineWith({ files, script: [calls(read("lib/a.js"), read("lib/b.js"))] });
+  await run();
+  expect(model.requests.map((request) => promptText(request).match(/herons/g)?.length)).toEqual([undefined, 1]);
+  expect(chat.state.run.used).toEqual([{ kind: "rule", name: "lib/AGENTS.md" }]);
+});
+
+test("a loadable tool is declared once it is loaded, and the plan stays in view", async () => {
+  const script = [calls(["load_tools", { names: ["`plan`"] }]), calls(["plan", { steps: [{ text: "Look" }] }])];
+  const { run, model, chat } = await engineWith({ script });
+  await run();
+  expect(model.requests.map((request) => toolNames(request).includes("plan"))).toEqual([false, true, true]);
+  expect(chat.state.plan).toEqual([{ text: "Look", status: "todo" }]);
+});
+
+test("a provider's tool gets a suffix in a collision, and 200 of them take one line", async () => {
+  const script = [calls(["read_file_2", {}], ["load_tools", { names: ["many"] }])];
+  const { run, engine, model, chat } = await engineWith({ script });
+  const many = Array.from({ length: 200 }, (_, i) => tool(`many_${i}`, { loadable: "one of many" }));
+  engine.addProvider({ source: "many", tools: async () => [tool("read_file"), ...many] });
+  await run();
+  expect(JSON.stringify(model.requests[0].tools)).not.toContain("many_199");
+  expect(callResults(chat).map(({ text }) => text)).toEqual(
+    expect.arrayContaining(["read_file", expect.stringContaining("many_199")]),
+  );
+});
+
+test("after a failed call the later ones run, but none commits or finishes", async () => {
+  const script = [
+    calls(read("none.txt"), write("a.txt", "x\n"), commit, finish),
+    calls(commit, finish, write("b.txt", "y\n")),
+  ];
+  const { run, chat } = await engineWith({ script });
+  await run();
+  const codes = callResults(chat).map(({ code }) => code);
+  expect(codes.slice(1)).toEqual([undefined, "round.failed", "round.failed", undefined, undefined, "round.ended"]);
+});

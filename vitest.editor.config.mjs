@@ -1,10 +1,12 @@
 import { defineConfig } from "vitest/config";
 
-// With `--mode bench`, the benchmarks that need an editor run in place of the tests.
+/** What `--mode` can run in place of the tests. */
+const MODES = { bench: "test/bench/**/*.editor.ts", screenshots: "scripts/screenshots.ts" };
+
 export default defineConfig(({ mode }) => ({
   test: {
     name: mode,
-    include: [mode === "bench" ? "test/bench/**/*.editor.ts" : "test/editor/**/*.test.ts"],
+    include: [MODES[mode] ?? "test/editor/**/*.test.ts"],
     globalSetup: "test/support/editor-setup.ts",
     // One editor and one browser serve every test, and user settings are theirs to share, so tests take turns.
     fileParallelism: false,

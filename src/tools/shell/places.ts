@@ -37,7 +37,7 @@ export class Places {
     const entry = this.stage.get(place.key);
     if (!entry) return place;
     if (entry.kind === "removed") return { ...place, stat: undefined };
-    if (entry.kind === "directory") return { ...place, stat: IMPLIED_FOLDER };
+    if (entry.kind === "directory") return { ...place, stat: (!entry.replaces && place.stat) || IMPLIED_FOLDER };
     const mode = entry.mode ?? (place.stat?.kind === "file" ? place.stat.mode : 0o644);
     return { ...place, stat: { kind: "file", size: entry.size, mode, mtimeMs: Date.now() } };
   }
@@ -46,9 +46,9 @@ export class Places {
     const { key, stat } = await this.beneathStage(path);
     if (isScratch(key)) this.refuseOutside(key);
     const children = new Map(!isScratch(key) && stat?.kind === "directory" ? await this.draftChildren(key) : []);
-    for (const [name, { kind }] of this.stage.childrenOf(key)) {
-      if (kind === "removed") children.delete(name);
-      else children.set(name, kind);
+    for (const [name, entry] of this.stage.childrenOf(key)) {
+      if (entry.kind === "removed") children.delete(name);
+      else if (entry.kind === "file" || entry.replaces || !children.has(name)) children.set(name, entry.kind);
     }
     return children;
   }

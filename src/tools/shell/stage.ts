@@ -7,7 +7,8 @@ import { MAX_STAGED_BYTES, MAX_STAGED_FILES } from "./limits.ts";
 export type Entry =
   /** In pieces, so that a loop of appends copies nothing. Without a mode, the file keeps the one that it has. */
   | { kind: "file"; pieces: Uint8Array[]; size: number; mode?: number }
-  | { kind: "directory" }
+  /** `replaces` is set where the script has removed what was there. Any other folder gives way to what is. */
+  | { kind: "directory"; replaces?: boolean }
   /** `size` is what the draft must store to undo it; a folder has none. */
   | { kind: "removed"; size?: number };
 
@@ -17,6 +18,10 @@ export type Scratch = Map<string, Entry>;
 /** A key is a canonical path, or the absolute path of a scratch file. */
 export const isScratch = (key: string): boolean => key.startsWith("/");
 
+const copyOf = (entry: Entry): Entry =>
+  entry.kind === "file" ? { ...entry, pieces: [...entry.pieces] } : { kind: "directory" };
+const removes = (entry: Entry | undefined) =>
+  entry?.kind === "removed" || (entry?.kind === "directory" && entry.replaces);
 const sizeOf = (entry: Entry | undefined) => (entry && "size" in entry ? (entry.size ?? 0) : 0);
 
 /**
@@ -35,7 +40,7 @@ export class Stage {
     private readonly draft: Draft,
     private readonly scratch: Scratch,
   ) {
-    this.entries = new Map(scratch);
+    this.entries = new Map([...scratch].map(([key, entry]) => [key, copyOf(entry)]));
     for (const entry of scratch.values()) this.bytes += sizeOf(entry);
   }
 
@@ -70,7 +75,7 @@ export class Stage {
     else if (!this.opened.has(key)) this.opened.set(key, old);
     this.bytes += sizeOf(entry) - sizeOf(old);
     if (entry.kind === "removed" && isScratch(key)) this.entries.delete(key);
-    else this.entries.set(key, entry);
+    else this.entries.set(key, entry.kind === "directory" ? { ...entry, replaces: removes(old) } : entry);
   }
 
   /** For a script that was cut short: takes back each redirection that got no output. */
@@ -85,7 +90,7 @@ export class Stage {
   async apply(): Promise<string[]> {
     const drafted = [...this.entries].filter(([key]) => !isScratch(key));
     const written = drafted.flatMap(([key, entry]) => (entry.kind === "file" ? [{ key, ...entry }] : []));
-    const removed = drafted.flatMap(([key, entry]) => (entry.kind === "file" ? [] : [key]));
+    const removed = drafted.flatMap(([key, entry]) => (removes(entry) ? [key] : []));
     const bases = new Map<string, Uint8Array | undefined>();
     for (const [key] of drafted) bases.set(key, await this.baseOf(key));
 

@@ -101,6 +101,13 @@ describe("reading and writing", () => {
     expect(changed()).toEqual([]);
   });
 
+  test("an empty folder from an earlier call gives way to a file of that name", async () => {
+    const { sh, disk, changed } = await project();
+    await sh("mkdir notes");
+    disk.write("notes", "mine");
+    expect([(await sh("cat notes")).text, changed()]).toEqual(["mine", []]);
+  });
+
   test("works across the folders of a multi-root workspace", async () => {
     const { sh, changed } = await project({ "api/a.txt": "a", "web/b.txt": "b" }, { folders: ["api", "web"] });
     expect((await sh("ls; mv api/a.txt web/")).text).toMatch(/^api\nweb\n/);

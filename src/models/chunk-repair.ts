@@ -16,8 +16,8 @@ interface Call {
 }
 
 /**
- * Rewrites the Chat Completions chunks of one reply, in place, before pi reads them. pi joins fragments that share an
- * index or an id, so servers that repeat or omit either would have their calls run together or torn apart.
+ * Rewrites the Chat Completions chunks of one reply, in place, before they are read. Fragments that share an
+ * index or an id are joined, so servers that repeat or omit either would have their calls run together or torn apart.
  */
 export class ChunkRepair {
   private readonly calls: Call[] = [];
@@ -54,7 +54,7 @@ export class ChunkRepair {
       call = { position: this.calls.length, index, text: "" };
       this.calls.push(call);
     }
-    // A repeated id is withheld from pi; the call gets a fresh one when the reply ends.
+    // A repeated id is withheld; the call gets a fresh one when the reply ends.
     fragment.id = call.id === undefined && !this.calls.some((other) => other.id === id) ? id : undefined;
     fragment.index = call.position;
     body.arguments = text;

@@ -1,14 +1,15 @@
 import http, { type IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
+import { codeOf } from "../protocol/errors.ts";
 import { parseJson } from "./json.ts";
 
 /** A local model may read a prompt for ten minutes before its first byte; a server silent for longer has hung. */
-export const SILENCE_LIMIT_MS = 15 * 60_000;
+const SILENCE_LIMIT_MS = 15 * 60_000;
 
 export interface HttpRequest {
   key?: string;
   /** JSON. Makes the request a POST. */
-  body?: string;
+  body?: string | Buffer;
   signal?: AbortSignal;
 }
 
@@ -38,7 +39,12 @@ export async function request(url: string, { key, body, signal }: HttpRequest): 
     signal?.addEventListener("abort", abort);
     outgoing.on("close", () => signal?.removeEventListener("abort", abort));
     outgoing.on("timeout", () => outgoing.destroy(new Error("The server stayed silent, and the request timed out")));
-    outgoing.on("error", reject);
+    outgoing.on("error", (error) => {
+      // The server closed an idle connection just as it was taken up again.
+      const stale = outgoing.reusedSocket && !response && codeOf(error) === "ECONNRESET";
+      if (stale) resolve(request(url, { key, body, signal }));
+      else reject(error);
+    });
     outgoing.end(body);
   });
 }

@@ -1,29 +1,21 @@
-import fs from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
 import type { Api, Model, TranscriptContext } from "@earendil-works/pi-ai";
-import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { DrydockError, type Failure, messageOf } from "../../protocol/errors.ts";
 import { type ModelListing, type ModelStreamOptions, NO_PRICE, type OpenedModel } from "../model-client.ts";
+import { ReplyBuilder } from "../reply-builder.ts";
 import { formatBytes } from "./download.ts";
+import { trainedContext } from "./gguf.ts";
 import { Installer, type InstallOptions } from "./installer.ts";
-import { LocalReply } from "./local-reply.ts";
 import type { Report } from "./messages.ts";
 import { type ModelName, parseModelName } from "./model-name.ts";
 import { ModelProcess } from "./model-process.ts";
 import { ModelStore } from "./model-store.ts";
+import { describe, type Facts, follower } from "./progress.ts";
 import { historyOf } from "./turn.ts";
 
 /** Room for a sizeable file in one call, and an end to a model that repeats itself at a few tokens a second. */
 const MAX_REPLY_TOKENS = 4096;
-const STATUS_MS = 500;
-
-/** What was measured of a model in this session. */
-interface Facts {
-  contextSize?: number;
-  device?: string;
-  firstTokenS?: number;
-  tokensPerS?: number;
-}
 
 /** The built-in models. Requests take turns, since one model already uses the whole machine. */
 export class LocalModels {
@@ -54,8 +46,8 @@ export class LocalModels {
 
   async open(id: string): Promise<OpenedModel> {
     const name = parseModelName(id);
-    if (name.kind === "file") await checkGguf(name.file);
-    const maxContext = this.maxContext();
+    const file = name.kind === "file" ? name.file : (await this.store.find(name))?.file;
+    const maxContext = Math.min(this.maxContext(), (file && (await trainedContext(file))) || Number.POSITIVE_INFINITY);
     const facts = this.facts.get(id) ?? {};
     this.facts.set(id, facts);
     const model: Model<Api> = {
@@ -67,7 +59,7 @@ export class LocalModels {
       input: ["text"],
       reasoning: true,
       cost: NO_PRICE,
-      // The real size is known only once the model has loaded, within the first request.
+      // Loading, within the first request, may find memory for less.
       get contextWindow() {
         return facts.contextSize ?? maxContext;
       },
@@ -88,7 +80,9 @@ export class LocalModels {
     context: TranscriptContext,
     options: ModelStreamOptions,
   ) {
-    const reply = new LocalReply(model);
+    const reply = new ReplyBuilder(model);
+    // Free, which is not the same as having no known price.
+    reply.count({ cost: { ...NO_PRICE, total: 0, totalFromProvider: true } });
     const signal = AbortSignal.any([this.disposed.signal, ...(options.signal ? [options.signal] : [])]);
     const onActivity = (text: string) => void (reply.ended || options.onActivity?.(text));
     // The user does not wait for the model to notice Stop; only the next request does.
@@ -114,7 +108,10 @@ export class LocalModels {
     };
     this.queue = this.queue
       .then(answer)
-      .catch((error) => reply.fail(error))
+      .catch((error) => {
+        const failure = failureOf(error);
+        reply.fail(failure.message, failure);
+      })
       .finally(() => signal.removeEventListener("abort", abort));
     return reply.events;
   }
@@ -131,58 +128,7 @@ export class LocalModels {
   }
 }
 
-/** Applies one turn's reports to the reply, the measurements and the status line. */
-function follower(model: Model<Api>, facts: Facts, reply: LocalReply, show: (text: string) => void) {
-  let readingAt: number | undefined;
-  let first: { at: number; tokens: number } | undefined;
-  let shownAt = Number.NEGATIVE_INFINITY;
-  return (report: Report) => {
-    const now = performance.now();
-    switch (report.type) {
-      case "loading":
-        if (now - shownAt < STATUS_MS) return;
-        shownAt = now;
-        return show(`Loading ${model.name} (${Math.floor(report.fraction * 100)}%)`);
-      case "loaded":
-        return void Object.assign(facts, { contextSize: report.contextSize, device: report.device });
-      case "reading":
-        readingAt ??= now;
-        reply.count({ input: report.total - report.cached, cacheRead: report.cached });
-        return show(`Reading the prompt: ${count(report.read)} of ${count(report.total)} tokens`);
-      case "written": {
-        const isFirst = !first;
-        first ??= { at: now, tokens: report.tokens };
-        reply.count({ output: report.tokens });
-        facts.firstTokenS = (first.at - (readingAt ?? first.at)) / 1000;
-        if (report.tokens > first.tokens) facts.tokensPerS = (report.tokens - first.tokens) / ((now - first.at) / 1000);
-        if (!isFirst && now - shownAt < STATUS_MS) return;
-        shownAt = now;
-        return show(describe(facts));
-      }
-      case "done":
-        show(describe(facts));
-        return reply.finish(report.cutOff);
-      case "failed":
-        return;
-      default:
-        return reply.add(report);
-    }
-  };
-}
-
-const count = (tokens: number) => tokens.toLocaleString("en-US");
 const titleOf = (id: string) => path.basename(id).replace(/-GGUF(?=:|$)|\.gguf$/i, "");
-
-function describe({ device, contextSize, firstTokenS, tokensPerS }: Facts): string {
-  return [
-    device,
-    contextSize && `${count(contextSize)}-token context`,
-    firstTokenS !== undefined && `first token in ${firstTokenS.toFixed(1)} s`,
-    tokensPerS && `${tokensPerS.toFixed(1)} tokens/s`,
-  ]
-    .filter(Boolean)
-    .join(" · ");
-}
 
 /** A dialog that stays open after Stop must not hold up the next request. */
 function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
@@ -193,15 +139,9 @@ function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   });
 }
 
-async function checkGguf(file: string): Promise<void> {
-  const magic = Buffer.alloc(4);
-  try {
-    const handle = await fs.open(file);
-    await handle.read(magic).finally(() => handle.close());
-  } catch (error) {
-    throw new DrydockError("model.unknown", `${file} cannot be read (${messageOf(error)}). Name a .gguf file.`);
-  }
-  if (magic.toString("latin1") !== "GGUF") {
-    throw new DrydockError("model.unknown", `${file} is not a GGUF model. Name a .gguf file.`);
-  }
+function failureOf(error: unknown): Failure {
+  const known = error instanceof DrydockError;
+  const code = known ? error.code : "model.unavailable";
+  const message = known ? error.message : `The built-in model failed (${messageOf(error)}). Fix that, then retry.`;
+  return { code, message, retryable: code === "model.crashed" || code === "model.unreachable", userRetryable: true };
 }

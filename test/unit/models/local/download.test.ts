@@ -7,7 +7,7 @@ import { modelHub, runtimeRegistry } from "../../../support/model-hub.ts";
 import { ask } from "../mock-server.ts";
 import { localSetup } from "./scripted-runtime.ts";
 
-const weights = randomBytes(300_000);
+const weights = Buffer.concat([Buffer.from("GGUF"), randomBytes(299_996)]);
 const REF = "local/acme/tiny-GGUF:Q4_K_M";
 const FILE = "home/models/acme+tiny-gguf+q4_k_m/tiny-Q4_K_M.gguf";
 

@@ -128,3 +128,9 @@ test("names what is wrong with a file, a name or a setting", async () => {
   const { failure } = await ask(await openFile("broken.gguf"));
   expect(failure).toMatchObject({ code: "model.load_failed", retryable: false });
 });
+
+test("knows a small model's window from its header, before it is loaded", async () => {
+  const { openFile, disk } = localSetup();
+  disk.write("small.gguf", Buffer.from("GGUF llama.context_length\x04\0\0\0\0\x08\0\0", "latin1"));
+  expect((await openFile("small.gguf")).model.contextWindow).toBe(2048);
+});

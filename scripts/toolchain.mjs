@@ -14,14 +14,15 @@ export function run(program, args, options = {}) {
   // On Windows npm and code are batch files, which only a shell can start.
   const shell = /\.(cmd|bat)$/i.test(program);
   const quote = (word) => (shell ? `"${word}"` : word);
-  const { status, error } = spawnSync(quote(program), args.map(quote), {
+  const { status, error, stderr } = spawnSync(quote(program), args.map(quote), {
     cwd: root,
     stdio: "inherit",
     shell,
     ...options,
   });
-  if (status !== 0)
-    throw new Error(`${[path.basename(program), ...args].join(" ")} failed: ${error?.message ?? `exit ${status}`}`);
+  if (status === 0) return;
+  const reason = error?.message ?? (stderr?.toString().trim() || `exit ${status}`);
+  throw new Error(`${[path.basename(program), ...args].join(" ")} failed: ${reason}`);
 }
 
 export function findProgram(name) {

@@ -21,12 +21,12 @@ export function packVsix({ target, dir = root } = {}) {
   return file;
 }
 
-/** Runs `vsce package` in a folder. Its listing of every chunk is left out; its errors are shown. */
+/** Runs `vsce package` in a folder. Its listing of every chunk, and its advice to bundle them, are left out. */
 export function vsce(cwd, file, flags) {
   const program = path.join(root, "node_modules/@vscode/vsce/vsce");
   const always = ["--no-dependencies", "--allow-missing-repository", "--no-rewrite-relative-links"];
   run(process.execPath, [program, "package", "--out", file, ...always, ...flags], {
     cwd,
-    stdio: ["ignore", "ignore", "inherit"],
+    stdio: ["ignore", "ignore", "pipe"],
   });
 }

@@ -141,7 +141,7 @@ export async function openEditor({ files = {}, script = [], summary, settings = 
 
     /** Clicks a file on the panel's latest card that lists it. */
     async openDiff(file) {
-      await panel.getByRole("button", { name: file }).last().click();
+      await panel.locator("section").getByRole("button", { name: file, exact: true }).last().click();
       await page.locator(".monaco-diff-editor").waitFor();
     },
 

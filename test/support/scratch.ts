@@ -1,28 +1,11 @@
-import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
-import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { temporaryFolder } from "./temporary-folder.ts";
 
-/** The checkout, which holds dist/ and prompts/ as an installed package does. */
-export const installDir = fileURLToPath(new URL("../..", import.meta.url));
+export { installDir } from "./temporary-folder.ts";
 
 /** A real folder with these files, removed when the test ends. */
 export function scratch(files = {}) {
-  const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "drydock-")));
-  onTestFinished(() => fs.rmSync(dir, { recursive: true, force: true, maxRetries: 5 }));
-  const at = (file) => path.join(dir, file);
-  const folder = {
-    dir,
-    at,
-    has: (file) => fs.existsSync(at(file)),
-    bytes: (file) => fs.readFileSync(at(file)),
-    read: (file) => fs.readFileSync(at(file), "utf8"),
-    write(file, content) {
-      fs.mkdirSync(path.dirname(at(file)), { recursive: true });
-      fs.writeFileSync(at(file), content);
-    },
-  };
-  for (const [file, content] of Object.entries(files)) folder.write(file, content);
+  const folder = temporaryFolder(files);
+  onTestFinished(folder.remove);
   return folder;
 }

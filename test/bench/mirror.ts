@@ -20,20 +20,22 @@ const nameOf = (n) => `packages/p${Math.floor(n / 1000)}/src/d${Math.floor(n / 2
 async function prepare(mirrors, round) {
   const drafted = [0, 1, 2].map((n) => nameOf((round * 7919 + n * 104_729) % FILES));
   const overlay = new Map(drafted.map((name) => [name, { bytes: Buffer.from(`round ${round}`) }]));
+  const cpu = process.cpuUsage();
   const started = performance.now();
   const mirror = await mirrors.open(overlay, "check");
   const ms = performance.now() - started;
+  const { user, system } = process.cpuUsage(cpu);
   for (const name of drafted) {
     assert.equal(fs.readFileSync(mirror.paths.path(path.join(project, name)), "utf8"), `round ${round}`);
   }
   await mirror.release();
-  return ms;
+  return { ms, cpuMs: (user + system) / 1000 };
 }
 
 async function median(measure) {
   const times = [];
   for (let round = 1; round <= ROUNDS; round++) times.push(await measure(round));
-  return times.sort((a, b) => a - b)[Math.floor(ROUNDS / 2)];
+  return times.sort((a, b) => a.ms - b.ms)[Math.floor(ROUNDS / 2)];
 }
 
 try {
@@ -55,12 +57,12 @@ try {
   const fromDisk = await median((round) => prepare(new Mirrors(workspace), ROUNDS + round));
   delay.disable();
 
-  const row = (label, ms) => console.log(`${label.padEnd(44)}${ms.toFixed(0).padStart(6)} ms`);
-  row(`first sync of ${FILES} files`, first);
+  const row = (label, { ms, cpuMs }) => console.log(`${label}: ${ms.toFixed(0)} ms (${cpuMs.toFixed(0)} ms of CPU)`);
+  row(`First sync of ${FILES} files`, first);
   row("3 files changed", again);
   row("3 files changed, nothing kept in memory", fromDisk);
-  row("longest pause of the event loop", delay.max / 1e6);
-  console.log(`A later sync takes ${(again / first).toFixed(2)} of the first. The target is ${TARGET_MS} ms.`);
+  console.log(`Longest pause of the event loop: ${(delay.max / 1e6).toFixed(0)} ms`);
+  console.log(`A later sync takes ${(again.ms / first.ms).toFixed(2)} of the first. The target is ${TARGET_MS} ms.`);
 } finally {
   fs.rmSync(top, { recursive: true, force: true });
 }

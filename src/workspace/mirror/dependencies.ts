@@ -1,7 +1,7 @@
 import fs, { type Dirent } from "node:fs";
 import path from "node:path";
 import { attempt, type Scanner } from "./scan.ts";
-import { type FolderNode, folderNode, type TreeNode } from "./tree.ts";
+import { type FolderNode, fileNode, folderNode, type TreeNode } from "./tree.ts";
 
 /** Caches that tools keep among the packages. */
 const CACHE = /^(\.cache|\.vite.*|\.vitest.*|\.tmp|\.astro|\.mf|__pycache__)$/;
@@ -12,47 +12,19 @@ const NODE_STORE = /^\.(pnpm|bun|store)$/;
 const PYTHON_GROUP = /^(bin|Scripts|lib|lib64|Lib|(python|pypy)\d[\d.]*t?|site-packages)$/;
 const PYTHON_PATH_FILE = /\.(pth|egg-link)$|^_.*editable.*\.py$/;
 
-interface LinkedPackage {
-  name: string;
-  dir: string;
-  parent: FolderNode;
-}
-
-/** Lays out node_modules and Python virtual environments: a folder of the mirror's own, with a link for each package. */
+/**
+ * Lays out node_modules and Python virtual environments. A package becomes real folders of hard links. A symbolic link
+ * would not do: tools resolve it, and then import the user's files, write beside them, or refuse to leave the project.
+ */
 export class Dependencies {
-  /** The workspace's own packages that are installed as links, by folder. */
-  readonly local = new Map<string, string>();
-  private linked: LinkedPackage[] = [];
+  /** The workspace's own packages that are installed as links, as folders. */
+  readonly local = new Set<string>();
 
   constructor(private readonly scanner: Scanner) {}
 
   scan(dir: string, entries: Dirent[]): Promise<FolderNode> | undefined {
     if (path.basename(dir) === "node_modules") return this.nodeGroup(dir, entries, dir);
     return entries.some(({ name }) => name === "pyvenv.cfg") ? this.pythonGroup(dir, entries) : undefined;
-  }
-
-  /**
-   * Node resolves a linked package's imports from its real place, where they would find the user's files instead of
-   * the draft. So a package that depends on one of the workspace's own, directly or not, is copied.
-   */
-  async copyDependents(): Promise<void> {
-    const inMirror = new Set(this.local.values());
-    if (inMirror.size === 0) return;
-    const { scanner } = this;
-    const needs = new Map<string, string[]>();
-    for (let grown = true; grown; ) {
-      grown = false;
-      for (const linked of this.linked.splice(0)) {
-        if (scanner.pace.due) await scanner.pace.rest();
-        const names = needs.get(linked.dir) ?? dependenciesOf(linked.dir);
-        needs.set(linked.dir, names);
-        if (names.some((name) => inMirror.has(name))) {
-          linked.parent.children.set(path.basename(linked.dir), await scanner.copy(linked.dir));
-          inMirror.add(linked.name);
-          grown = true;
-        } else this.linked.push(linked);
-      }
-    }
   }
 
   private async nodeGroup(dir: string, entries: Dirent[], modules: string): Promise<FolderNode> {
@@ -63,20 +35,16 @@ export class Dependencies {
       if (scanner.pace.due) await scanner.pace.rest();
       const file = dir + path.sep + entry.name;
       if (CACHE.test(entry.name) && !scanner.touched.has(file)) continue;
-      const name = group.startsWith("@") ? `${group}/${entry.name}` : entry.name;
       let child: TreeNode | undefined;
       if (entry.isSymbolicLink()) {
         child = this.link(file, modules);
         const isLocal = child?.kind === "link" && child.mirrored && !child.to.split(path.sep).includes("node_modules");
-        if (child?.kind === "link" && isLocal && group !== ".bin") this.local.set(child.to, name);
+        if (child?.kind === "link" && isLocal && group !== ".bin") this.local.add(child.to);
       } else if (!entry.isDirectory()) child = this.file(file, group === ".bin");
       else if (NODE_GROUP.test(entry.name) || NODE_STORE.test(group) || entry.name === "node_modules") {
         child = await this.nodeGroup(file, scanner.list(file), modules);
       } else if (scanner.touched.has(file) || entry.name.startsWith(".")) child = await scanner.copy(file);
-      else {
-        child = { kind: "link", to: file, mirrored: false };
-        this.linked.push({ name, dir: file, parent });
-      }
+      else child = { kind: "package", source: file };
       if (child) parent.children.set(entry.name, child);
     }
     return parent;
@@ -95,7 +63,7 @@ export class Dependencies {
       else if (!entry.isDirectory()) child = this.file(file, programs || PYTHON_PATH_FILE.test(entry.name));
       else if (PYTHON_GROUP.test(entry.name)) child = await this.pythonGroup(file, scanner.list(file));
       else if (scanner.touched.has(file) || isInstalledFromFolder(file)) child = await scanner.copy(file);
-      else child = { kind: "link", to: file, mirrored: false };
+      else child = { kind: "package", source: file };
       if (child) parent.children.set(entry.name, child);
     }
     return parent;
@@ -126,7 +94,22 @@ export function manifestOf(dir: string): Record<string, unknown> {
   return attempt(() => JSON.parse(fs.readFileSync(path.join(dir, "package.json"), "utf8"))) ?? {};
 }
 
-function dependenciesOf(dir: string): string[] {
-  const { dependencies, peerDependencies, optionalDependencies } = manifestOf(dir);
-  return [dependencies, peerDependencies, optionalDependencies].flatMap((names) => Object.keys(names ?? {}));
+/** One level of a package. `relocate` gives the mirror's place for a path into the workspace, and any other unchanged. */
+export function readPackageFolder(dir: string, relocate: (file: string) => string): FolderNode {
+  const node = folderNode();
+  const group = path.basename(dir);
+  for (const entry of attempt(() => fs.readdirSync(dir, { withFileTypes: true })) ?? []) {
+    const source = dir + path.sep + entry.name;
+    if (group === "node_modules" && CACHE.test(entry.name)) continue;
+    const child = attempt((): TreeNode | undefined => {
+      if (entry.isDirectory()) return { kind: "package", source };
+      if (entry.isFile())
+        return { ...fileNode(source, fs.lstatSync(source)), [group === ".bin" ? "relocate" : "shared"]: true };
+      if (!entry.isSymbolicLink()) return undefined;
+      const to = path.resolve(dir, fs.readlinkSync(source));
+      return { kind: "link", to, mirrored: relocate(to) !== to };
+    });
+    if (child) node.children.set(entry.name, child);
+  }
+  return node;
 }

@@ -33,6 +33,7 @@ export class TreeIdentity {
         let id = "";
         if (node?.kind === "folder") id = node.volatile ? "" : await digest(node);
         else if (node?.kind === "link") id = `>${node.to}`;
+        else if (node?.kind === "package") id = "package";
         else if (node?.kind === "bytes") id = contentId(node.bytes) + executable(node.mode);
         else if (node && !node.volatile) {
           const note = known.get(node.source);
@@ -68,7 +69,7 @@ function contentId(content: Uint8Array | string): string {
 }
 
 /** Whether the file's clock has moved on, so that another write could not leave the stamp as it is. */
-export function isSettled({ ctimeMs }: FileNode): boolean {
+export function isSettled({ ctimeMs }: { ctimeMs: number }): boolean {
   const wholeSeconds = ctimeMs % 1000 === 0;
   return Date.now() - ctimeMs > (wholeSeconds ? 2100 : 50);
 }

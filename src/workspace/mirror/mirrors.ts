@@ -17,6 +17,8 @@ export type { Overlay };
 const SYNC_ATTEMPTS = 3;
 /** These would lead git to the real repository, and cargo to the user's own builds. */
 const REAL_PLACES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY)$|^CARGO_(BUILD_)?TARGET_DIR$/;
+/** These tools would notice that the project has moved, and install it again before every command. */
+const NO_INSTALLS = { pnpm_config_verify_deps_before_run: "false", UV_NO_SYNC: "1" };
 const KEPT_AS_IS = /^(HOME|USERPROFILE|DRYDOCK_HOME)$/i;
 
 /** A copy of the workspace with an overlay applied, for one user at a time. */
@@ -96,7 +98,7 @@ export class Mirrors {
       leftOut: [...leftOut, ...unreadable.map((file) => ({ path: file, reason: "unreadable" }))],
       env(base) {
         const env = relocateEnv(base, paths);
-        return { ...env, ...python.env(env), GIT_CEILING_DIRECTORIES: dir };
+        return { ...env, ...python.env(env), ...NO_INSTALLS, GIT_CEILING_DIRECTORIES: dir };
       },
       doubts: async () => [...unsteady, ...(await python.doubts())],
       release: slot.release,

@@ -104,10 +104,8 @@ export class PythonGuard {
   env(base: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
     return {
       PYTHONPATH: [this.dir, base.PYTHONPATH].filter(Boolean).join(path.delimiter),
-      // Bytecode is trusted by size and whole seconds, and would be written through the links to packages.
+      // Bytecode is trusted by size and whole seconds, and would be written into the user's environment if that is elsewhere.
       PYTHONDONTWRITEBYTECODE: "1",
-      // uv would reinstall the project, and with it change the environment that the user works in.
-      UV_NO_SYNC: "1",
     };
   }
 

@@ -45,7 +45,6 @@ export async function takeSnapshot(
     if (node) putNode(top, segmentsOf(modules), node);
   }
   for (const root of outermost) putNode(top, segmentsOf(root), await scanner.root(root));
-  await dependencies.copyDependents();
 
   for (const [file, state] of files) {
     if (!state) continue;
@@ -63,7 +62,7 @@ export async function takeSnapshot(
 
   const id = await identity.of(top, options.pace);
   for (const root of roots) await keepCargoDependencies(top, root);
-  const outdated = [...dependencies.local.keys()].flatMap((dir) => dropOutdatedBuild(top, dir, [...files.keys()]));
+  const outdated = [...dependencies.local].flatMap((dir) => dropOutdatedBuild(top, dir, [...files.keys()]));
   return { id, top, leftOut: [...scanner.leftOut, ...outdated] };
 }
 

@@ -1,6 +1,7 @@
 import fs, { type Dirent } from "node:fs";
 import path from "node:path";
 import { codeOf } from "../../protocol/errors.ts";
+import { readPackageFolder } from "./dependencies.ts";
 import { isSettled } from "./identity.ts";
 import { type Ledger, readLedger, writeLedger } from "./ledger.ts";
 import { type Pace, SMALL_FILE_BYTES } from "./pace.ts";
@@ -41,6 +42,7 @@ class Sync {
   readonly after: Ledger = new Map();
   readonly report: SyncReport = { moved: [], unreadable: [] };
   copied = false;
+  private sameDisk = true;
 
   constructor(
     private readonly to: Relocation,
@@ -61,6 +63,7 @@ class Sync {
       const file = dir + path.sep + name;
       const there = present.has(name);
       if (child.kind === "folder") await this.folder(file, child, there);
+      else if (child.kind === "package") await this.package(file, child.source, there);
       else if (child.kind === "link") this.link(file, child, there);
       else if (there && child.kind === "file" && this.isCurrent(file, child)) continue;
       else {
@@ -70,11 +73,41 @@ class Sync {
     }
   }
 
+  /** Hard links cannot differ from their files, so while neither folder has gained or lost an entry, none is looked at. */
+  private async package(dir: string, source: string, exists: boolean): Promise<void> {
+    if (this.pace.due) await this.pace.rest();
+    const stats = attempt(() => fs.lstatSync(source));
+    if (!stats) return removeAll(dir);
+    const key = this.keyOf(dir);
+    const stamps = () => `${stampOf(stats)} ${stampOf(fs.lstatSync(dir))}`;
+    const note = exists ? this.before.get(key) : undefined;
+    const [noted, ...subfolders] = note?.split("/") ?? [];
+    if (note && noted === stamps()) {
+      this.after.set(key, note);
+      for (const name of subfolders) await this.package(dir + path.sep + name, source + path.sep + name, true);
+      return;
+    }
+    const settled = isSettled(stats);
+    const node = readPackageFolder(source, (file) => this.to.text(file));
+    await this.folder(dir, node, exists);
+    const children = [...node.children];
+    if (!settled || children.some(([name, child]) => child.kind === "file" && !isShared(dir + path.sep + name, child)))
+      return;
+    // An old time makes the next change show, however soon it comes.
+    fs.utimesSync(dir, 1, 1);
+    this.after.set(
+      key,
+      [stamps(), ...children.flatMap(([name, { kind }]) => (kind === "package" ? [name] : []))].join("/"),
+    );
+    this.copied = true;
+  }
+
   private keyOf(file: string): string {
     return file.slice(this.to.top.length);
   }
 
   private isCurrent(file: string, node: FileNode): boolean {
+    if (isShared(file, node)) return true;
     const key = this.keyOf(file);
     const note = this.before.get(key);
     if (note !== noteOf(file, node)) return false;
@@ -84,6 +117,7 @@ class Sync {
 
   private async copy(file: string, node: FileNode): Promise<void> {
     const { source } = node;
+    if (node.shared && this.share(source, file)) return;
     const identified = node.id !== undefined || isSettled(node);
     const small = node.size <= SMALL_FILE_BYTES;
     try {
@@ -105,6 +139,16 @@ class Sync {
     } else if (identified) this.after.set(this.keyOf(file), noteOf(file, node));
   }
 
+  private share(source: string, file: string): boolean {
+    try {
+      if (this.sameDisk) fs.linkSync(source, file);
+      return this.sameDisk;
+    } catch (error) {
+      if (codeOf(error) === "EXDEV") this.sameDisk = false;
+      return false;
+    }
+  }
+
   private link(file: string, { to, mirrored }: LinkNode, there: boolean): void {
     const absolute = mirrored ? this.to.path(to) : to;
     const target = mirrored && !WINDOWS ? path.relative(path.dirname(file), absolute) || "." : absolute;
@@ -114,6 +158,11 @@ class Sync {
     const isFile = WINDOWS && attempt(() => fs.statSync(to).isFile());
     fs.symlinkSync(target, file, isFile ? "file" : "junction");
   }
+}
+
+function isShared(file: string, node: FileNode): boolean {
+  const stats = node.shared ? attempt(() => fs.lstatSync(file)) : undefined;
+  return stats !== undefined && stats.nlink > 1 && stats.ino === node.ino && stats.mtimeMs === node.mtimeMs;
 }
 
 function noteOf(file: string, node: FileNode): string {
@@ -130,7 +179,7 @@ async function write(file: string, { bytes, mode }: Omit<BytesNode, "kind">): Pr
 }
 
 function isSameKind(entry: Dirent, node: TreeNode | undefined): boolean {
-  if (node?.kind === "folder") return entry.isDirectory();
+  if (node?.kind === "folder" || node?.kind === "package") return entry.isDirectory();
   return node?.kind === "link" ? entry.isSymbolicLink() : node !== undefined && entry.isFile();
 }
 

@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import path from "node:path";
 
 /** What a mirror should hold. The top stands for the top of the disk, so relative paths between folders keep working. */
-export type TreeNode = FolderNode | FileNode | LinkNode | BytesNode;
+export type TreeNode = FolderNode | FileNode | PackageNode | LinkNode | BytesNode;
 
 export interface FolderNode {
   kind: "folder";
@@ -24,11 +24,20 @@ export interface FileNode {
   mode: number;
   mtimeMs: number;
   ctimeMs: number;
+  ino: number;
   /** Identifies the content; set once the tree has been identified. */
   id?: string;
   /** An installer wrote absolute paths into it, which must name the mirror. */
   relocate?: boolean;
+  /** A hard link will do, where the disk allows one. */
+  shared?: boolean;
   volatile?: boolean;
+}
+
+/** A folder of an installed package. It is not looked into until a mirror needs it. */
+export interface PackageNode {
+  kind: "package";
+  source: string;
 }
 
 export interface LinkNode {
@@ -49,8 +58,8 @@ export interface BytesNode {
 export const folderNode = (): FolderNode => ({ kind: "folder", children: new Map() });
 
 export function fileNode(source: string, stats: Stats): FileNode {
-  const { size, mtimeMs, ctimeMs } = stats;
-  return { kind: "file", source, stamp: stampOf(stats), size, mode: stats.mode & 0o777, mtimeMs, ctimeMs };
+  const { size, mtimeMs, ctimeMs, ino } = stats;
+  return { kind: "file", source, stamp: stampOf(stats), size, mode: stats.mode & 0o777, mtimeMs, ctimeMs, ino };
 }
 
 /** Differs after any write. A program can set the modification time back, but not the change time. */

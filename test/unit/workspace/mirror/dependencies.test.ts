@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { scratch } from "../../../support/scratch.ts";
-import { link, mirrorsWith } from "./mirror-setup.ts";
+import { contents, link, mirrorsWith } from "./mirror-setup.ts";
 
 const required = (cwd, name) =>
   execFileSync(process.execPath, ["-p", `require("${name}")`], { cwd })
@@ -23,9 +23,27 @@ test("links each package, without the caches", async () => {
   });
   const mirror = await w.use();
   expect(fs.readdirSync(mirror.at("node_modules"))).toEqual(["@s", "a"]);
-  expect(fs.realpathSync(mirror.at("node_modules/@s/b"))).toBe(w.disk.at("node_modules/@s/b"));
+  const file = "node_modules/@s/b/index.js";
+  expect([fs.realpathSync(mirror.at(file)), fs.statSync(mirror.at(file)).ino]).toEqual([
+    mirror.at(file),
+    fs.statSync(w.disk.at(file)).ino,
+  ]);
   fs.rmSync(mirror.at("node_modules"), { recursive: true });
   expect(required((await w.use()).at(""), "@s/b")).toBe("b");
+});
+
+test("what a command adds to a package, replaces or deletes stays in the mirror, and is put right", async () => {
+  const w = await mirrorsWith({ "node_modules/a/lib/x": "x", "node_modules/a/lib/y": "y", "node_modules/a/z": "z" });
+  await new Promise((resolve) => setTimeout(resolve, 60));
+  const mirror = await w.use();
+  const original = contents(w.disk.dir);
+  for (const name of ["x", "y"]) fs.rmSync(mirror.at(`node_modules/a/lib/${name}`));
+  for (const name of ["x", "added"]) fs.writeFileSync(mirror.at(`node_modules/a/lib/${name}`), "generated");
+  expect([contents((await w.use()).at("")), contents(w.disk.dir)]).toEqual([original, original]);
+
+  fs.rmSync(w.disk.at("node_modules/a/lib/x"));
+  w.disk.write("node_modules/a/lib/x", "upgraded");
+  expect((await w.use()).read("node_modules/a/lib/x")).toBe("upgraded");
 });
 
 test("a drafted file in a package does not reach the real one", async () => {

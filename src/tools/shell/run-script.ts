@@ -36,7 +36,9 @@ export async function runScript(
 
   const { code, lines } = describe(outcome, timeLimitS, context.nameOf("run_command"));
   // Most programs report any failed open as a missing file, so the real reasons are added.
-  const refusals = [...server.refusals].flatMap(([message, method]) => (code || method !== "stat" ? [message] : []));
+  const refusals = [...server.refusals]
+    .flatMap(([message, method]) => (code || method !== "stat" ? [message] : []))
+    .filter((message) => !lines.some((line) => line.includes(message)));
   const touched = new Set(paths);
   const changes = draft.changes.filter(({ path }) => touched.has(path)).map(describeChange);
   lines.push(...refusals.slice(0, REFUSALS_SHOWN), changes.length > 0 ? `In the draft: ${named(changes)}.` : "");

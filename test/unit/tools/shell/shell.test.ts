@@ -238,6 +238,7 @@ describe("path rules", () => {
     ["mv a.js docs/", "path.out_of_scope"],
     ["sed -i s/a/b/ a.js", "path.out_of_scope"],
     ["node -e \"require('fs').writeFileSync('b.js', 'x')\"", "path.out_of_scope"],
+    ["echo x > docs/new.md 2> b.js", "path.out_of_scope"],
     ["echo x > .git/config", "path.git"],
     ["echo x > /elsewhere/x", "path.outside"],
   ])("%j is refused, with the reason", async (command, code) => {

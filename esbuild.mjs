@@ -25,7 +25,7 @@ const host = {
   platform: "node",
   target: "node22",
   mainFields: ["module", "main"],
-  external: ["vscode", "@vscode/ripgrep", "node-llama-cpp", "@mongodb-js/zstd", "node-liblzma"],
+  external: ["vscode", "@vscode/ripgrep", "node-llama-cpp", "@mongodb-js/zstd", "node-liblzma", "#pdfjs-decoders"],
   // CommonJS dependencies call require(), which an ES module lacks.
   banner: {
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
@@ -63,6 +63,7 @@ const webview = {
 
 fs.rmSync("dist", { recursive: true, force: true });
 await Promise.all([activation, host, webview].map((options) => esbuild.build(options)));
+fs.copyFileSync("node_modules/@silvia-odwyer/photon-node/photon_rs_bg.wasm", "dist/photon_rs_bg.wasm");
 
 const cli = "dist/cli.js";
 if (fs.existsSync(cli)) {

@@ -7,25 +7,46 @@ import type { AgentSetup } from "./agent-setup.ts";
 import { completeText, type RoleModel } from "./model-access.ts";
 import { readPrompt } from "./prompts.ts";
 
+/** With base64's third on top, this stays under the smallest limit that a provider puts on a request (20 MB). */
+const MAX_REQUEST_BYTES = 12_000_000;
+/** Anthropic takes 100 in a request. */
+const MAX_REQUEST_IMAGES = 80;
+
 const seesImages = ({ client }: RoleModel) => client.model.input.includes("image");
+const fileOf = (image: ImageRef, outputDir: string) => path.join(outputDir, path.basename(image.path));
 
 /** The history with the bytes of its images, or a note for each that the model cannot get. */
 export async function messagesWithImages({ transcript: { history }, model, host }: AgentSetup): Promise<Message[]> {
   const messages = history.messages();
+  const all = messages.flatMap((message) => history.images.get(message) ?? []);
+  const carried = seesImages(model) ? await carriedImages(all, host.outputDir) : [];
+  const reason = seesImages(model)
+    ? "the request is full of newer ones; read it to see it"
+    : "this model takes only text";
   for (const [index, message] of messages.entries()) {
     const images = history.images.get(message);
     if (!images || (message.role !== "user" && message.role !== "toolResult")) continue;
     const { content } = message;
     const blocks = await Promise.all(
-      images.map((image) =>
-        seesImages(model) ? load(image, host.outputDir) : note(image, "this model takes only text"),
-      ),
+      images.map((image) => (carried.includes(image) ? load(image, host.outputDir) : note(image, reason))),
     );
     const text: (TextContent | ImageContent)[] =
       typeof content === "string" ? [{ type: "text", text: content }] : content;
     messages[index] = { ...message, content: [...text, ...blocks] };
   }
   return messages;
+}
+
+/** The newest images that fit in a request. The older half goes at once, so that the provider's cache seldom misses. */
+async function carriedImages(images: ImageRef[], outputDir: string): Promise<ImageRef[]> {
+  const carried: { image: ImageRef; size: number }[] = [];
+  for (const image of images) {
+    const { size } = await fs.stat(fileOf(image, outputDir)).catch(() => ({ size: 0 }));
+    carried.push({ image, size });
+    const bytes = carried.reduce((sum, one) => sum + one.size, 0);
+    if (bytes > MAX_REQUEST_BYTES || carried.length > MAX_REQUEST_IMAGES) carried.splice(0, carried.length >> 1);
+  }
+  return carried.map(({ image }) => image);
 }
 
 /** Has the `vision` role, if there is one, put new images into words for a model that cannot see them. */
@@ -57,7 +78,7 @@ export async function describeNewImages(agent: AgentSetup): Promise<void> {
 }
 
 async function load(image: ImageRef, outputDir: string): Promise<TextContent | ImageContent> {
-  const data = await fs.readFile(path.join(outputDir, path.basename(image.path)), "base64").catch(() => undefined);
+  const data = await fs.readFile(fileOf(image, outputDir), "base64").catch(() => undefined);
   return data ? { type: "image", data, mimeType: image.mimeType } : note(image, "its file is gone");
 }
 

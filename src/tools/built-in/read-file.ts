@@ -1,7 +1,8 @@
 import { Type } from "@sinclair/typebox";
 import { codeOf, DrydockError } from "../../protocol/errors.ts";
 import { approve } from "../approval.ts";
-import { sniffImage } from "../media/images.ts";
+import { isPdf, recordingKind, recordingNote, sniffImage } from "../media/formats.ts";
+import { type PdfRequest, readPdf } from "../media/read-pdf.ts";
 import { defineTool, type ToolContext, type ToolOutput } from "../tool.ts";
 
 /** Room in the result for the line that says how to read on. */
@@ -9,17 +10,19 @@ const FOOTER_CHARS = 250;
 
 export const readFileTool = defineTool({
   name: "read_file",
-  description: "Read a text file, image or PDF. For a part, give lines (from 1) or characters (from 0).",
+  description:
+    "Read a text file, image or PDF. For a part, give lines (from 1), characters (from 0) or PDF pages (2-5).",
   parameters: Type.Object({
     path: Type.String(),
     start_line: Type.Optional(Type.Integer({ minimum: 1 })),
     line_count: Type.Optional(Type.Integer({ minimum: 1 })),
     start_char: Type.Optional(Type.Integer({ minimum: 0 })),
     max_chars: Type.Optional(Type.Integer({ minimum: 1 })),
+    pages: Type.Optional(Type.String()),
   }),
   effect: "read",
   concurrent: true,
-  async run({ path, start_line, line_count, start_char, max_chars }, context) {
+  async run({ path, start_line, line_count, start_char, max_chars, pages }, context) {
     const byChars = start_char !== undefined || max_chars !== undefined;
     if (byChars && (start_line !== undefined || line_count !== undefined)) {
       throw new DrydockError(
@@ -31,8 +34,14 @@ export const readFileTool = defineTool({
     const range = byChars
       ? { startChar: start_char, maxChars: max_chars }
       : { startLine: start_line, lineCount: line_count };
+    const asMedia = () => readMedia(path, { ...range, pages }, context);
+    // A PDF can be pure ASCII, so it is not enough to look for one among binary files.
+    const pdf = /\.pdf$/i.test(path) && (await asMedia());
+    if (pdf) return pdf;
     try {
       const part = await context.draft.readText(path, range, context.resultChars - FOOTER_CHARS);
+      const unnamedPdf = part.startChar === 0 && /^%PDF-\d/.test(part.text) && (await asMedia());
+      if (unnamedPdf) return unnamedPdf;
       const whole = part.startChar === 0 && !part.more;
       const next = byChars || part.cutLine ? `start_char ${part.endChar}` : `start_line ${part.endLine + 1}`;
       const lines = `Lines ${part.startLine}-${part.endLine}${part.totalLines ? ` of ${part.totalLines}` : ""}`;
@@ -42,7 +51,9 @@ export const readFileTool = defineTool({
       return { text: part.notice ? `[${part.notice}]\n${text}` : text, paths: [part.path] };
     } catch (error) {
       if (codeOf(error) !== "file.binary") throw error;
-      return (await readMedia(path, context)) ?? Promise.reject(error);
+      const kind = recordingKind(path);
+      if (kind) return { text: recordingNote(kind, `file ${path}`) };
+      return (await asMedia()) ?? Promise.reject(error);
     }
   },
 });
@@ -61,7 +72,9 @@ export async function approveSecret(file: string, { draft, ask }: ToolContext): 
   });
 }
 
-async function readMedia(file: string, { draft }: ToolContext): Promise<ToolOutput | undefined> {
-  const { path, bytes } = await draft.readBytes(file);
-  return sniffImage(bytes) ? { text: `The image ${path}.`, images: [bytes], paths: [path] } : undefined;
+async function readMedia(file: string, request: PdfRequest, context: ToolContext): Promise<ToolOutput | undefined> {
+  const { path, bytes } = await context.draft.readBytes(file);
+  if (sniffImage(bytes)) return { text: `The image ${path}.`, images: [bytes], paths: [path] };
+  if (!isPdf(bytes)) return undefined;
+  return { text: await readPdf(bytes, request, context.resultChars - FOOTER_CHARS, context.signal), paths: [path] };
 }

@@ -3,21 +3,41 @@ import { DrydockError } from "../../protocol/errors.ts";
 import type { ImageRef } from "../../protocol/events.ts";
 import { hashOf } from "../../storage/blobs.ts";
 import { writeAtomic } from "../../storage/files.ts";
+import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
+import { type ImageFormat, sniffImage } from "./formats.ts";
+import type { FittedImage, ImageJob } from "./image.worker.ts";
+import { inWorker } from "./in-worker.ts";
 
-const SIGNATURES = { png: /^\x89PNG\r\n/, jpeg: /^\xff\xd8\xff/, gif: /^GIF8[79]a/, webp: /^RIFF.{4}WEBP/s };
+const DECODED: ImageFormat[] = ["png", "jpeg", "gif", "webp", "bmp"];
 
-/** The MIME type of an image that providers accept. */
-export function sniffImage(bytes: Uint8Array): string | undefined {
-  const head = Buffer.from(bytes.subarray(0, 12)).toString("latin1");
-  const format = Object.entries(SIGNATURES).find(([, signature]) => signature.test(head))?.[0];
-  return format && `image/${format}`;
-}
+/** A decoded photograph takes hundreds of megabytes, so images take turns. */
+let turn: Promise<unknown> = Promise.resolve();
 
-/** The one way for an image into a chat. */
+/**
+ * The one way for an image into a chat. What is stored is a sound PNG or JPEG, small enough for every provider.
+ * Throws `image.unsupported`, `image.too_large` or `image.damaged`.
+ */
 export async function storeImage(bytes: Uint8Array, outputDir: string): Promise<ImageRef> {
-  const mimeType = sniffImage(bytes);
-  if (!mimeType) throw new DrydockError("image.unsupported", "This is not a PNG, JPEG, GIF or WebP image.");
-  const name = `${hashOf(bytes).slice(0, 16)}.${mimeType.slice("image/".length)}`;
-  await writeAtomic(path.join(outputDir, name), bytes);
-  return { path: `@output/${name}`, mimeType };
+  const format = sniffImage(bytes);
+  if (!format || !DECODED.includes(format)) {
+    const fault = format
+      ? `${format.toUpperCase()} images cannot be read`
+      : "This is not a PNG, JPEG, GIF, WebP or BMP image";
+    throw new DrydockError("image.unsupported", `${fault}. Convert it to PNG or JPEG.`);
+  }
+  if (bytes.length > MAX_FILE_BYTES) {
+    throw new DrydockError(
+      "image.too_large",
+      `The image is over ${MAX_FILE_BYTES / 2 ** 20} MB. Crop it or scale it down.`,
+    );
+  }
+  const fitting = turn.then(() => inWorker<FittedImage>("image", { bytes, format } satisfies ImageJob));
+  turn = fitting.then(
+    () => {},
+    () => {},
+  );
+  const fitted = await fitting;
+  const name = `${hashOf(fitted.bytes).slice(0, 16)}.${fitted.format}`;
+  await writeAtomic(path.join(outputDir, name), fitted.bytes);
+  return { path: `@output/${name}`, mimeType: `image/${fitted.format}` };
 }

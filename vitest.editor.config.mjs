@@ -1,7 +1,11 @@
 import { defineConfig } from "vitest/config";
 
 /** What `--mode` can run in place of the tests. */
-const MODES = { bench: "test/bench/**/*.editor.ts", screenshots: "scripts/screenshots.ts" };
+const MODES = {
+  bench: "test/bench/**/*.editor.ts",
+  screenshots: "scripts/screenshots.ts",
+  model: "test/model/*.test.ts",
+};
 
 export default defineConfig(({ mode }) => ({
   test: {

@@ -36,7 +36,8 @@ export function completeClient(ref: string, connection: Connection, redact: (tex
         ...options,
         maxRetries: 0,
         onResponse(received) {
-          response = received;
+          // Google's adapter reports a failed response a second time, without its headers.
+          if (received.status !== response?.status || Object.keys(received.headers).length > 0) response = received;
           return options.onResponse?.(received, model);
         },
         async onProviderStreamEvent(data) {

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { type Command, defineCommand, type IFileSystem, latin1FromBytes } from "just-bash";
+import { adaptModule, MODULE_VIEW } from "./module-view.ts";
 import { MARK, STDIN_FILE } from "./node-prelude.ts";
 
 const MODULE_FILE = /\.(mjs|mts|ts)$/;
@@ -25,7 +26,7 @@ export function nodeCommand(onUse: () => void): Command {
       const { file, source, args } = program;
       const isModule = MODULE_FILE.test(file ?? "") || MODULE_SYNTAX.test(source);
       const code = isModule
-        ? ["-m", "-c", file ? `import ${JSON.stringify(file)};` : source]
+        ? ["-m", "-c", file ? `import ${JSON.stringify(MODULE_VIEW + file)};` : adaptModule(source)]
         : ["-c", await withRequiredFiles(file ?? posix.join(cwd, "[eval]"), source, fs)];
       const argv = [MARK, ...(file ? [file] : []), ...args];
       const { stdout, stderr, exitCode } = await exec("js-exec", {

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { type FileContent, type FsStat, type IFileSystem, unsafeBytesFromLatin1 } from "just-bash";
 import type { Kind } from "../../workspace/layer.ts";
 import { type ShellFiles, systemError } from "./messages.ts";
+import { MODULE_VIEW, moduleSource } from "./module-view.ts";
 import { withoutStandIns, withStandIns } from "./stand-ins.ts";
 
 type Encoding = Parameters<IFileSystem["readFile"]>[1];
@@ -47,6 +48,7 @@ export class SandboxFs implements IFileSystem {
   }
 
   async readFile(path: string, options?: Encoding): Promise<string> {
+    if (path.startsWith(`${MODULE_VIEW}/`)) return moduleSource(path, (file) => this.readFile(file));
     const bytes = await this.readFileBuffer(path);
     return (this.byteProgramsRunning > 0 ? bytes : withStandIns(bytes)).toString(encodingOf(options));
   }
@@ -159,6 +161,7 @@ export class SandboxFs implements IFileSystem {
       mtime: new Date(),
     });
     if (path === NULL_DEVICE) return builtIn("file", 0o666);
+    if (path.startsWith(`${MODULE_VIEW}/`)) return builtIn("file", 0o444);
     const [inBin, program] = PROGRAM.exec(path) ?? [];
     if (inBin) {
       if (!program || this.programs.has(program)) return builtIn(program ? "file" : "directory", 0o755);

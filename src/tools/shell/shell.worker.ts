@@ -66,13 +66,11 @@ async function run({ command, root }: Script): Promise<ScriptResult> {
   });
   bash.registerTransformPlugin(readAsText);
   // Left to itself, exec strips each line's indentation, even inside quotes. It rejects when a redirection fails.
-  const { stdout, stderr, exitCode } = await bash
-    .exec(command, { rawScript: true })
-    .catch((error: unknown) => ({
-      stdout: "",
-      stderr: `bash: ${messageOf(error)}\nThe script ended there, and its output is lost.`,
-      exitCode: 126,
-    }));
+  const { stdout, stderr, exitCode } = await bash.exec(command, { rawScript: true }).catch((error: unknown) => ({
+    stdout: "",
+    stderr: `bash: ${messageOf(error)}\nThe script ended there, and its output is lost.`,
+    exitCode: 126,
+  }));
   const output = new OutputBuffer();
   output.add(stdout);
   if (stderr) output.add(stdout === "" || stdout.endsWith("\n") ? stderr : `\n${stderr}`);

@@ -219,11 +219,15 @@ describe("node", () => {
     ["node -e 'process.exitCode = 3'", "Exit code 3."],
     ["node main.js one", "7 one"],
     ["node typed.ts", "1"],
+    ["node lib/own.mjs", '{"n":7}'],
   ])("%j", async (command, text) => {
     const { sh } = await project({
       "main.js": '#!/usr/bin/env node\nif (require.main === module) console.log(require("./lib").n, process.argv[2]);',
       "lib/index.js": 'exports.n = require("./data.json").n;',
       "lib/data.json": '{"n":7}',
+      "lib/own.mjs": `import { readFile } from "node:fs/promises"; import path from "node:path";
+        import { fileURLToPath } from "node:url";
+        console.log(await readFile(path.join(path.dirname(fileURLToPath(import.meta.url)), "data.json"), "utf8"));`,
       "typed.ts": "const n: number = 1; console.log(n);",
     });
     expect((await sh(command)).text.split("\n")[0]).toBe(text);
@@ -277,6 +281,7 @@ describe("path rules", () => {
     );
     expect(result.text).toMatch(/^1\nÉ\n/);
     expect([artifacts.read("out"), changed()]).toEqual(["É\n", []]);
+    expect((await sh("ls @skills; find @skills/demo -name '*.sh' | wc -l")).text).toBe("demo\n2");
     expect((await sh("rm @skills/demo/lib.sh")).code).toBe("path.read_only");
   });
 });

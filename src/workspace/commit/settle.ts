@@ -13,7 +13,7 @@ import { isTorn, overwrite, stage, swap } from "./swap.ts";
 /** Stands for a file that cannot be loaded (huge, a pipe), which is certainly not one that a transaction wrote. */
 const FOREIGN = "foreign";
 
-export const matches = (file: FileState | null, stored: StoredFile | null): boolean =>
+const matches = (file: FileState | null, stored: StoredFile | null): boolean =>
   file && stored ? isLink(file) === isLink(stored) && hashOf(file.bytes) === stored.hash : !file && !stored;
 
 /**

@@ -67,8 +67,9 @@ export class DraftLayer implements Layer {
   }
 
   removedLinks(): string[] {
-    const links = [...this.ledger.entries.values()].filter(({ link, base, content }) => link && base !== content);
-    return [...this.under.removedLinks(), ...links.map(({ change }) => change.path)];
+    const links = this.under.removedLinks();
+    for (const [path, { link, base, content }] of this.ledger.entries) if (link && base !== content) links.push(path);
+    return links;
   }
 
   /** Merges what has changed underneath into a drafted file. An overlap drops those hunks and blocks the file. */
@@ -197,7 +198,10 @@ export class DraftLayer implements Layer {
   }
 
   private entriesBelow(dir: string): DraftEntry[] {
-    return [...this.ledger.entries.values()].filter(({ change }) => below(dir, change.path));
+    const prefix = dir && `${dir}/`;
+    const inside: DraftEntry[] = [];
+    for (const [path, entry] of this.ledger.entries) if (path.startsWith(prefix)) inside.push(entry);
+    return inside;
   }
 }
 

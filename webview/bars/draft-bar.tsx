@@ -1,9 +1,9 @@
 import { act } from "../bridge.ts";
 import { Files } from "../cards/files.tsx";
-import { Fold } from "../controls/fold.tsx";
+import { Fold, useFold } from "../controls/fold.tsx";
 import { Icon, IconButton } from "../controls/icon.tsx";
 import { Button } from "../controls/toolkit.tsx";
-import { plural, splitPath } from "../format.ts";
+import { splitPath } from "../format.ts";
 import { isRunning, raise, usePanel } from "../store.ts";
 
 const NAMED_FILES = 8;
@@ -13,6 +13,8 @@ export function DraftBar() {
   const files = usePanel(({ chat }) => chat.draft);
   const reviewing = usePanel(({ chat }) => chat.requests.some(({ request }) => request.kind === "review"));
   const busy = usePanel((state) => isRunning(state) || state.chat.requests.length > 0);
+  const running = usePanel(isRunning);
+  const [, unfold] = useFold("draft");
   if (files.length === 0) return null;
 
   const names = files.slice(0, NAMED_FILES).map(({ path }) => splitPath(path).name);
@@ -20,11 +22,13 @@ export function DraftBar() {
     <>
       <Icon name="git-pull-request-draft" />
       <span class="ellipsis">
-        <span class="subject-text">{plural(files.length, "file")}</span> {names.join(", ")}
+        <span class="subject-text">Draft{files.length > 1 && ` (${files.length})`}</span> {names.join(", ")}
       </span>
     </>
   );
   const review = () => {
+    // A draft that the agent is still working on can be read, but not yet accepted.
+    if (busy && !reviewing) return unfold(true);
     raise("showLatest");
     return reviewing || act("reviewDraft", {});
   };
@@ -39,12 +43,10 @@ export function DraftBar() {
         icon="trash"
         label="Discard"
         hint="Discard the draft"
-        disabled={busy}
+        disabled={running}
         onClick={() => act("discardDraft", {})}
       />
-      <Button disabled={busy && !reviewing} onClick={review}>
-        Review
-      </Button>
+      <Button onClick={review}>Review</Button>
     </>
   );
   return (

@@ -72,7 +72,7 @@ function CallBody({ item: { call, result } }: { item: CallItem }) {
       ) : (
         showsArguments && <Output text={JSON.stringify(call.args, null, 2)} language="json" />
       )}
-      {diff ? <Diff path={diff.path} hunks={diff.hunks} /> : result && <ResultText id={call.id} result={result} />}
+      {diff ? <Diff hunks={diff.hunks} /> : result && <ResultText id={call.id} result={result} />}
       {diff && diff.hunks.flatMap((hunk) => hunk.lines).length >= PREVIEW_LINES && (
         <p class="muted small">Only the first {PREVIEW_LINES} lines are shown here. The review shows them all.</p>
       )}

@@ -1,19 +1,19 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Hunk } from "../../src/protocol/changes.ts";
+import { changedParts } from "./changed-part.ts";
 
 /** Drawing more lines at once would hold up a frame. */
 const LINES_AT_ONCE = 300;
 const MAX_LINE_CHARS = 1000;
 
 interface DiffProps {
-  path: string;
   hunks: Hunk[];
   tool?(hunk: Hunk): ComponentChildren;
   isOff?(hunk: Hunk): boolean;
 }
 
-export function Diff({ path, hunks, tool, isOff }: DiffProps) {
+export function Diff({ hunks, tool, isOff }: DiffProps) {
   const [limit, setLimit] = useState(LINES_AT_ONCE);
   let room = limit;
   const shown = hunks.flatMap((hunk) => {
@@ -22,7 +22,7 @@ export function Diff({ path, hunks, tool, isOff }: DiffProps) {
     return lines.length > 0 ? [{ hunk, lines }] : [];
   });
   return (
-    <div class="diff" data-path={path}>
+    <div class="diff">
       {shown.map(({ hunk, lines }) => (
         <div key={hunk.id} class={isOff?.(hunk) ? "hunk off" : "hunk"}>
           {hunks.length > 1 && (
@@ -45,11 +45,21 @@ export function Diff({ path, hunks, tool, isOff }: DiffProps) {
 
 /** Each line is led by " ", "-" or "+". They wrap, since a change must not hide beyond the edge of a narrow panel. */
 export function DiffLines({ lines }: { lines: string[] }) {
+  const shown = lines.map((line) => (line.length > MAX_LINE_CHARS ? `${line.slice(0, MAX_LINE_CHARS)}…` : line));
+  const parts = changedParts(shown);
   return (
     <div class="diff-lines">
-      {lines.map((line, index) => {
+      {shown.map((line, index) => {
         const Tag = line[0] === "+" ? "ins" : line[0] === "-" ? "del" : "div";
-        return <Tag key={index}>{line.slice(1, MAX_LINE_CHARS) + (line.length > MAX_LINE_CHARS ? "…" : "")}</Tag>;
+        const [start, end] = parts.get(index) ?? [0, 0];
+        const text = line.slice(1);
+        return (
+          <Tag key={index}>
+            {text.slice(0, start)}
+            {end > start && <mark>{text.slice(start, end)}</mark>}
+            {text.slice(end)}
+          </Tag>
+        );
       })}
     </div>
   );

@@ -98,7 +98,6 @@ function FileRow<F extends FileChange>(props: FilesProps<F> & { file: F }) {
       {open && error && <p class="muted more">{error}</p>}
       {open && hunks && (
         <Diff
-          path={path}
           hunks={hunks}
           isOff={(hunk) => isOff?.(file, hunk) ?? false}
           tool={hunkTool && hunks.length > 1 ? (hunk) => hunkTool(file, hunk, hunks) : undefined}

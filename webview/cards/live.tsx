@@ -1,14 +1,18 @@
 import { useEffect } from "preact/hooks";
-import type { Run } from "../../src/protocol/chat-state.ts";
+import type { ItemOf, Run } from "../../src/protocol/chat-state.ts";
 import { Icon } from "../controls/icon.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { usePanel, useRedraw } from "../store.ts";
 import { readPartialCall } from "../transcript/partial-call.ts";
+import { isShown } from "../transcript/rows.ts";
 import { describeCall } from "./describe-call.ts";
 import { DiffLines } from "./diff.tsx";
+import { Output } from "./output.tsx";
 import { Thinking } from "./reply.tsx";
 
 const STREAMED_LINES = 10;
+/** A running call is among the last items; the rest of a long chat need not be searched on every update. */
+const RECENT_ITEMS = 50;
 
 /** The reply as it streams, or else what the run is busy with. */
 export function Live() {
@@ -16,16 +20,24 @@ export function Live() {
   const retry = usePanel(({ chat }) => chat.run?.retry);
   const activity = usePanel(({ chat }) => chat.activity);
   const running = usePanel(({ chat }) =>
-    chat.items.slice(-50).findLast((item) => item.kind === "call" && item.status === "running"),
+    chat.items
+      .slice(-RECENT_ITEMS)
+      .findLast((item): item is ItemOf<"call"> => item.kind === "call" && item.status === "running"),
   );
-  const hidden = running?.kind === "call" && running.call.name === "commit";
   if (retry) return <Retrying retry={retry} />;
   if (streaming.every(({ text, name }) => !text.trim() && !name)) {
-    return running && !hidden && !activity ? null : (
-      <p class="line muted">
-        <Icon name="loading" />
-        <span>{activity ?? (hidden ? "Preparing the commit" : "Working")}…</span>
-      </p>
+    const hasRow = running && isShown(running);
+    if (hasRow && !activity) return null;
+    // A commit has no row of its own, so the output of its gates shows here.
+    const output = hasRow ? undefined : running?.output;
+    return (
+      <>
+        <p class="line muted">
+          <Icon name="loading" />
+          <span>{(activity ?? (output ? "Running checks" : "Working")).replace(/[.…]*$/, "…")}</span>
+        </p>
+        {output && <Output text={output} follow />}
+      </>
     );
   }
   return (
@@ -50,7 +62,7 @@ function StreamingCall({ name, json }: { name: string; json: string }) {
   const { verb, subject } = describeCall(name, args, false);
   return (
     <>
-      <p class="line muted streaming-call">
+      <p class="line muted">
         <Icon name="loading" />
         <span class="ellipsis">
           {verb} <span class="subject-text">{subject}</span>

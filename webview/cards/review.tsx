@@ -35,6 +35,7 @@ export function ReviewCard({ id, request }: RequestProps<"review">) {
         unfolded
         lead={({ path }) => {
           const out = leftOut.find((file) => file.path === path);
+          if (files.length === 1 && !out) return null;
           return (
             <Checkbox
               bare

@@ -1,18 +1,20 @@
 import { Icon, IconButton } from "../controls/icon.tsx";
 import { splitPath } from "../format.ts";
-import { raise, update, usePanel } from "../store.ts";
+import { current, raise, update, usePanel } from "../store.ts";
+import { impliedContext } from "./sending.ts";
 
 /** What goes with the next message: the active file and selection, and what the user has added. */
 export function Chips() {
   const chips = usePanel((state) => state.chips);
-  const context = usePanel((state) => state.context);
-  const dismissed = usePanel((state) => state.dismissed);
-  const implied = context.filter((label) => !dismissed.includes(label));
+  const implied = usePanel((state) => impliedContext(state).join("\0"))
+    .split("\0")
+    .filter(Boolean);
+  const dismiss = (label: string) => update({ dismissed: [...current().dismissed, label] });
   if (implied.length + chips.length === 0) return null;
   return (
     <ul class="chips" aria-label="Context">
       {implied.map((label) => (
-        <ChipView key={label} label={label} icon="eye" remove={() => update({ dismissed: [...dismissed, label] })} />
+        <ChipView key={label} label={label} icon="eye" remove={() => dismiss(label)} />
       ))}
       {chips.map((chip, index) => (
         <ChipView

@@ -8,7 +8,7 @@ import { Chips } from "./chips.tsx";
 import { attachFiles } from "./files.ts";
 import { Meter } from "./meter.tsx";
 import { ModelPicker, ProfilePicker, ThinkingPicker } from "./pickers.tsx";
-import { sendTyped } from "./sending.ts";
+import { isAsked, sendTyped } from "./sending.ts";
 import { useCompletion } from "./use-completion.ts";
 
 const LIST_ID = "completions";
@@ -126,7 +126,7 @@ export function Composer() {
       <div class="composer-tools">
         <IconButton icon="add" label="Add context" hint="Add context (@)" onClick={mention} />
         {running && sendable ? (
-          <span class="muted small ellipsis">Enter steers, Alt+Enter queues</span>
+          <span class="muted small ellipsis">Alt+Enter queues</span>
         ) : (
           <>
             <ProfilePicker />
@@ -164,8 +164,8 @@ const hasSelection = () => getSelection()?.type === "Range";
 
 function placeholderOf(state: PanelState): string {
   const { requests, items } = state.chat;
-  if (requests.some(({ request }) => request.kind === "question")) return "Answer the question";
-  if (requests.length > 0) return "Decide above, or ask for something else";
-  if (isRunning(state)) return "Steer the run, or queue a follow-up";
+  if (isAsked(state)) return "Answer the question";
+  if (requests.length > 0) return "Decide above, or send a message";
+  if (isRunning(state)) return "Steer, or queue a follow-up";
   return items.length > 0 ? "Ask for a follow-up" : "Describe a change. @ adds context";
 }

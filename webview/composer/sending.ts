@@ -1,8 +1,16 @@
 import type { Chip, Composition, Params } from "../../src/protocol/messages.ts";
 import { act, call, showTrouble } from "../bridge.ts";
-import { current, raise, update } from "../store.ts";
+import { current, type PanelState, raise, update } from "../store.ts";
 
 const choices = () => ({ profile: current().profile, thinking: current().thinking });
+
+export const isAsked = ({ chat }: PanelState): boolean =>
+  chat.requests.some(({ request }) => request.kind === "question");
+
+/** The active file or selection. It stays out of an answer, which attachments would turn into a new message. */
+export function impliedContext(state: PanelState): string[] {
+  return isAsked(state) ? [] : state.context.filter((label) => !state.dismissed.includes(label));
+}
 
 export function addChips(added: Chip[]): void {
   const isRepeated = (chip: Chip) => added.some(({ label, image }) => label === chip.label && image === chip.image);
@@ -29,10 +37,10 @@ async function send(message: Params<"send">): Promise<void> {
 }
 
 export function sendTyped(delivery: "steer" | "queue"): void {
-  const { text, chips, context, dismissed } = current();
+  const { text, chips } = current();
   if (!text.trim() && chips.length === 0) return;
   update({ text: "", chips: [] });
-  void send({ text, chips, context: context.filter((label) => !dismissed.includes(label)), delivery, ...choices() });
+  void send({ text, chips, context: impliedContext(current()), delivery, ...choices() });
 }
 
 /** Fills the input, or sends a message of its own and leaves the input alone. */

@@ -14,9 +14,11 @@ interface FoldProps {
   children: ComponentChildren;
 }
 
+export const useFold = (name: string, initial = false) => useKept(`fold:${name}`, initial);
+
 /** One line that opens to more. */
 export function Fold({ name, summary, title, open: initial = false, aside, children }: FoldProps) {
-  const [open, setOpen] = useKept(`fold:${name}`, initial);
+  const [open, setOpen] = useFold(name, initial);
   return (
     <div class="fold">
       <div class="fold-head">

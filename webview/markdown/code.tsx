@@ -29,7 +29,7 @@ export function Code({ code, language }: { code: string; language?: string }) {
         const html = wanted && highlight(head, language);
         if (html) setDone({ code: head, html, at: Date.now() });
       });
-    const timer = setTimeout(job, done.at + REFRESH_MS - Date.now());
+    const timer = setTimeout(job, Math.max(0, done.at + REFRESH_MS - Date.now()));
     return () => {
       wanted = false;
       clearTimeout(timer);

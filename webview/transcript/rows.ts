@@ -4,15 +4,15 @@ import type { Item } from "../../src/protocol/chat-state.ts";
 export type Row = Item | { kind: "reads"; key: string; items: Item[] } | { kind: "live"; key: "live" };
 
 const READS = new Set(["read_file", "search_files", "list_files"]);
-/** Unless they fail, these calls are shown by what they lead to: a card, the plan, or the run's summary. */
-const SHOWN_OTHERWISE = new Set(["commit", "finish", "ask_user", "plan"]);
+/** Unless they fail, these calls are shown by what they lead to: a card, the plan, the run's summary or later calls. */
+const SHOWN_OTHERWISE = new Set(["commit", "finish", "ask_user", "plan", "load_tools"]);
 /** Failures that the request's own row already tells. */
 const USER_DECISIONS = new Set(["review.rejected", "review.skipped"]);
 
 const isRead = (item: Item) => item.kind === "call" && READS.has(item.call.name) && !item.result?.code;
 const isThought = (item: Item) => item.kind === "reply" && !item.text.trim() && !item.stopped;
 
-function isShown(item: Item): boolean {
+export function isShown(item: Item): boolean {
   if (item.kind === "call") {
     const code = item.result?.code;
     if (!SHOWN_OTHERWISE.has(item.call.name) || item.call.args.discard === true) return true;

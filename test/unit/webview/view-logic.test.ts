@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { unknownUsage } from "../../../src/protocol/usage.ts";
+import { changedParts } from "../../../webview/cards/changed-part.ts";
 import { describeCall } from "../../../webview/cards/describe-call.ts";
 import { isIncluded, withFile, withHunk } from "../../../webview/cards/left-out.ts";
 import { triggerAt } from "../../../webview/composer/trigger.ts";
@@ -42,6 +43,12 @@ test("an edit can be read wherever its arguments break off", () => {
     expect('-say "path": "b"\n+one\\\n+\u0001two'.startsWith(lines.join("\n"))).toBe(true);
   }
   expect(readPartialCall(json).lines).toHaveLength(3);
+});
+
+test("the changed words of a line are marked, unless the line is a different one", () => {
+  const lines = [" same", "-let total = 1;", "-nothing alike", "+let totals = 1;", "+x + y"];
+  const marked = [...changedParts(lines)].map(([index, [start, end]]) => lines[index].slice(1).slice(start, end));
+  expect(marked).toEqual(["total", "totals"]);
 });
 
 test("unticking every hunk leaves the file out, and ticking one brings back only that one", () => {

@@ -1,5 +1,6 @@
 import type { CheckResult } from "../../protocol/checks.ts";
 import type { Mirror } from "../../workspace/mirror/mirrors.ts";
+import { segmentsOf } from "../../workspace/mirror/tree.ts";
 import { startProcess } from "../commands/process.ts";
 import { quoteWord } from "../commands/user-shell.ts";
 import { ARGS_SLOT } from "./check.ts";
@@ -29,8 +30,10 @@ interface Job {
 /** Runs an approved command in a mirror. Exit code 0 is a pass only if nothing suggests that it ran on other files. */
 export async function runCommand(job: Job, view: DraftView, mirror: Mirror): Promise<Verdict> {
   const { paths, tree } = mirror;
-  const { scripts } = await inputsOf(job.command, view);
-  const bound = [...scripts].find(([, text]) => paths.text(text) !== text)?.[0];
+  const { scripts, programs } = await inputsOf(job.command, view);
+  // In a program, a path as short as /app is more likely a route than the workspace.
+  const distinctive = segmentsOf(view.root.path).length > 1;
+  const bound = [...scripts, ...(distinctive ? programs : [])].find(([, text]) => paths.text(text) !== text)?.[0];
   if (bound) {
     const text = `It was not run: ${bound} names the workspace by its absolute path, so it would use the user's files instead of the draft. Make that path relative.`;
     return { status: "unverified", tree, text };

@@ -3,9 +3,11 @@ import { joinPath, nameOf, parentOf } from "../../workspace/paths/roots.ts";
 import type { DraftView } from "./draft-view.ts";
 import { parseManifest, scriptsOf } from "./found-checks.ts";
 
-/** Enough for any real chain of scripts, and a bound on the reading that a hostile one can cause. */
+/** Enough for any real chain of scripts, and a bound on what a draft can make us read. */
 const MAX_FILES = 50;
-const SHELL_SCRIPT = /(^|\/)[^./]+$|\.(sh|bash|zsh|fish|ps1|bat|cmd|mk)$/i;
+const SHELL_SCRIPT = /\.(sh|bash|zsh|fish|ps1|bat|cmd|mk)$|(^|\/)(GNU)?makefile$/i;
+const NO_EXTENSION = /(^|\/)[^./]+$/;
+const INTERPRETER = /^(\w*sh|source|node|python[\d.]*|ruby|perl)$/;
 const PROGRAM = /\.([cm]?[jt]s|py|rb|pl|php|lua)$/i;
 const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 
@@ -37,6 +39,8 @@ const RUNNERS: [starts: RegExp, settings: RegExp][] = [
 export interface CommandInputs {
   /** The command lines that it reaches, by the file that holds them. */
   scripts: Map<string, string>;
+  /** The text of the programs that it names. */
+  programs: Map<string, string>;
   /** Whether a file decides what it executes. */
   decides(file: string): boolean;
 }
@@ -46,6 +50,8 @@ export async function inputsOf(command: string, view: DraftView): Promise<Comman
   const manifest = view.canonical("package.json");
   const packageScripts = scriptsOf(parseManifest((await read(manifest)) ?? ""));
   const scripts = new Map<string, string>();
+  const programs = new Map<string, string>();
+  const seen = new Set<string>();
   const named = new Set<string>();
   const texts = [command];
   const reach = (file: string, text: string) => {
@@ -64,15 +70,20 @@ export async function inputsOf(command: string, view: DraftView): Promise<Comman
     }
     const folders = [...text.matchAll(/(?:\bcd|\s-C)\s+([\w./-]+)/g)].map((match) => match[1] ?? "");
     const modules = [...text.matchAll(/\s-m\s+([\w.]+)/g)].map((match) => `${match[1]?.replaceAll(".", "/")}.py`);
-    for (const word of [...words, ...modules, ...(/\bg?make\b/.test(text) ? MAKEFILES : [])]) {
-      if (!(SHELL_SCRIPT.test(word) || PROGRAM.test(word)) || path.isAbsolute(word)) continue;
-      for (const folder of ["", ...folders]) {
-        const file = view.canonical(joinPath(folder, word));
-        if (named.has(file) || file.split("/").includes("..")) continue;
-        named.add(file);
-        const script = SHELL_SCRIPT.test(word) && scripts.size < MAX_FILES ? await read(file) : undefined;
-        if (script !== undefined || PROGRAM.test(word)) named.add(await view.resolve(file));
-        if (script !== undefined && !script.includes("\0")) reach(file, script);
+    const candidates = [...words, ...modules, ...(/\bg?make\b/.test(text) ? MAKEFILES : [])];
+    for (const [index, word] of candidates.entries()) {
+      const started = word.startsWith("./") || INTERPRETER.test(candidates[index - 1] ?? "");
+      const isCode = PROGRAM.test(word) || SHELL_SCRIPT.test(word) || (started && NO_EXTENSION.test(word));
+      if (!(isCode || NO_EXTENSION.test(word)) || path.isAbsolute(word)) continue;
+      for (const file of ["", ...folders].map((folder) => view.canonical(joinPath(folder, word)))) {
+        if (named.has(file) || (seen.has(file) && !isCode) || file.split("/").includes("..")) continue;
+        seen.add(file);
+        const content = scripts.size + programs.size < MAX_FILES ? await read(file) : undefined;
+        if (!isCode && !content?.startsWith("#!")) continue;
+        named.add(file).add(await view.resolve(file));
+        if (content === undefined || content.includes("\0")) continue;
+        if (PROGRAM.test(word)) programs.set(file, content);
+        else reach(file, content);
       }
     }
   }
@@ -80,6 +91,7 @@ export async function inputsOf(command: string, view: DraftView): Promise<Comman
   const settings = RUNNERS.filter(([starts]) => texts.some((text) => starts.test(text))).map(([, files]) => files);
   return {
     scripts,
+    programs,
     decides: (file) =>
       named.has(file) ||
       parentOf(file).split("/").includes("node_modules") ||

@@ -10,6 +10,8 @@ import { attempt } from "./scan.ts";
 import { type BytesNode, type FileNode, type FolderNode, type LinkNode, stampOf, type TreeNode } from "./tree.ts";
 
 const COPY = fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE;
+/** Saving this many notes costs about as much as a few syncs copying one small file again. */
+const NOTES_PER_COPY = 500;
 const WINDOWS = process.platform === "win32";
 
 export interface SyncReport {
@@ -33,7 +35,7 @@ export async function syncMirror(top: FolderNode, to: Relocation, ledgerFile: st
     await writeLedger(ledgerFile, new Map([...sync.before, ...sync.after])).catch(() => {});
     throw error;
   }
-  if (sync.copied) await writeLedger(ledgerFile, sync.after);
+  if (sync.work * NOTES_PER_COPY > sync.after.size) await writeLedger(ledgerFile, sync.after);
   return sync.report;
 }
 
@@ -41,7 +43,8 @@ class Sync {
   /** For each copy, what it is a copy of and the stamp that it had when it was made. */
   readonly after: Ledger = new Map();
   readonly report: SyncReport = { moved: [], unreadable: [] };
-  copied = false;
+  /** What would have to be done again if the ledger were not saved, in copies of a small file. */
+  work = 0;
   private sameDisk = true;
 
   constructor(
@@ -99,7 +102,7 @@ class Sync {
       key,
       [stamps(), ...children.flatMap(([name, { kind }]) => (kind === "package" ? [name] : []))].join("/"),
     );
-    this.copied = true;
+    this.work += 1 + children.length / 10;
   }
 
   private keyOf(file: string): string {
@@ -133,7 +136,7 @@ class Sync {
     }
     // Build tools compare times. With the originals kept, they rebuild just what depends on the draft.
     fs.utimesSync(file, node.mtimeMs / 1000, node.mtimeMs / 1000);
-    this.copied = true;
+    this.work += 1 + node.size / SMALL_FILE_BYTES;
     if (attempt(() => stampOf(fs.statSync(source))) !== node.stamp) {
       if (node.id) this.report.moved.push(source);
     } else if (identified) this.after.set(this.keyOf(file), noteOf(file, node));

@@ -108,9 +108,9 @@ describe("a command", () => {
     expect([(await w.run()).text, w.disk.read("a.txt")]).toEqual(['Check "test" passed.\ndrafted', "mine"]);
   });
 
-  test("is unverified, and not run, when its script names the workspace", async () => {
-    const w = await checksWith({ test: "sh test.sh" }, { "a.txt": "mine" });
-    w.disk.write("test.sh", `rm ${w.disk.at("a.txt")}`);
+  test.each(["sh test.sh", "node test.js"])("%s is not run when that file names the workspace", async (command) => {
+    const w = await checksWith({ test: command }, { "a.txt": "mine" });
+    w.disk.write(command.split(" ")[1], `rm ${w.disk.at("a.txt")}`);
     expect([(await w.run()).status, w.disk.has("a.txt")]).toEqual(["unverified", true]);
   });
 
@@ -160,6 +160,9 @@ describe("approval", () => {
     ["make test", "Makefile", "test:", true],
     ["python3 -m pytest", "tests/conftest.py", "", true],
     ["cargo test", "build.rs", "", true],
+    ["./ci", "ci", "true", true],
+    ["bin/test", "bin/test", "#!/bin/sh", true],
+    ["grep -q x VERSION", "VERSION", "x", false],
     ["grep -q x a.txt", "a.txt", "x", false],
     ["grep -q x a.txt", "package.json", "{}", false],
   ])("%s, when the draft changes %s to %s, asks again: %s", async (command, file, content, asks) => {

@@ -37,6 +37,7 @@ const BASE_SETTINGS = {
   "npm.fetchOnlinePackageInfo": false,
   "typescript.disableAutomaticTypeAcquisition": true,
   "telemetry.telemetryLevel": "off",
+  "remote.autoForwardPorts": false,
   "update.mode": "none",
 };
 
@@ -66,7 +67,16 @@ export async function openEditor({ files = {}, script = [], summary, settings = 
   const { page, close } = await openWindow(editor, open && disk.at(open));
   page.setDefaultTimeout(60_000);
   onTestFinished(async ({ task }) => {
-    if (task.result?.state === "fail") await screenshot(`failed-${task.name.replace(/\W+/g, "-").slice(0, 80)}`);
+    if (task.result?.state === "fail") {
+      const name = `failed-${task.name.replace(/\W+/g, "-").slice(0, 80)}`;
+      await screenshot(name);
+      // The cause is often in a notification that has gone by now.
+      await page
+        .locator("[id='status.notifications']")
+        .click({ timeout: 5000 })
+        .catch(() => {});
+      await screenshot(`${name}-notifications`);
+    }
     await close();
   });
   const started = () => expect.poll(() => fs.existsSync(driverFile), { timeout: 120_000 }).toBe(true);
@@ -94,8 +104,19 @@ export async function openEditor({ files = {}, script = [], summary, settings = 
 
   /** Runs a command from the palette, by its title: "Drydock: Open Chat". */
   async function command(title) {
-    await host((vscode, text) => void vscode.commands.executeCommand("workbench.action.quickOpen", `>${text}`), title);
-    await quickInput.locator(".label-name").getByText(title, { exact: true }).first().click();
+    const row = quickInput.locator(".label-name").getByText(title, { exact: true }).first();
+    // The palette closes when something else takes the focus, as a panel that is still opening does.
+    await expect
+      .poll(async () => {
+        await host(
+          (vscode, text) => void vscode.commands.executeCommand("workbench.action.quickOpen", `>${text}`),
+          title,
+        );
+        await row.waitFor({ timeout: 10_000 });
+        return row.isVisible();
+      })
+      .toBe(true);
+    await row.click();
   }
 
   async function screenshot(name, target = page) {
@@ -159,15 +180,17 @@ export async function openEditor({ files = {}, script = [], summary, settings = 
     async chooseFile(title, file) {
       const heading = quickInput.getByText(title).first();
       await heading.waitFor();
-      // The dialog fills its input and lists folders by itself, and drops an Enter that comes meanwhile.
-      await expect
-        .poll(async () => {
-          if (!(await heading.isVisible())) return;
-          await quickInput.locator(".quick-input-box input").fill(file);
-          await page.keyboard.press("Enter");
-          await heading.waitFor({ state: "hidden", timeout: 2000 });
-        })
-        .toBeUndefined();
+      const input = quickInput.locator(".quick-input-box input");
+      // The dialog writes to its input whenever it has listed a folder, and takes no Enter while it is listing one.
+      const settled = async () => {
+        await page.waitForTimeout(300);
+        await quickInput.locator(".monaco-progress-container.active").waitFor({ state: "detached" });
+        return (await input.inputValue()).replace(/[\\/]$/, "");
+      };
+      await expect.poll(settled).not.toBe("");
+      await expect.poll(() => input.fill(file).then(settled)).toBe(file);
+      await page.keyboard.press("Enter");
+      await heading.waitFor({ state: "hidden" });
     },
 
     /** Types a command in the terminal that is showing, and waits for some of its output. */

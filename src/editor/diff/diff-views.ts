@@ -64,4 +64,4 @@ function draftedPath(chat: Chat, uri: vscode.Uri): string | undefined {
   return version?.of === "draft" && version.id === chat.id ? version.path : undefined;
 }
 
-const isDrafted = (chat: Chat, path: string) => chat.draft.changes.some((change) => change.path === path);
+const isDrafted = (chat: Chat, path: string) => chat.state.draft.some((change) => change.path === path);

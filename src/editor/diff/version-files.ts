@@ -32,8 +32,8 @@ interface Loaded {
 }
 
 /**
- * Serves versions to the editor. Text is decoded as the agent reads it and handed over as UTF-8 with a BOM, which
- * overrides `files.encoding`; a saved proposal is laid back over the file's own bytes.
+ * Serves versions to the editor. Text is decoded as the agent reads it and handed over as UTF-8; a saved
+ * proposal is laid back over the file's own bytes.
  */
 export class VersionFiles implements FlatFiles, vscode.Disposable {
   private readonly changes = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
@@ -52,14 +52,14 @@ export class VersionFiles implements FlatFiles, vscode.Disposable {
     const file = await this.load(uri);
     // The editor refuses to save over a file whose size has changed, and here that is a reason to merge.
     const edited = vscode.workspace.textDocuments.some((one) => one.isDirty && one.uri.toString() === uri.toString());
-    const size = (edited ? this.served.get(uri.toString())?.size : undefined) ?? (await present(file)).length;
+    const size = (edited ? this.served.get(uri.toString())?.size : undefined) ?? (await present(uri, file)).length;
     const permissions = file.editable ? undefined : vscode.FilePermission.Readonly;
     return { type: vscode.FileType.File, ctime: 0, mtime: Date.now(), size, permissions };
   }
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
     const file = await this.load(uri);
-    const content = await present(file);
+    const content = await present(uri, file);
     if (file.bytes && file.editable) this.served.set(uri.toString(), { bytes: file.bytes, size: content.length });
     return content;
   }
@@ -109,7 +109,13 @@ export class VersionFiles implements FlatFiles, vscode.Disposable {
   }
 }
 
-async function present({ bytes, hint }: Loaded): Promise<Uint8Array> {
+async function present(uri: vscode.Uri, { bytes, hint }: Loaded): Promise<Uint8Array> {
   if (!bytes || isBinary(bytes, hint)) return bytes ?? new Uint8Array();
-  return Buffer.from(`\ufeff${(await decodeText(bytes, hint)).text}`);
+  const settings = vscode.workspace.getConfiguration("files", uri);
+  const assumesUtf8 =
+    settings.get("encoding") === "utf8" &&
+    !settings.get("autoGuessEncoding") &&
+    !settings.inspect("encoding")?.languageIds?.length;
+  // A BOM overrides those settings. It is left out where it can be, since the status bar would show it.
+  return Buffer.from((assumesUtf8 ? "" : "\ufeff") + (await decodeText(bytes, hint)).text);
 }

@@ -81,7 +81,7 @@ async function relay(
 ): Promise<void> {
   const reply = emptyReply(model);
   const cancellation = new vscode.CancellationTokenSource();
-  // Ends the stream at once, since a provider need not heed its token, and a consent dialog does not.
+  // Ends the stream at once: VS Code does not pass a cancellation on to a provider that has begun to reply.
   const stop = () => {
     cancellation.cancel();
     out.push({ type: "error", reason: "aborted", error: { ...reply, stopReason: "aborted" } });

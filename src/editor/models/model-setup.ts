@@ -100,7 +100,7 @@ export class ModelSetup {
     const window = contextWindow && `${Math.round(contextWindow / 1000)}k context`;
     return {
       label: ref === this.settings().model ? `$(check) ${name}` : name,
-      description: [ref, window, detail].filter(Boolean).join(" · "),
+      description: [detail, window, ref].filter(Boolean).join(" · "),
       choose: async () => this.setModel(endpoint ? (await this.save(endpoint)) + ref.slice(endpoint.id.length) : ref),
     };
   }

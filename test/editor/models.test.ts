@@ -1,0 +1,125 @@
+import fs from "node:fs";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { openEditor } from "../support/editor.ts";
+import { scriptedModel } from "../support/scripted-model.ts";
+
+const KEY = "sk-right-0123456789";
+
+test("leads from no model to a server, explains a wrong key, and goes on with the right one", async () => {
+  const editor = await openEditor({
+    settings: { "drydock.model": undefined, "drydock.endpoints": undefined },
+    script: ({ headers }) =>
+      headers.authorization === `Bearer ${KEY}`
+        ? { text: "Hello there." }
+        : { status: 401, message: "Incorrect API key" },
+  });
+  await editor.openPanel();
+  await editor.command("Drydock: Select Model");
+  await editor.page.getByText("Use a server…").waitFor();
+  await editor.screenshot("select-model");
+  await editor.pick("Use a server…");
+  await editor.answer("Server address", "localhost");
+  await editor.page.getByText("Write it in full").waitFor();
+  await editor.answer("Server address", editor.model.url);
+  await editor.answer("API key for this server", "sk-wrong-0123456789");
+  await expect.poll(() => editor.userSettings()["drydock.model"]).toBe("127.0.0.1/scripted");
+
+  await editor.send("Hello");
+  await editor.panel
+    .getByText(/did not accept the API key/)
+    .first()
+    .waitFor();
+  await editor.screenshot("wrong-key");
+  await editor.command("Drydock: Set API Key");
+  await editor.pick("127.0.0.1");
+  await editor.answer("API key for 127.0.0.1", KEY);
+  await editor.button("Retry").click();
+  await editor.panel.getByText("Hello there.").first().waitFor();
+
+  const stored = fs
+    .readdirSync(editor.home, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile());
+  const texts = stored.map((entry) => fs.readFileSync(path.join(entry.parentPath, entry.name), "utf8"));
+  expect([...texts, JSON.stringify(editor.userSettings())].join()).not.toContain(KEY);
+});
+
+test("takes no setting from the workspace, and keeps the prompt when the model is unknown", async () => {
+  const other = await scriptedModel();
+  onTestFinished(() => other.close());
+  const redirect = { "drydock.model": "test/scripted", "drydock.endpoints": [{ id: "test", baseUrl: other.url }] };
+  const editor = await openEditor({
+    files: { ".vscode/settings.json": JSON.stringify(redirect) },
+    settings: { "drydock.model": "nobody/nothing", "drydock.review": "sometimes" },
+    script: [{ text: "From the user's own server." }],
+  });
+  await editor.openPanel();
+  await editor.notification("ignores drydock.endpoints in this workspace's settings").waitFor();
+  await editor.notification("Expected ask, auto, each-round").waitFor();
+  await editor.send("A prompt worth keeping");
+  await editor.panel
+    .getByText(/no provider or endpoint "nobody"/)
+    .first()
+    .waitFor();
+  await expect.poll(() => editor.message.inputValue()).toBe("A prompt worth keeping");
+
+  await editor.command("Drydock: Select Model");
+  await editor.pick("test/scripted");
+  await expect.poll(() => editor.userSettings()["drydock.model"]).toBe("test/scripted");
+  await editor.message.press("Enter");
+  await editor.panel.getByText("From the user's own server.").first().waitFor();
+  expect(other.requests).toEqual([]);
+});
+
+test("runs tools on a model that another extension offers, and stops it", async () => {
+  const editor = await openEditor({
+    files: { "a.txt": "The answer is 42.\n", "b.txt": "Nothing here.\n" },
+    settings: { "drydock.model": undefined, "drydock.endpoints": undefined },
+  });
+  await editor.host((vscode) => {
+    const about = { family: "test", version: "1", maxInputTokens: 64_000, maxOutputTokens: 4000 };
+    const { LanguageModelTextPart: Text, LanguageModelToolCallPart: Call } = vscode;
+    vscode.lm.registerLanguageModelChatProvider("test-vendor", {
+      provideLanguageModelChatInformation: () => [
+        { ...about, id: "able", name: "Able Model", capabilities: { toolCalling: true } },
+        { ...about, id: "plain", name: "Plain Model", capabilities: {} },
+      ],
+      provideTokenCount: async () => 1,
+      async provideLanguageModelChatResponse(_model, messages, { tools }, progress) {
+        const last = messages.at(-1).content;
+        if (last[0].callId) {
+          const results = last.map(
+            ({ callId, content }) => `${callId} ${/answer is \d+|Nothing/.exec(content[0].value)}`,
+          );
+          return progress.report(new Text(`Got ${results.join(" and ")}`));
+        }
+        if (last.some(({ value }) => value.includes("Ramble"))) {
+          progress.report(new Text("Once upon a time"));
+          return new Promise(() => {});
+        }
+        const { name } = tools.find(({ inputSchema }) => inputSchema.properties.start_line);
+        for (const part of [
+          new Text("Reading."),
+          new Call("one", name, { path: "a.txt" }),
+          new Call("two", name, { path: "b.txt" }),
+        ]) {
+          progress.report(part);
+        }
+      },
+    });
+  });
+  await editor.command("Drydock: Select Model");
+  const rows = editor.page.locator(".quick-input-list .monaco-list-row");
+  await rows.first().getByText("Able Model").waitFor();
+  expect(await rows.getByText("Plain Model").count()).toBe(0);
+  await editor.pick("Able Model");
+  await expect.poll(() => editor.userSettings()["drydock.model"]).toBe("vscode/test-vendor/able");
+
+  await editor.send("What is the answer?");
+  await editor.panel.getByText("Got one answer is 42 and two Nothing").first().waitFor();
+  await editor.screenshot("language-model");
+  await editor.send("Ramble");
+  await editor.panel.getByText("Once upon a time").first().waitFor();
+  await editor.command("Drydock: Stop");
+  await editor.panel.getByText("This reply was stopped").waitFor();
+});

@@ -22,7 +22,10 @@ export function reduce(state: ChatState, updates: readonly ChatUpdate[]): ChatSt
 
 /** What a chat is called until it is renamed. */
 export function titleOf(firstMessage: string): string {
-  return firstMessage.trim().replace(/\s+/g, " ").slice(0, TITLE_CHARS);
+  const line = firstMessage.trim().replace(/\s+/g, " ");
+  if (line.length <= TITLE_CHARS) return line;
+  const space = line.lastIndexOf(" ", TITLE_CHARS);
+  return `${line.slice(0, space > TITLE_CHARS / 2 ? space : TITLE_CHARS).toWellFormed()}…`;
 }
 
 /** A shallow copy of a state, whose items are copied once, when the first of them changes. */

@@ -36,7 +36,8 @@ export async function commitEachRound(context: ToolContext): Promise<Published |
 /** Runs the gates if the run's last commit went without them: an implicit one, or one that the user altered. */
 export async function passSkippedGates(context: ToolContext): Promise<void> {
   const results = context.run.lastCommitChecks();
+  const fresh = results?.filter(({ status, stale, args }) => status === "passed" && !stale && !args?.length);
   const passed = (gate: string) =>
-    results?.some(({ name, status, stale, args }) => name === gate && status === "passed" && !stale && !args?.length);
+    fresh?.some(({ name, definition }) => name === gate && definition === context.checks.definitionOf(gate));
   if (results && !context.checks.gates.every(passed)) await passGates(context);
 }

@@ -49,7 +49,7 @@ export const PROVIDER_KEYS: ReadonlyMap<string, readonly string[]> = new Map(
   }),
 );
 
-const KEY_VARIABLES = new Set(["DRYDOCK_API_KEY", ...[...PROVIDER_KEYS.values()].flat()]);
+const KEY_VARIABLES = new Set(["DRYDOCK_API_KEY", "DRYDOCK_SEARCH_KEY", ...[...PROVIDER_KEYS.values()].flat()]);
 
 /** Shorter values are placeholders such as "none" or "ollama", and removing those would mangle ordinary text. */
 const MIN_KEY_LENGTH = 8;

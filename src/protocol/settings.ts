@@ -19,6 +19,13 @@ export const Endpoint = Type.Object({
 });
 export type Endpoint = Static<typeof Endpoint>;
 
+/** `url` is needed for SearXNG, and replaces a hosted service's own address. */
+export const WebSearch = Type.Object({
+  service: oneOf("searxng", "brave", "tavily"),
+  url: Type.Optional(Type.String()),
+});
+export type WebSearch = Static<typeof WebSearch>;
+
 const RoleChoice = Type.Optional(
   Type.Object({ model: Type.Optional(Type.String()), thinking: Type.Optional(Thinking) }),
 );
@@ -40,6 +47,9 @@ export const Settings = Type.Object({
   ),
   /** US dollars a run may spend; 0 is no limit. */
   spendingLimit: Type.Optional(Type.Number({ minimum: 0 })),
+  /** Hosts that `web_fetch` reaches without asking, even at a private address. */
+  webAllowedHosts: Type.Optional(Type.Array(Type.String())),
+  webSearch: Type.Optional(WebSearch),
   logProviderEvents: Type.Optional(Type.Boolean()),
 });
 export type Settings = Static<typeof Settings>;

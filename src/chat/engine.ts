@@ -19,8 +19,10 @@ import { checkTool } from "../tools/checks/check-tool.ts";
 import { Checks } from "../tools/checks/checks.ts";
 import { Approvals } from "../tools/commands/approvals.ts";
 import { CommandTools } from "../tools/commands/command-tools.ts";
+import { McpServers } from "../tools/providers/mcp/mcp-servers.ts";
 import { ShellTools } from "../tools/shell/shell-tool.ts";
 import type { ToolProvider } from "../tools/tool.ts";
+import { WebTools } from "../tools/web/web-tools.ts";
 import type { UndoResult } from "../workspace/commit-log.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { Chat } from "./chat.ts";
@@ -36,6 +38,7 @@ export class Engine {
   readonly models: ModelCatalogue;
   readonly approvals: Approvals;
   readonly checks: Checks;
+  readonly mcp: McpServers;
   private readonly services: Services;
   private readonly open = new Map<string, Chat>();
   private readonly listeners = new Set<(chat: Chat, updates: ChatUpdate[]) => void>();
@@ -54,7 +57,8 @@ export class Engine {
     const shell = new ShellTools({ installDir });
     const commands = new CommandTools({ approvals, env });
     [this.models, this.approvals, this.checks] = [models, approvals, checks];
-    this.owned = [shell, commands, checks, models];
+    this.mcp = new McpServers({ ...options, folders: workspace.folders }, approvals);
+    this.owned = [this.mcp, shell, commands, checks, models];
     this.services = {
       options,
       workspace,
@@ -66,7 +70,7 @@ export class Engine {
         ...[...shell.tools, ...commands.tools, checkTool],
         ...[commitTool, finishTool, askUserTool, loadToolsTool, planTool],
       ],
-      providers: new Set(),
+      providers: new Set([new WebTools(options, approvals), this.mcp]),
       library: () => this.library(),
     };
   }

@@ -6,7 +6,9 @@ import type { Settings } from "../protocol/settings.ts";
 import type { ChatStore } from "../storage/chat-store.ts";
 import type { Checks } from "../tools/checks/checks.ts";
 import type { EditorServices } from "../tools/editor-services.ts";
+import type { InputSource } from "../tools/providers/mcp/launch.ts";
 import type { Tool, ToolProvider } from "../tools/tool.ts";
+import type { Network } from "../tools/web/network.ts";
 import type { Buffers } from "../workspace/buffers.ts";
 import type { Folder, Workspace } from "../workspace/workspace.ts";
 
@@ -24,6 +26,10 @@ export interface EngineOptions {
   sources?: ModelSource[];
   buffers?: Buffers;
   editor?: EditorServices;
+  /** Asks the user for an MCP server's inputs. Without it they come from the environment. */
+  mcpInput?: InputSource;
+  /** Stands in for the web tools' resolver and sockets. */
+  network?: Network;
   autoAnswer?: AutoAnswer;
   /** False leaves slips in tool calls unrepaired, which is how the eval measures what repair is worth. */
   repair?: boolean;

@@ -13,6 +13,7 @@ import { editorBuffers } from "./buffers.ts";
 import { logEntry } from "./chat-log.ts";
 import { watchFreshness } from "./check-freshness.ts";
 import { libraryCommands } from "./commands/library-commands.ts";
+import { setSearchKey } from "./commands/search-key.ts";
 import { selectionCommands } from "./commands/selection-commands.ts";
 import { workspaceCommands } from "./commands/workspace-commands.ts";
 import { ActiveContext } from "./context/active-context.ts";
@@ -23,6 +24,8 @@ import type { EditorActions } from "./editor-actions.ts";
 import { LanguageServices } from "./language/editor-services.ts";
 import { languageTools } from "./language/language-tools.ts";
 import { LibraryProblems } from "./library-problems.ts";
+import { McpInputs } from "./mcp/inputs.ts";
+import { mcpCommands } from "./mcp/mcp-commands.ts";
 import { editorModels } from "./models/editor-models.ts";
 import { ModelSetup, storedKeys } from "./models/model-setup.ts";
 import { confirm, notify } from "./notify.ts";
@@ -47,6 +50,7 @@ export class App {
   private readonly log = vscode.window.createOutputChannel("Drydock", { log: true });
   private readonly language = new LanguageServices(() => this.view());
   private readonly sources: ModelSource[];
+  private readonly mcpInputs: McpInputs;
   private readonly commands: Commands;
   private settings: Settings = {};
   private settingProblems: string[] = [];
@@ -72,6 +76,7 @@ export class App {
     this.actions = editorActions(this, terminal);
     const panel = new PanelHost({ context, engine: () => this.engine(), actions: this.actions });
     this.panel = panel;
+    this.mcpInputs = new McpInputs(context.secrets);
     this.commands = {
       openChat: () => panel.compose({}),
       newChat: () => panel.newChat(),
@@ -80,10 +85,12 @@ export class App {
       stop: () => panel.current()?.stop(),
       selectModel: () => this.setup.selectModel(),
       setApiKey: () => this.setup.setApiKey(),
+      setSearchKey: () => setSearchKey(context.secrets, this.settings),
       showLog: () => this.log.show(),
       ...selectionCommands(this),
       ...workspaceCommands(this),
       ...libraryCommands(this),
+      ...mcpCommands(this, this.mcpInputs, context.subscriptions),
     };
     context.subscriptions.push(
       this.log,
@@ -144,6 +151,7 @@ export class App {
       settings: () => this.settings,
       ripgrep: () => findRipgrep(vscode.env.appRoot),
       secrets: storedKeys(context.secrets),
+      mcpInput: (input, server) => this.mcpInputs.get(input, server),
       buffers: editorBuffers,
       editor: this.language,
     });

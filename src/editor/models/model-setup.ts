@@ -14,7 +14,7 @@ const POPULAR = ["anthropic", "openai", "google", "openrouter"];
 
 type Choice = vscode.QuickPickItem & { choose?(): Promise<unknown> };
 
-const secretName = (provider: string) => `apiKey:${provider}`;
+export const secretName = (provider: string) => `apiKey:${provider}`;
 
 export function storedKeys(storage: vscode.SecretStorage): Secrets {
   return { get: async (provider) => storage.get(secretName(provider)) };

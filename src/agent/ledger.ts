@@ -1,5 +1,6 @@
 import type { CheckResult } from "../protocol/checks.ts";
 import type { CallResult, ChatEvent, EventOf, ImageRef, ToolCall } from "../protocol/events.ts";
+import { JOB_TOPIC, type Job, needsTelling } from "../protocol/jobs.ts";
 import type { Answer } from "../protocol/requests.ts";
 
 export const RULE_TOPIC = "rule:";
@@ -37,6 +38,8 @@ export class Ledger {
   readonly rules = new Set<string>();
   /** Images that no request has carried yet. */
   newImages: ImageRef[] = [];
+  /** The subtasks whose end the model has yet to hear of. */
+  readonly untold = new Map<string, Job>();
   /** Running calls, and whether each is read-only. */
   private readonly running = new Map<string, boolean>();
 
@@ -50,6 +53,7 @@ export class Ledger {
       case "note":
         this.epoch = event.seq;
         if (event.topic.startsWith(RULE_TOPIC)) this.rules.add(event.topic.slice(RULE_TOPIC.length));
+        if (event.topic.startsWith(JOB_TOPIC)) this.untold.delete(event.topic.slice(JOB_TOPIC.length));
         if (event.topic === "vision") this.newImages = [];
         break;
       case "run.started":
@@ -75,6 +79,9 @@ export class Ledger {
       case "call.ended":
         this.round?.results.set(event.id, event.result);
         this.running.delete(event.id);
+        if (event.result.code === "subtask.interrupted") {
+          for (const { id, call } of this.untold.values()) if (call === event.id) this.untold.delete(id);
+        }
         this.newImages.push(...(event.result.images ?? []));
         break;
       case "request.answered":
@@ -88,6 +95,9 @@ export class Ledger {
         if (!event.checks || !this.run) break;
         this.run.commits.push(event.commit.id);
         this.run.lastCommitChecks = event.checks;
+        break;
+      case "job.changed":
+        if (needsTelling(event.job)) this.untold.set(event.job.id, event.job);
         break;
       case "tools.loaded":
         for (const name of event.names) this.loadedTools.add(name);

@@ -3,6 +3,7 @@ import type { ChatRecord } from "./chat-record.ts";
 /** Keeps a chat to one piece of work at a time, and the user's commands in the order that they were given. */
 export class Activity {
   private active?: { abort: AbortController; done: Promise<void> };
+  private commands = 0;
   private turns: Promise<unknown> = Promise.resolve();
 
   /** `onRest` is called when a piece of work has ended without being stopped. */
@@ -15,9 +16,15 @@ export class Activity {
     return this.active !== undefined;
   }
 
+  /** Nothing is running and no command is waiting for its turn. */
+  get isIdle(): boolean {
+    return !this.active && this.commands === 0;
+  }
+
   /** Runs a command after those given before it, so that what it saw when it began still holds when it acts. */
   inTurn<T>(command: () => Promise<T>): Promise<T> {
-    const result = this.turns.then(command);
+    this.commands++;
+    const result = this.turns.then(command).finally(() => this.commands--);
     this.turns = result.catch(() => {});
     return result;
   }

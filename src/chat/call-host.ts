@@ -28,7 +28,7 @@ export function callHost(
   const { library, profile, toolbox, contextWindow, signal } = run;
   const { editor, autoAnswer, settings } = services.options;
   let { checks } = run;
-  draft.configure({ scopes: [profile], mounts: [...record.mounts, ...library.mounts(profile)] });
+  record.limitDraft(library, profile);
 
   return {
     chatId: record.folder.id,

@@ -1,8 +1,12 @@
 import path from "node:path";
 import { abandonRound } from "../agent/requests.ts";
+import { hasWorkingJobs, interruptJobs } from "../agent/subtasks/interruption.ts";
+import { memoryMounts } from "../agent/subtasks/memory-place.ts";
 import { Transcript } from "../agent/transcript.ts";
+import type { Library } from "../library/library.ts";
 import type { CommitSummary, DraftPatch } from "../protocol/changes.ts";
 import type { ChatEvent } from "../protocol/events.ts";
+import type { Profile } from "../protocol/profile.ts";
 import { type ChatFolder, chatLocked } from "../storage/chat-store.ts";
 import { JOURNAL_FORMAT } from "../storage/journal.ts";
 import { Draft, type Mount } from "../workspace/draft.ts";
@@ -41,10 +45,22 @@ export class ChatRecord {
     ];
   }
 
+  /** Puts the draft under a profile's limits, with the mounts that go with it. */
+  limitDraft(library: Library, profile: Profile): void {
+    const { workspace, options } = this.services;
+    const mounts = [
+      ...this.mounts,
+      ...library.mounts(profile),
+      ...memoryMounts(workspace.storageDir, options.settings()),
+    ];
+    this.draft.configure({ scopes: [profile], mounts });
+  }
+
   /** Takes in what other processes have done, and closes a run that crashed. Writes only if there is need. */
   async refresh(): Promise<void> {
     if (this.holders === 0) await this.catchUp();
-    const crashed = this.holders === 0 && this.transcript.state.run?.status === "running";
+    const crashed =
+      this.holders === 0 && (this.transcript.state.run?.status === "running" || hasWorkingJobs(this.transcript));
     if (crashed || (await this.changedCommits()).length > 0) await this.ifFree(() => this.syncCommits());
   }
 
@@ -107,6 +123,7 @@ export class ChatRecord {
       transcript.emit({ type: "chat.created", format: JOURNAL_FORMAT, id: this.folder.id });
     for (const patch of this.unwritten.splice(0)) transcript.emit({ type: "draft.changed", patch });
     // Nobody else holds the chat, so nobody is running it.
+    interruptJobs(transcript);
     if (transcript.state.run?.status === "running") await this.closeCrashedRun();
     else await this.dropPublished();
   }

@@ -9,6 +9,7 @@ import type { Answer } from "../protocol/requests.ts";
 import { JOURNAL_FORMAT } from "../storage/journal.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { Activity } from "./activity.ts";
+import { ChatJobs } from "./chat-jobs.ts";
 import type { ChatRecord } from "./chat-record.ts";
 import { parseCommand } from "./commands.ts";
 import { reviewDraft } from "./draft-review.ts";
@@ -26,6 +27,7 @@ export type { RunOptions, UserMessage };
 export class Chat {
   readonly id: string;
   readonly dir: string;
+  readonly jobs: ChatJobs;
   private readonly activity: Activity;
   private readonly queue: MessageQueue;
   private readonly main: MainRun;
@@ -38,7 +40,8 @@ export class Chat {
     ({ id: this.id, dir: this.dir } = record.folder);
     this.activity = new Activity(record, () => this.proceed());
     this.queue = new MessageQueue((messages) => record.transcript.live({ type: "live.queue", messages }));
-    this.main = new MainRun(services, record, (plan) => this.steer(plan));
+    this.jobs = new ChatJobs(services, record, this.activity, () => void this.activity.inTurn(() => this.wake()));
+    this.main = new MainRun(services, record, this.jobs, (plan) => this.steer(plan));
   }
 
   get state(): ChatState {
@@ -88,8 +91,9 @@ export class Chat {
     return this.activity.inTurn(() => this.answerNow(id, answer, options));
   }
 
-  stop(): Promise<void> {
-    return this.activity.stop();
+  /** Stops the run and all subtasks. `interrupted` is for when Drydock closes, and the user has not given them up. */
+  async stop(jobs: "aborted" | "interrupted" = "aborted"): Promise<void> {
+    await Promise.all([this.jobs.stop(jobs), this.activity.stop()]);
   }
 
   idle(): Promise<void> {
@@ -103,6 +107,11 @@ export class Chat {
         return;
       await this.launchReview(() => closeWaitingRun(this.record));
     });
+  }
+
+  /** Takes a rejected subtask's draft, or a race entrant's, into the chat's, and opens its review. */
+  adopt(job: string): Promise<void> {
+    return this.atRest(() => this.adoptNow(job));
   }
 
   discardDraft(): Promise<void> {
@@ -187,6 +196,11 @@ export class Chat {
     await this.record.refresh();
     const command = parseCommand(message.text);
     if (command?.name === "compact") return this.compact(message, command.args);
+    if (command?.name === "adopt") return this.adoptNow(command.args);
+    if (command?.name === "race") {
+      const { startRace } = await import("./race.ts");
+      return startRace(this.services, this.record, this.jobs, message, command.args);
+    }
     const { transcript } = this.record;
     const library = await this.services.library();
     const expansion = command ? await this.revision(command.args) : await library.expand(message.text);
@@ -265,7 +279,14 @@ export class Chat {
     return this.state.run?.status === "waiting" ? this.takeUp(options, record) : this.launchReview(record);
   }
 
-  private launchReview(begin: () => void): Promise<void> {
+  private adoptNow(job: string): Promise<void> {
+    return this.launchReview(async () => {
+      await this.jobs.adopt(job);
+      closeWaitingRun(this.record);
+    });
+  }
+
+  private launchReview(begin: () => unknown): Promise<void> {
     return this.activity.launch(begin, (signal) => reviewDraft(this.services, this.record, signal));
   }
 
@@ -284,7 +305,20 @@ export class Chat {
       if (run?.status === "waiting") return this.takeUp({}).catch((error) => this.reportUnsent("", error));
       const message = run?.status === "failed" ? undefined : this.queue.take();
       if (message) await this.deliver(message).catch((error) => this.reportUnsent(message.text, error));
+      if (!this.activity.isBusy) await this.wake();
     });
+  }
+
+  /** Takes a completed run up again for a background job's result, but never past a request that is open. */
+  private async wake(): Promise<void> {
+    const { run, requests } = this.state;
+    if (this.activity.isBusy || run?.status !== "completed" || requests.some(({ job }) => !job)) return;
+    const { model, thinking } = this.record.transcript.ledger.run?.setup ?? {};
+    try {
+      if (await this.jobs.collect()) await this.takeUp({ model, thinking });
+    } catch (error) {
+      await this.reportUnsent("", error);
+    }
   }
 
   private reportUnsent(text: string, error: unknown): Promise<void> {

@@ -2,6 +2,8 @@
 export const builtInCommands = [
   { name: "compact", description: "Summarise the chat so far to free up context" },
   { name: "revise", description: "Rework the last result, starting from the files as they are now" },
+  { name: "race", description: "Give one task to several models, compare their work and keep one" },
+  { name: "adopt", description: "Take a subtask's draft that was kept aside, by its id, and review it" },
 ] as const;
 
 export type CommandName = (typeof builtInCommands)[number]["name"];

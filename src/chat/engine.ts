@@ -1,5 +1,6 @@
 import { userMessage } from "../agent/history.ts";
 import { completeText } from "../agent/model-access.ts";
+import { clearMemory } from "../agent/subtasks/memory-place.ts";
 import { type Library, loadLibrary } from "../library/library.ts";
 import { ModelCatalogue } from "../models/catalogue.ts";
 import type { Selection } from "../protocol/changes.ts";
@@ -158,8 +159,13 @@ export class Engine {
     return completeText({ model, access, role: "summary", messages: [userMessage(prompt, 0)], signal, emit: () => {} });
   }
 
+  /** Forgets how this workspace's subtasks have done. */
+  clearAcceptanceMemory(): Promise<void> {
+    return clearMemory(this.workspace.storageDir);
+  }
+
   async dispose(): Promise<void> {
-    await Promise.all([...this.open.values()].map((chat) => chat.stop()));
+    await Promise.all([...this.open.values()].map((chat) => chat.stop("interrupted")));
     await Promise.allSettled(this.owned.map(async (part) => part.dispose()));
   }
 

@@ -6,14 +6,16 @@ import { activateRules, noteUse } from "../agent/library-use.ts";
 import { systemPrompt } from "../agent/prompts.ts";
 import { abandonRound, journaledRequests } from "../agent/requests.ts";
 import { runRounds } from "../agent/runner.ts";
+import { refuseOverspending } from "../agent/spending.ts";
 import { describeProblem } from "../library/problems.ts";
 import { absentTools } from "../library/profile-rules.ts";
 import { ProviderLog } from "../models/provider-log.ts";
-import { DrydockError, messageOf } from "../protocol/errors.ts";
+import { messageOf } from "../protocol/errors.ts";
 import { handoffTool } from "../tools/built-in/handoff.ts";
 import { Suspended } from "../tools/tool.ts";
 import { BUILT_IN, Toolbox, type ToolSource } from "../tools/toolbox.ts";
 import { callHost } from "./call-host.ts";
+import type { ChatJobs } from "./chat-jobs.ts";
 import type { ChatRecord } from "./chat-record.ts";
 import { modelAccess, planRun, type RunPlan } from "./run-plan.ts";
 import type { Services } from "./services.ts";
@@ -28,6 +30,7 @@ export class MainRun {
   constructor(
     private readonly services: Services,
     private readonly record: ChatRecord,
+    private readonly jobs: ChatJobs,
     /** Adds the messages that have come in during the last round. */
     private readonly steer: (plan: RunPlan) => Promise<void>,
   ) {
@@ -77,7 +80,12 @@ export class MainRun {
     const { library, profile, model, settings } = plan;
     const { installDir, repair = true } = services.options;
     const { contextWindow } = model.client.model;
-    const tools = [...services.tools, handoffTool(library, () => transcript.state.jobs.length > 0)];
+    const access = modelAccess(services, settings, record.folder.id, settings.logProviderEvents ? this.log : undefined);
+    const tools = [
+      ...services.tools,
+      ...this.jobs.tools({ profile, library, model, access, provided: sources }),
+      handoffTool(library, () => transcript.state.jobs.some(({ race }) => !race)),
+    ];
     const toolbox = new Toolbox([{ source: BUILT_IN, tools }, ...sources], profile);
     const [checks, prompt] = await Promise.all([
       services.checks.load(),
@@ -88,14 +96,15 @@ export class MainRun {
       name: "main",
       transcript,
       model,
-      access: modelAccess(services, settings, record.folder.id, settings.logProviderEvents ? this.log : undefined),
+      access,
       system: prompt.text,
       rules: prompt.rules,
       host,
       installDir,
       repair,
       beforeRequest: async () => {
-        this.refuseOverspending();
+        refuseOverspending(services.options.settings(), transcript.state.run?.usage);
+        await this.jobs.deliver();
         await this.steer(plan);
       },
       conclude: concludeMain(host),
@@ -159,15 +168,5 @@ export class MainRun {
     const { transcript } = this.record;
     if (transcript.current.some((event) => event.type === "notice" && event.text === text)) return;
     transcript.emit({ type: "notice", text });
-  }
-
-  private refuseOverspending(): void {
-    const limit = this.services.options.settings().spendingLimit;
-    const cost = limit ? (this.record.transcript.state.run?.usage?.cost ?? 0) : 0;
-    if (!limit || cost < limit) return;
-    throw new DrydockError(
-      "run.spending_limit",
-      `This run has cost $${cost.toFixed(2)}, and the limit is $${limit}. Raise drydock.spendingLimit and retry, or send a new message.`,
-    );
   }
 }

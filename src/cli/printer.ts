@@ -1,4 +1,5 @@
 import type { ChatUpdate, EventOf, ToolCall } from "../protocol/events.ts";
+import { canAdopt, hasEnded, type Job } from "../protocol/jobs.ts";
 import { oneLine, plain, say } from "./terminal-text.ts";
 
 type Printer = (update: ChatUpdate) => void;
@@ -27,6 +28,7 @@ export function textPrinter(redact: (text: string) => string): Printer {
     say(redact(text));
   };
   const calls = new Map<string, ToolCall>();
+  const phases = new Map<string, Job["phase"]>();
 
   function printReply({ parts }: EventOf<"reply">): void {
     for (const part of parts) {
@@ -55,6 +57,12 @@ export function textPrinter(redact: (text: string) => string): Printer {
         return update.checks && tell(`Committed: ${update.commit.files.map(({ path }) => path).join(", ")}`);
       case "check.changed":
         return tell(`  ${update.result.name}: ${update.result.status}`);
+      case "job.changed": {
+        const { job } = update;
+        const isNews = phases.get(job.id) !== job.phase && !job.adopted;
+        phases.set(job.id, job.phase);
+        return isNews && tell(describeJob(job));
+      }
       case "run.retrying":
         return tell(`${update.failure.message} Retrying in ${Math.ceil(update.delayMs / 1000)} s.`);
       case "chat.compacted":
@@ -74,6 +82,22 @@ function describeCall(call: ToolCall | undefined): string | undefined {
   if (!call || call.name === "finish") return undefined;
   const subject = Object.values(call.args).find((value) => typeof value === "string");
   return `> ${call.name} ${oneLine(subject ?? "")}`.trimEnd();
+}
+
+function describeJob(job: Job): string {
+  const { id, race, phase, stopReason, checks, files, usage } = job;
+  const lead = `  [${id}] ${race ? job.model : oneLine(job.task, 40)}: ${phase}`;
+  if (!hasEnded(job)) return lead;
+  const facts = [
+    phase === "rejected" && (stopReason ?? oneLine(job.problems[0]?.message ?? "", 200)),
+    phase === "accepted" && job.unverified && "unverified",
+    ...checks.map(({ name, status }) => `${name} ${status}`),
+    ...files.map(({ path, added, removed }) => `${path} +${added} -${removed}`),
+    `${(job.durationMs / 1000).toFixed(1)} s`,
+    typeof usage?.cost === "number" && `$${usage.cost.toFixed(4)}`,
+  ];
+  const adopt = canAdopt(job) ? `\n    To take its draft: drydock run --continue "/adopt ${id}"` : "";
+  return `${lead} (${facts.filter(Boolean).join(", ")})${adopt}`;
 }
 
 function describeEnd({ status, failure, commits }: EventOf<"run.ended">): string | undefined {

@@ -43,11 +43,12 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
   await begin(chat, text, options, flags.yes === true);
   for (;;) {
     if (interrupted) await chat.stop();
-    await chat.idle();
-    const [open] = chat.state.requests;
+    const canAsk = process.stdin.isTTY && process.stderr.isTTY;
+    await untilNeeded(chat, canAsk);
+    const open = chat.state.requests.find(({ job }) => job) ?? chat.state.requests[0];
     if (interrupted) return EXIT.cancelled;
     if (!open) break;
-    if (!process.stdin.isTTY || !process.stderr.isTTY) {
+    if (!canAsk) {
       const how = open.request.kind === "question" ? '"your answer"' : "--yes";
       say(`${describeRequest(open.request)}\nWaiting for you. Go on with: drydock run --chat ${chat.id} ${how}`);
       return EXIT.waiting;
@@ -58,6 +59,24 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
   }
   const end = chat.events.slice(runsBefore).findLast((event) => event.type === "run.ended");
   return BAD_CONFIGURATION.includes(end?.failure?.code ?? "") ? EXIT.usage : EXIT[end?.status ?? "completed"];
+}
+
+/**
+ * Resolves when nothing more happens without the user. Background jobs are waited for, unless there is a request that
+ * can be put to the user meanwhile, or one of them is itself asking.
+ */
+async function untilNeeded(chat: Chat, canAsk: boolean): Promise<void> {
+  let unsubscribe = () => {};
+  const asked = new Promise<void>((resolve) => {
+    const look = () => {
+      const { requests, run } = chat.state;
+      if (requests.some(({ job }) => job)) resolve();
+      else if (canAsk && requests.length > 0 && run?.status !== "running") void chat.idle().then(resolve);
+    };
+    unsubscribe = chat.subscribe((updates) => updates.some((update) => "seq" in update) && look());
+    look();
+  });
+  await Promise.race([chat.jobs.idle(), asked]).finally(unsubscribe);
 }
 
 async function begin(chat: Chat, text: string, options: RunOptions, yes: boolean): Promise<void> {

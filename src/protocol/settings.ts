@@ -50,6 +50,16 @@ export const Settings = Type.Object({
   /** Hosts that `web_fetch` reaches without asking, even at a private address. */
   webAllowedHosts: Type.Optional(Type.Array(Type.String())),
   webSearch: Type.Optional(WebSearch),
+  /** How many subtasks of a chat run at once. */
+  subtaskConcurrency: Type.Optional(Type.Integer({ minimum: 1, maximum: 32 })),
+  /** These two are part of every subtask's contract. */
+  subtaskReview: Type.Optional(Type.Boolean()),
+  subtaskChecks: Type.Optional(Type.Array(Type.String())),
+  reviewerTurns: Type.Optional(Type.Integer({ minimum: 2 })),
+  /** Seconds. */
+  reviewerTimeout: Type.Optional(Type.Integer({ minimum: 1, maximum: 86_400 })),
+  acceptanceMemory: Type.Optional(Type.Boolean()),
+  raceModels: Type.Optional(Type.Array(Type.String())),
   logProviderEvents: Type.Optional(Type.Boolean()),
 });
 export type Settings = Static<typeof Settings>;

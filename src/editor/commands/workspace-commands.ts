@@ -29,6 +29,11 @@ export function workspaceCommands(app: App): Commands {
       await app.actions.openTerminalInDraft(chat);
     },
 
+    async clearAcceptanceMemory() {
+      await (await app.engine()).clearAcceptanceMemory();
+      notify("info", "Cleared the record of how this workspace's subtasks did.");
+    },
+
     async reviewApprovals() {
       const { approvals } = await app.engine();
       const items = (await approvals.list()).map((rule) => ({ label: rule.label, description: rule.kind, rule }));

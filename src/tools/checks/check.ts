@@ -1,4 +1,5 @@
 import type { Problem } from "../../protocol/checks.ts";
+import type { CallResult } from "../../protocol/events.ts";
 import { hashOf } from "../../storage/blobs.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { Root } from "../../workspace/paths/roots.ts";
@@ -7,8 +8,16 @@ export const CHECKS_FILE = ".drydock/checks.json";
 export const ARGS_SLOT = "{args}";
 export const DEFAULT_TIMEOUT_S = 300;
 
-/** A check that runs inside Drydock. It passes by finding no problems. */
-export type HostRule = (options: { draft: Draft; signal: AbortSignal }) => Promise<Problem[]>;
+/** What a subagent handed in, and every call that it made on the way, in order. */
+export interface Submission {
+  task: string;
+  summary: string;
+  result: unknown;
+  calls: { name: string; args: Record<string, unknown>; result: CallResult }[];
+}
+
+/** A check that runs inside Drydock. It passes by finding no problems. `submission` is set when it judges a subtask. */
+export type HostRule = (options: { draft: Draft; signal: AbortSignal; submission?: Submission }) => Promise<Problem[]>;
 
 export type Action =
   | { kind: "command"; command: string }

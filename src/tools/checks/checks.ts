@@ -8,7 +8,7 @@ import type { Root } from "../../workspace/paths/roots.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Approvals } from "../commands/approvals.ts";
 import type { Ask } from "../tool.ts";
-import { CHECKS_FILE, type Check, DEFAULT_TIMEOUT_S, definitionOf, type HostRule } from "./check.ts";
+import { CHECKS_FILE, type Check, DEFAULT_TIMEOUT_S, definitionOf, type HostRule, type Submission } from "./check.ts";
 import { parseChecks } from "./checks-file.ts";
 import { findChecks } from "./found-checks.ts";
 import type { CheckRunner } from "./runner.ts";
@@ -24,6 +24,7 @@ export interface ChecksOptions {
 export interface RunOptions {
   draft: Draft;
   args?: string[];
+  submission?: Submission;
   ask: Ask;
   signal: AbortSignal;
   output?(text: string): void;

@@ -7,7 +7,7 @@ import type { Draft } from "../../workspace/draft.ts";
 import { below } from "../../workspace/paths/roots.ts";
 import { GlobList } from "../../workspace/paths/scopes.ts";
 import { schemaFault, validate } from "../repair/validate.ts";
-import { type Action, CHECKS_FILE, type HostRule } from "./check.ts";
+import { type Action, CHECKS_FILE, type HostRule, type Submission } from "./check.ts";
 import { parseChecks } from "./checks-file.ts";
 import type { DraftView } from "./draft-view.ts";
 
@@ -15,6 +15,7 @@ interface RuleContext {
   view: DraftView;
   /** Absent when the rule is tried without a draft. */
   draft?: Draft;
+  submission?: Submission;
   rules: ReadonlyMap<string, HostRule>;
   timeoutS: number;
   signal: AbortSignal;
@@ -28,7 +29,7 @@ export function applyRule(action: Exclude<Action, { kind: "command" }>, context:
     case "json":
       return json(action, context.view);
     case "only":
-      return only(action.globs, context.view);
+      return only(action.globs, context);
     case "registered":
       return registered(action.rule, context);
     case "broken":
@@ -75,11 +76,12 @@ async function readSchema(file: string, { workspace }: DraftView): Promise<objec
   }
 }
 
-async function only(globs: string[], view: DraftView): Promise<Problem[]> {
+/** In a subtask, what its parent and siblings changed is not held against it. */
+async function only(globs: string[], { view, draft }: RuleContext): Promise<Problem[]> {
   const allowed = new GlobList(globs, view.root.foldsCase);
   const message = globs.length > 0 ? `Only ${globs.join(", ")} may change.` : "No file may change.";
   const problems = [];
-  for (const path of view.overlay.keys()) {
+  for (const path of draft?.changes.map((change) => change.path) ?? []) {
     const inFolder = below(view.root.prefix, path);
     if (inFolder === undefined || allowed.covers(inFolder) || !(await view.isDrafted(path))) continue;
     problems.push({ path, code: "file.off_limits", message: `${message} Take this change back.` });
@@ -87,7 +89,10 @@ async function only(globs: string[], view: DraftView): Promise<Problem[]> {
   return problems;
 }
 
-async function registered(name: string, { rules, draft, timeoutS, signal }: RuleContext): Promise<Problem[]> {
+async function registered(
+  name: string,
+  { rules, draft, submission, timeoutS, signal }: RuleContext,
+): Promise<Problem[]> {
   const rule = rules.get(name);
   if (!rule || !draft) {
     const needs = name === "preview" ? "It needs Drydock's preview in VS Code" : "No running extension provides it";
@@ -99,7 +104,7 @@ async function registered(name: string, { rules, draft, timeoutS, signal }: Rule
   try {
     stop.throwIfAborted();
     const stopped = new Promise((_, reject) => stop.addEventListener("abort", () => reject(stop.reason)));
-    const problems = await Promise.race([stopped, (async () => rule({ draft, signal: stop }))()]);
+    const problems = await Promise.race([stopped, (async () => rule({ draft, signal: stop, submission }))()]);
     if (Value.Check(Type.Array(Problem), problems)) return problems;
     throw new Error(`The rule "${name}" did not return a list of {path, code, message}.`);
   } finally {

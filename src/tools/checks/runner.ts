@@ -110,7 +110,7 @@ export class CheckRunner {
   private async dispatch(
     { action, timeoutS }: Check,
     view: DraftView,
-    { draft, args = [], output, signal }: Partial<RunOptions> & { signal: AbortSignal },
+    { draft, args = [], submission, output, signal }: Partial<RunOptions> & { signal: AbortSignal },
   ): Promise<Finding> {
     if (action.kind === "command") {
       const env = await this.options.env();
@@ -119,7 +119,7 @@ export class CheckRunner {
       return runCommand(job, view, mirror).finally(mirror.release);
     }
     const tree = await this.mirrors.treeOf(view.overlay, signal);
-    const problems = await applyRule(action, { view, draft, rules: this.rules, timeoutS, signal });
+    const problems = await applyRule(action, { view, draft, submission, rules: this.rules, timeoutS, signal });
     const lines = problems
       .slice(0, PROBLEMS_SHOWN)
       .map(({ path, message }) => (path ? `${path}: ${message}` : message));

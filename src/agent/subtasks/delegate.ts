@@ -1,0 +1,74 @@
+import { isListed } from "../../library/profile-rules.ts";
+import { DrydockError } from "../../protocol/errors.ts";
+import type { Profile } from "../../protocol/profile.ts";
+import { matchKnown } from "../../tools/repair/known-value.ts";
+import { type Ask, Suspended, type ToolContext, type ToolOutput } from "../../tools/tool.ts";
+import type { RoleModel } from "../model-access.ts";
+import type { Board } from "./board.ts";
+import { contractOf } from "./contract.ts";
+import type { JobHost, Parent } from "./job-host.ts";
+import { outcomeOf } from "./reports.ts";
+import { type Delegation, delegatesOf } from "./subtask-tools.ts";
+
+/** Carries out a `delegate` call. Whatever can refuse it or suspend the run comes before anything starts. */
+export async function delegate(
+  args: Delegation,
+  context: ToolContext,
+  parent: Parent,
+  board: Board,
+): Promise<ToolOutput> {
+  const { task, background = false, acceptance = {} } = args;
+  const { checks, signal, callId } = context;
+  const { host } = board;
+  if (!task.trim()) throw new DrydockError("subtask.empty", "The task is empty. Say all that the subagent must know.");
+  const profile = profileFor(args.profile?.trim(), parent);
+  const contract = contractOf(acceptance, profile, host.settings(), checks);
+  // Models fill optional lists with [], and mean nothing by it.
+  const write = args.write?.length ? args.write : undefined;
+
+  // In the order of the calls, so that they also start in that order.
+  const subtask = await board.admissions.run(async () => {
+    const model = await modelFor(profile, parent, host);
+    for (const name of contract.checks)
+      await checks.approve(name, { draft: context.draft, ask: askOnce(context, host) });
+    signal.throwIfAborted();
+    return board.start({ parent, task, profile, model, contract, checks, write, background, call: callId });
+  });
+  if (background) {
+    return {
+      text: `Started job ${subtask.id}. Its result will reach you as a message, even after you end your turn. To wait for it, call ${context.nameOf("jobs")} with wait: true.`,
+    };
+  }
+  const abort = () => subtask.abort("aborted");
+  if (signal.aborted) abort();
+  signal.addEventListener("abort", abort);
+  const job = await context.shield(subtask.outcome).finally(() => signal.removeEventListener("abort", abort));
+  const text = outcomeOf(job, "The subtask");
+  if (job.phase === "accepted") return { text };
+  return { text, code: `subtask.${job.stopReason ?? (job.phase === "rejected" ? "failed" : job.phase)}` };
+}
+
+function profileFor(given: string | undefined, { profile: own, library }: Parent): Profile {
+  const names = delegatesOf(own, library).map(({ name }) => name);
+  // A `code` that is broken is not among the names, and must fail rather than give way to another profile.
+  const usual = isListed(own.delegates, "code") ? "code" : names[0];
+  const profile = library.profile((given ? matchKnown(given, names) : usual) ?? given ?? "");
+  if (names.includes(profile.name)) return profile;
+  throw new DrydockError("subtask.profile", `You may not start ${profile.name}. Use one of: ${names.join(", ")}.`);
+}
+
+async function modelFor(profile: Profile, parent: Parent, host: JobHost): Promise<RoleModel> {
+  const usual = await parent.access.forRole("subagent", parent.model);
+  const client = profile.model ? await host.openModel(profile.model) : usual.client;
+  return { client, thinking: profile.thinking ?? usual.thinking };
+}
+
+/** Calls of one round that need the same approval wait on one card. */
+function askOnce({ ask, callId }: ToolContext, { transcript }: JobHost): Ask {
+  return async (key, request) => {
+    if (transcript.state.requests.some(({ id, call }) => call !== callId && id === `${call}/${key}`)) {
+      throw new Suspended();
+    }
+    return ask(key, request);
+  };
+}

@@ -1,0 +1,97 @@
+import { Type } from "@sinclair/typebox";
+import { isListed } from "../../library/profile-rules.ts";
+import type { Profile } from "../../protocol/profile.ts";
+import type { Submission } from "../../tools/checks/check.ts";
+import { BACKGROUND_TOOL } from "../../tools/commands/background-commands.ts";
+import { defineTool, type Tool } from "../../tools/tool.ts";
+import { BUILT_IN, type ToolSource } from "../../tools/toolbox.ts";
+import type { Transcript } from "../transcript.ts";
+import type { JobHost, Order } from "./job-host.ts";
+import { WORK } from "./kept-draft.ts";
+import { type JobScope, Subagent } from "./subagent.ts";
+
+const HOST_COMMANDS = ["run_command", BACKGROUND_TOOL];
+/** These speak to the user, whom a subagent leaves to its parent unless its profile says otherwise. */
+const ONLY_IF_NAMED = ["ask_user", "plan"];
+
+const submitTool = defineTool({
+  name: "submit",
+  description: "Hand in your finished work. summary: what you did or found. result: the JSON value asked for, if any.",
+  parameters: Type.Object({ summary: Type.String(), result: Type.Optional(Type.Unknown()) }),
+  effect: "control",
+  run: async ({ summary, result }) => ({ text: "Submitted.", end: { summary, value: result } }),
+});
+
+/** The agent that does a subtask's work, in a draft over the chat's as that is now limited. */
+export function workerFor(job: JobScope): Subagent {
+  const { host, order, signal, takeTurn } = job;
+  const { parent, model, write } = order;
+  const skills = parent.library.skills
+    .map(({ name }) => name)
+    .filter((name) => isListed(parent.profile.skills, name) && isListed(order.profile.skills, name));
+  const profile = { ...order.profile, skills };
+  const over = host.draft();
+  const mounts = over.mounts.filter(({ name }) => !name.startsWith("@skills/") || skills.includes(name.slice(8)));
+  return new Subagent(job, {
+    role: "subagent",
+    name: WORK,
+    profile,
+    model,
+    tools: toolsFor(order, host),
+    ending: submitTool,
+    over,
+    scopes: [profile, { write }],
+    mounts,
+    header: [`Role: subagent (${profile.name})`, "Phase: work", `Output paths: ${outputPaths(order)}`],
+    signal,
+    beforeRequest: takeTurn,
+  });
+}
+
+/** The task, and how it will be judged. */
+export function briefOf({ task, contract: { schemas, checks, review, maxTurns } }: Order): string {
+  const terms = [
+    ...schemas.map((schema) => `The result that you submit must satisfy this JSON Schema: ${JSON.stringify(schema)}`),
+    checks.length > 0 && `After you submit, the host runs these checks on your draft: ${checks.join(", ")}.`,
+    review && "A reviewer then reads your work.",
+    `You have at most ${maxTurns} replies${review ? ", shared with the reviewer" : ""}.`,
+  ];
+  return `${task}\n\n${terms.filter(Boolean).join("\n")}`;
+}
+
+/** Every call that the agent has made, with what came of it. */
+export function callsOf({ state }: Transcript): Submission["calls"] {
+  return state.items.flatMap((item) =>
+    item.kind === "call" && item.result ? { name: item.call.name, args: item.call.args, result: item.result } : [],
+  );
+}
+
+export function artifactsOf(transcript: Transcript): string[] {
+  const written = callsOf(transcript).flatMap(({ result: { detail } }) =>
+    detail && "path" in detail ? detail.path : [],
+  );
+  return [...new Set(written.filter((path) => path.startsWith("@artifacts/")))];
+}
+
+function toolsFor({ profile, parent }: Order, host: JobHost): ToolSource[] {
+  const usable = ({ name, effect }: Tool) =>
+    effect !== "control" && !HOST_COMMANDS.includes(name) && (!ONLY_IF_NAMED.includes(name) || names(profile, name));
+  return [
+    { source: BUILT_IN, tools: host.tools.filter(usable) },
+    ...parent.provided.map(({ source, tools }) => ({
+      source,
+      tools: tools.filter(({ name }) => names(profile, name)),
+    })),
+  ];
+}
+
+function names({ tools }: Profile, name: string): boolean {
+  return (tools.allow ?? []).some((entry) => !/^(!|\*+$)/.test(entry) && isListed([entry], name));
+}
+
+function outputPaths({ write, profile, parent }: Order): string {
+  const lists = [write, profile.write, parent.profile.write].filter((list) => list !== undefined);
+  if (lists.some((list) => list.length === 0)) return "@artifacts/ only; the project is read-only";
+  const distinct = [...new Set(lists.map((list) => list.join(", ")))];
+  return `${distinct.join(" within ") || "any file of the project"}; @artifacts/`;
+}

@@ -69,7 +69,11 @@ export function libraryCommands(app: App): Commands {
     const kind = await vscode.window.showQuickPick(["From a folder", "From a zip or Markdown file"], { title });
     if (!kind) return;
     const canSelectFolders = kind === "From a folder";
-    const options = { title: `${title} ${kind.toLowerCase()}`, canSelectFolders, canSelectFiles: !canSelectFolders };
+    const options = {
+      title: `${title} ${kind.replace("From", "from")}`,
+      canSelectFolders,
+      canSelectFiles: !canSelectFolders,
+    };
     const [source] = (await vscode.window.showOpenDialog({ ...options, openLabel: "Preview" })) ?? [];
     const to = source && (await pickDestination());
     if (source && to) await applyPlan(await (await manager()).previewImport(source.fsPath, to));

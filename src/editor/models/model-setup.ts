@@ -32,8 +32,11 @@ export class ModelSetup {
     this.catalogue = new ModelCatalogue({ settings, sources, secrets: storedKeys(storage), env: process.env });
   }
 
-  setModel(ref: string): Promise<void> {
-    return setUserSetting("model", ref);
+  async setModel(ref: string): Promise<void> {
+    const { roles } = this.settings();
+    await setUserSetting("model", ref);
+    // The main role's model would otherwise go on overriding the choice.
+    if (roles?.main?.model) await setUserSetting("roles", { ...roles, main: { ...roles.main, model: undefined } });
   }
 
   /** What needs no set-up comes first. */

@@ -16,7 +16,7 @@ export function Announcer() {
 
 function announcement({ requests, run, items }: ChatState): string {
   const request = requests.at(-1)?.request;
-  if (request?.kind === "question") return `Drydock asks: ${request.question}`;
+  if (request?.kind === "question" || request?.kind === "quiz") return `Drydock asks: ${request.question}`;
   if (request?.kind === "approval") return `Drydock needs approval: ${request.title}`;
   if (request) return "Drydock has changes for you to review.";
   if (run?.status === "running") return "Drydock is working.";

@@ -4,6 +4,7 @@ import "./styles/controls.css";
 import "./styles/transcript.css";
 import "./styles/markdown.css";
 import "./styles/cards.css";
+import "./styles/quiz.css";
 import "./styles/composer.css";
 import "./styles/pages.css";
 import { render } from "preact";

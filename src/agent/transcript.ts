@@ -1,6 +1,7 @@
 import { type ChatState, emptyChat } from "../protocol/chat-state.ts";
 import type { ChatEvent, ChatUpdate, EventBody, LiveUpdate } from "../protocol/events.ts";
 import { reduce } from "../protocol/reducer.ts";
+import { withoutSealed } from "../protocol/sealed.ts";
 import type { BlobStore } from "../storage/blobs.ts";
 import { Journal } from "../storage/journal.ts";
 import { History } from "./history.ts";
@@ -78,7 +79,9 @@ export class Transcript {
     this.history.apply(event);
   }
 
-  private announce(updates: ChatUpdate[]): void {
+  /** `state` and listeners are for front ends, so nothing sealed reaches them. */
+  private announce(whole: ChatUpdate[]): void {
+    const updates = whole.map(withoutSealed);
     for (const update of updates) this.unreduced.push(update);
     if (this.unreduced.length > MAX_UNREDUCED) void this.state;
     for (const listener of this.listeners) listener(updates);

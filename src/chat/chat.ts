@@ -5,7 +5,8 @@ import type { Expansion } from "../library/commands.ts";
 import type { ChatState } from "../protocol/chat-state.ts";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { ChatEvent, ChatUpdate } from "../protocol/events.ts";
-import type { Answer } from "../protocol/requests.ts";
+import { type Answer, takesWords } from "../protocol/requests.ts";
+import { withoutSealed } from "../protocol/sealed.ts";
 import { JOURNAL_FORMAT } from "../storage/journal.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { Activity } from "./activity.ts";
@@ -179,7 +180,8 @@ export class Chat {
   }
 
   export(format: "markdown" | "json"): string {
-    const { id, state, events } = this;
+    const { id, state } = this;
+    const events = this.events.map(withoutSealed);
     const json = () => `${JSON.stringify({ format: JOURNAL_FORMAT, id, title: state.title, events }, null, 2)}\n`;
     return this.services.models.redact(format === "json" ? json() : toMarkdown(state));
   }
@@ -204,7 +206,7 @@ export class Chat {
     const { transcript } = this.record;
     const library = await this.services.library();
     const expansion = command ? await this.revision(command.args) : await library.expand(message.text);
-    const question = this.state.requests.find(({ request, job }) => request.kind === "question" && !job);
+    const question = this.state.requests.find(({ request, job }) => takesWords(request) && !job);
     if (question && !expansion && !message.attachments?.length) {
       return this.answerNow(question.id, { kind: "reply", values: [message.text] }, { model: message.model });
     }

@@ -22,6 +22,7 @@ import { Approvals } from "../tools/commands/approvals.ts";
 import { CommandTools } from "../tools/commands/command-tools.ts";
 import { McpServers } from "../tools/providers/mcp/mcp-servers.ts";
 import { ShellTools } from "../tools/shell/shell-tool.ts";
+import { specialistTools } from "../tools/specialists/specialist-tools.ts";
 import type { ToolProvider } from "../tools/tool.ts";
 import { WebTools } from "../tools/web/web-tools.ts";
 import type { UndoResult } from "../workspace/commit-log.ts";
@@ -70,6 +71,7 @@ export class Engine {
         ...[listFilesTool, searchFilesTool, readFileTool, editFileTool, writeFileTool],
         ...[...shell.tools, ...commands.tools, checkTool],
         ...[commitTool, finishTool, askUserTool, loadToolsTool, planTool],
+        ...specialistTools,
       ],
       providers: new Set([new WebTools(options, approvals), this.mcp]),
       library: () => this.library(),

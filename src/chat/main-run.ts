@@ -6,6 +6,7 @@ import { activateRules, noteUse } from "../agent/library-use.ts";
 import { systemPrompt } from "../agent/prompts.ts";
 import { abandonRound, journaledRequests } from "../agent/requests.ts";
 import { runRounds } from "../agent/runner.ts";
+import { sealing } from "../agent/sealing.ts";
 import { refuseOverspending } from "../agent/spending.ts";
 import { describeProblem } from "../library/problems.ts";
 import { absentTools } from "../library/profile-rules.ts";
@@ -91,7 +92,10 @@ export class MainRun {
       services.checks.load(),
       systemPrompt({ installDir, folders: services.workspace.folders, library, profile, toolbox, contextWindow }),
     ]);
-    const host = callHost(services, record, { library, profile, toolbox, checks, contextWindow, signal });
+    const host = sealing(
+      callHost(services, record, { library, profile, toolbox, checks, contextWindow, signal }),
+      transcript,
+    );
     return {
       name: "main",
       transcript,

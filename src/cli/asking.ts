@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline/promises";
+import { labelsOf } from "../protocol/quiz.ts";
 import type { Answer, UserRequest } from "../protocol/requests.ts";
 import type { Draft } from "../workspace/draft.ts";
 import { formatHunks } from "../workspace/text/hunks.ts";
@@ -22,7 +23,9 @@ export function describeRequest(request: UserRequest): string {
       ...(request.command ? [describeRequest(request.command)] : []),
     ].join("\n");
   }
-  return [request.question, ...(request.options ?? []).map((option, index) => `  ${index + 1}. ${option}`)].join("\n");
+  const { question, options = [] } = request;
+  const labels = request.kind === "quiz" ? labelsOf(options) : [];
+  return [question, ...options.map((option, index) => `  ${labels[index] ?? index + 1}. ${option}`)].join("\n");
 }
 
 /** Undefined if the user leaves with Ctrl-C or Ctrl-D, which keeps the request open. */
@@ -31,6 +34,10 @@ export async function askOnTerminal(request: UserRequest, draft: Draft): Promise
     for (const { path } of request.files) say(`--- ${path}\n${formatHunks(await draft.hunks(path))}`);
   }
   say(describeRequest(request));
+  if (request.kind === "quiz") {
+    const line = await readLine("Your choice: ");
+    return line === undefined ? undefined : { kind: "reply", values: [line] };
+  }
   if (request.kind === "question") {
     const line = await readLine(request.multiSelect ? "Numbers, or your own words: " : "Answer: ");
     if (line === undefined) return undefined;

@@ -1,5 +1,6 @@
 import type { ChatUpdate, EventOf, ToolCall } from "../protocol/events.ts";
 import { canAdopt, hasEnded, type Job } from "../protocol/jobs.ts";
+import { type Grade, VERDICTS } from "../protocol/quiz.ts";
 import { oneLine, plain, say } from "./terminal-text.ts";
 
 type Printer = (update: ChatUpdate) => void;
@@ -17,6 +18,7 @@ export function textPrinter(redact: (text: string) => string): Printer {
   // Only a terminal gets text as it streams: a pipe should not keep half of a reply that was then retried.
   const streams = process.stdout.isTTY;
   let midLine = false;
+  let streamed = "";
   const write = (text: string) => {
     if (text) midLine = !text.endsWith("\n");
     process.stdout.write(plain(redact(text)));
@@ -31,17 +33,20 @@ export function textPrinter(redact: (text: string) => string): Printer {
   const phases = new Map<string, Job["phase"]>();
 
   function printReply({ parts }: EventOf<"reply">): void {
-    for (const part of parts) {
-      if (part.type === "call") calls.set(part.id, part);
-      else if (part.type === "text" && !streams && part.text.trim()) write(part.text);
-    }
+    for (const part of parts) if (part.type === "call") calls.set(part.id, part);
+    // The host holds back the end of a stream that may hold a quiz.
+    const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("");
+    if (text.trim() && text.startsWith(streamed)) write(text.slice(streamed.length));
+    streamed = "";
     endLine();
   }
 
   return (update) => {
     switch (update.type) {
       case "live.delta":
-        return streams && update.part === "text" && write(update.text);
+        if (!streams || update.part !== "text") return;
+        streamed += update.text;
+        return write(update.text);
       case "live.activity":
         return tell(update.text);
       case "live.storage":
@@ -52,6 +57,7 @@ export function textPrinter(redact: (text: string) => string): Printer {
         return tell(describeCall(calls.get(update.id)));
       case "call.ended":
         calls.delete(update.id);
+        if (update.result.detail?.kind === "grade") write(describeGrade(update.result.detail));
         return update.result.code && tell(`  ${update.result.code}: ${oneLine(update.result.text, 300)}`);
       case "commit.changed":
         return update.checks && tell(`Committed: ${update.commit.files.map(({ path }) => path).join(", ")}`);
@@ -64,6 +70,7 @@ export function textPrinter(redact: (text: string) => string): Printer {
         return isNews && tell(describeJob(job));
       }
       case "run.retrying":
+        streamed = "";
         return tell(`${update.failure.message} Retrying in ${Math.ceil(update.delayMs / 1000)} s.`);
       case "chat.compacted":
         return tell("Earlier messages were summarised.");
@@ -98,6 +105,10 @@ function describeJob(job: Job): string {
   ];
   const adopt = canAdopt(job) ? `\n    To take its draft: drydock run --continue "/adopt ${id}"` : "";
   return `${lead} (${facts.filter(Boolean).join(", ")})${adopt}`;
+}
+
+function describeGrade({ verdict, answer, explanation }: Grade): string {
+  return `${VERDICTS[verdict]}\nAnswer: ${answer}\n${explanation}\n`;
 }
 
 function describeEnd({ status, failure, commits }: EventOf<"run.ended">): string | undefined {

@@ -1,6 +1,7 @@
 import { text as readAll } from "node:stream/consumers";
 import type { Chat, RunOptions } from "../chat/chat.ts";
 import type { Engine } from "../chat/engine.ts";
+import { takesWords } from "../protocol/requests.ts";
 import { type Invocation, usage } from "./arguments.ts";
 import { askOnTerminal, describeRequest } from "./asking.ts";
 import { jsonPrinter, textPrinter } from "./printer.ts";
@@ -49,7 +50,7 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
     if (interrupted) return EXIT.cancelled;
     if (!open) break;
     if (!canAsk) {
-      const how = open.request.kind === "question" ? '"your answer"' : "--yes";
+      const how = takesWords(open.request) ? '"your answer"' : "--yes";
       say(`${describeRequest(open.request)}\nWaiting for you. Go on with: drydock run --chat ${chat.id} ${how}`);
       return EXIT.waiting;
     }
@@ -82,7 +83,7 @@ async function untilNeeded(chat: Chat, canAsk: boolean): Promise<void> {
 async function begin(chat: Chat, text: string, options: RunOptions, yes: boolean): Promise<void> {
   const { run, requests } = chat.state;
   // `--yes` settles what the run was waiting for, and the prompt then joins that run.
-  const approves = yes && run?.status === "waiting" && requests.every(({ request }) => request.kind !== "question");
+  const approves = yes && run?.status === "waiting" && requests.every(({ request }) => !takesWords(request));
   if (!text.trim() || approves) {
     const resumed = chat.resume(options);
     const sent = text.trim() ? chat.send({ ...options, text }) : undefined;

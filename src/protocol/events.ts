@@ -4,6 +4,7 @@ import { CheckResult } from "./checks.ts";
 import { Failure } from "./errors.ts";
 import { Job } from "./jobs.ts";
 import { Profile } from "./profile.ts";
+import { Grade } from "./quiz.ts";
 import { Answer, UserRequest } from "./requests.ts";
 import { nullable, oneOf } from "./schema.ts";
 import { Role, Thinking } from "./settings.ts";
@@ -21,6 +22,8 @@ export const Attachment = Type.Object({
 });
 export type Attachment = Static<typeof Attachment>;
 
+/** Front ends get the event without its text. See sealed.ts. */
+const sealed = Type.Optional(Type.Boolean());
 const signature = Type.Optional(Type.String());
 
 export const ToolCall = Type.Object({
@@ -55,6 +58,7 @@ export const CallDetail = Type.Union([
   Type.Object({ kind: Type.Literal("diff"), path: Type.String(), hunks: Type.Array(Hunk) }),
   Type.Object({ kind: Type.Literal("checks"), results: Type.Array(CheckResult) }),
   Type.Object({ kind: Type.Literal("page"), path: Type.String() }),
+  Grade,
 ]);
 export type CallDetail = Static<typeof CallDetail>;
 
@@ -90,7 +94,7 @@ export const EventBody = Type.Union([
   /** The conversation from event `to` on is taken back. */
   event("chat.rewound", { to: Type.Integer() }),
   /** For the model, the summary stands in for everything before event `keepFrom`. */
-  event("chat.compacted", { summary: Type.String(), keepFrom: Type.Integer() }),
+  event("chat.compacted", { summary: Type.String(), keepFrom: Type.Integer(), sealed }),
   /** `typed` is what the user wrote, where a slash command expanded it into `text`. */
   event("user.message", {
     text: Type.String(),
@@ -125,12 +129,14 @@ export const EventBody = Type.Union([
     stopped: Type.Optional(Type.Boolean()),
     /** The reply hit the output limit. */
     cutOff: Type.Optional(Type.Boolean()),
+    /** If set, front ends get neither the thinking nor the arguments of the calls with these ids. */
+    sealed: Type.Optional(Type.Array(Type.String())),
   }),
   /** Spending outside the chat's own replies. */
   event("usage", { role: Role, usage: Usage }),
   /** During a read-only call, the draft changes only by following the user. */
   event("call.started", { id: Type.String(), readOnly: Type.Boolean() }),
-  event("call.ended", { id: Type.String(), result: CallResult }),
+  event("call.ended", { id: Type.String(), result: CallResult, sealed }),
   /** `call` is absent when the host asks between rounds; `job` is set when a subtask asks. */
   event("request.opened", {
     id: Type.String(),

@@ -1,5 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { FileChange, Selection } from "./changes.ts";
+import { Quiz } from "./quiz.ts";
 import { oneOf } from "./schema.ts";
 
 const Question = Type.Object({
@@ -33,11 +34,16 @@ const Review = Type.Object({
 });
 
 /** Something that only the user can decide. */
-export const UserRequest = Type.Union([Question, Approval, Review]);
+export const UserRequest = Type.Union([Question, Quiz, Approval, Review]);
 export type UserRequest = Static<typeof UserRequest>;
 
+/** Whether a typed message answers it, rather than a yes or a no. */
+export function takesWords({ kind }: UserRequest): boolean {
+  return kind === "question" || kind === "quiz";
+}
+
 export const Answer = Type.Union([
-  /** To a question: the chosen options, or the user's own words. */
+  /** To a question or a quiz: the chosen options, or the user's own words. */
   Type.Object({ kind: Type.Literal("reply"), values: Type.Array(Type.String()) }),
   /** To an approval or a review. `choice` is an id from the approval; `rejected` are the parts of a draft left out. */
   Type.Object({

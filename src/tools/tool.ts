@@ -26,6 +26,10 @@ export interface Tool<Args = unknown> {
   timeoutMs?: number;
   /** A few words for the catalogue. A tool that has them is declared to the model only once it is loaded. */
   loadable?: string;
+  /** A profile has it only if its `allow` list names it. */
+  onlyIfNamed?: boolean;
+  /** Its calls hold what the user must not see, in the fields with these lower-case names. See agent/sealing.ts. */
+  sealed?: string[];
   /** Where it comes from, if that is narrower than its provider: one MCP server, one extension. */
   source?: string;
   /** Fails by throwing a DrydockError, or by returning a `code` when there is more to show than a message. */

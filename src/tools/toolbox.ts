@@ -37,7 +37,8 @@ export class Toolbox {
   constructor(sources: ToolSource[], profile: Profile, required: Tool[] = []) {
     const all = named([{ source: BUILT_IN, tools: required }, ...sources]);
     const allows = ({ name, tool }: ToolEntry) =>
-      required.includes(tool) || (allowsTool(profile, name) && !denies(profile, tool.name));
+      required.includes(tool) ||
+      ((tool.onlyIfNamed ? listsTool : allowsTool)(profile, name) && !denies(profile, tool.name));
     const drafts = all.some((entry) => entry.tool.effect === "draft" && allows(entry)) && profile.write?.length !== 0;
     // A profile that lists only the tools that write would otherwise be reminded to commit, and have no way to.
     const implied = ({ name }: ToolEntry) => name === "commit" && drafts && !denies(profile, name);

@@ -9,6 +9,7 @@ import { CommitCard } from "./commit.tsx";
 import { End } from "./end.tsx";
 import { Live } from "./live.tsx";
 import { QuestionCard } from "./question.tsx";
+import { QuizCard } from "./quiz.tsx";
 import { Reply } from "./reply.tsx";
 import { ReviewCard } from "./review.tsx";
 import { UserMessage } from "./user-message.tsx";
@@ -42,6 +43,7 @@ export function Card({ row }: { row: Row }): preact.VNode {
 function RequestCard({ item }: { item: ItemOf<"request"> }): preact.VNode {
   const { id, request } = item;
   const open = usePanel(({ chat }) => chat.requests.some((other) => other.id === id));
+  if (request.kind === "quiz") return <QuizCard item={item} quiz={request} open={open} />;
   if (!open) return <Answered item={item} />;
   switch (request.kind) {
     case "question":

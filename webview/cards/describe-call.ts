@@ -23,6 +23,8 @@ const LOOKS = new Map<string, Look>([
   ["finish", ["check", "Finishing", "Finished", ""]],
   ["ask_user", ["question", "Asking", "Asked", "question"]],
   ["plan", ["checklist", "Planning", "Planned", ""]],
+  ["quiz", ["mortar-board", "Preparing a quiz", "Quizzed", ""]],
+  ["topics", ["mortar-board", "Going over your topics", "Went over your topics", ""]],
   ["delegate", ["type-hierarchy-sub", "Delegating", "Delegated", "task"]],
   ["load_tools", ["tools", "Loading", "Loaded", "names"]],
 ]);

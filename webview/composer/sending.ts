@@ -1,11 +1,11 @@
 import type { Chip, Composition, Params } from "../../src/protocol/messages.ts";
+import { takesWords } from "../../src/protocol/requests.ts";
 import { act, call, showTrouble } from "../bridge.ts";
 import { current, type PanelState, raise, update } from "../store.ts";
 
 const choices = () => ({ profile: current().profile, thinking: current().thinking });
 
-export const isAsked = ({ chat }: PanelState): boolean =>
-  chat.requests.some(({ request }) => request.kind === "question");
+export const isAsked = ({ chat }: PanelState): boolean => chat.requests.some(({ request }) => takesWords(request));
 
 /** The active file or selection. It stays out of an answer, which attachments would turn into a new message. */
 export function impliedContext(state: PanelState): string[] {

@@ -5,7 +5,7 @@ export type Row = Item | { kind: "reads"; key: string; items: Item[] } | { kind:
 
 const READS = new Set(["read_file", "search_files", "list_files"]);
 /** Unless they fail, these calls are shown by what they lead to: a card, the plan, the run's summary or later calls. */
-const SHOWN_OTHERWISE = new Set(["commit", "finish", "ask_user", "plan", "load_tools"]);
+const SHOWN_OTHERWISE = new Set(["commit", "finish", "ask_user", "quiz", "plan", "load_tools"]);
 /** Failures that the request's own row already tells. */
 const USER_DECISIONS = new Set(["review.rejected", "review.skipped"]);
 

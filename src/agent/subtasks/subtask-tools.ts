@@ -28,8 +28,10 @@ export function delegatesOf(parent: Profile, library: Library): Profile[] {
 export function subtaskTools(parent: Parent, board: () => Promise<Board>): Tool[] {
   const profiles = delegatesOf(parent.profile, parent.library);
   if (profiles.length === 0) return [];
-  // `lean` is `code` for a small window, so it is no choice worth its words.
-  const offered = profiles.filter(({ name, origin }, index) => index === 0 || name !== "lean" || origin !== "built-in");
+  // No choices worth their words: `lean` is `code` for a small window, and a subagent has no quiz to tutor with.
+  const offered = profiles.filter(
+    ({ name, origin }, index) => index === 0 || !["lean", "tutor"].includes(name) || origin !== "built-in",
+  );
   const lines = offered.map(({ name, description }) => `${name}: ${description.slice(0, DESCRIPTION_CHARS)}`);
   return [
     defineTool({

@@ -74,8 +74,11 @@ export function artifactsOf(transcript: Transcript): string[] {
 }
 
 function toolsFor({ profile, parent }: Order, host: JobHost): ToolSource[] {
-  const usable = ({ name, effect }: Tool) =>
-    effect !== "control" && !HOST_COMMANDS.includes(name) && (!ONLY_IF_NAMED.includes(name) || names(profile, name));
+  const usable = ({ name, effect, sealed }: Tool) =>
+    effect !== "control" &&
+    !sealed &&
+    !HOST_COMMANDS.includes(name) &&
+    (!ONLY_IF_NAMED.includes(name) || names(profile, name));
   return [
     { source: BUILT_IN, tools: host.tools.filter(usable) },
     ...parent.provided.map(({ source, tools }) => ({

@@ -1,0 +1,39 @@
+import type { EventBody, LiveUpdate } from "../protocol/events.ts";
+import type { CallHost } from "../tools/context.ts";
+import type { Transcript } from "./transcript.ts";
+
+/**
+ * For an agent with a sealed tool: marks whatever could give its arguments away, which the transcript then keeps from
+ * front ends. That is its calls, their failures, calls whose name was not understood, thinking and summaries.
+ */
+export function sealing(host: CallHost, transcript: Transcript): CallHost {
+  const tools = host.toolbox.entries.filter(({ tool }) => tool.sealed);
+  if (tools.length === 0) return host;
+  const telltales = tools.flatMap(({ name, tool }) => [name, ...(tool.sealed ?? [])]);
+  let streamed = "";
+
+  function seal(event: EventBody): EventBody {
+    if (event.type === "reply" || event.type === "run.retrying") streamed = "";
+    if (event.type === "chat.compacted") return { ...event, sealed: true };
+    if (event.type === "call.ended") {
+      const failed = event.result.code && transcript.ledger.round?.reply.sealed?.includes(event.id);
+      return failed ? { ...event, sealed: true } : event;
+    }
+    if (event.type !== "reply") return event;
+    const calls = event.parts.filter((part) => part.type === "call");
+    const hidden = calls.filter(({ name }) => !host.toolbox.get(name) || host.toolbox.get(name)?.tool.sealed);
+    return { ...event, sealed: hidden.map(({ id }) => id) };
+  }
+
+  function live(update: LiveUpdate): void {
+    if (update.type !== "live.delta") host.live(update);
+    else if (update.part === "call") host.live({ ...update, text: "" });
+    else if (update.part === "text") {
+      // A call may be written as text. From the first word that could belong to one, the rest waits for the whole reply.
+      streamed += update.text.toLowerCase();
+      if (!telltales.some((word) => streamed.includes(word))) host.live(update);
+    }
+  }
+
+  return { ...host, emit: (event) => host.emit(seal(event)), live };
+}

@@ -36,8 +36,10 @@ async function studio(options) {
   const editor = await openEditor({ files: { ...files, "AGENTS.md": "Prices are whole cents.\n" }, ...options });
   const { page } = editor;
   const sideBar = page.locator(".part.sidebar");
+  let currentTheme = "dark";
   async function arrange(theme, width) {
-    await editor.theme(theme);
+    if (theme !== currentTheme) await editor.theme(theme);
+    currentTheme = theme;
     await editor.resizePanel(width);
     await page.mouse.move(1390, 450);
     await page.waitForTimeout(500);
@@ -58,8 +60,9 @@ async function studio(options) {
   };
 }
 
-test("a change, from the request to the commit", async () => {
+test("a change, from the request to the commit", { timeout: 600_000 }, async () => {
   const { page, panel, button, state, arrange, publish, ...editor } = await studio({
+    settings: { "diffEditor.renderSideBySide": false, "window.commandCenter": false, "window.title": "sample-project" },
     script: [
       {
         thinking: "The receipt's lines are right, so the fault must be in the sum.",
@@ -106,7 +109,7 @@ test("a change, from the request to the commit", async () => {
   await publish("screenshot-commit");
 });
 
-test("questions, streaming, failures and the list of chats", async () => {
+test("questions, streaming, failures and the list of chats", { timeout: 600_000 }, async () => {
   const held = Promise.withResolvers();
   const discount = "/** Takes a percentage off. */\nexport function discount(cents, percent) {\n  return Math.round(";
   const { panel, button, state, message, ...editor } = await studio({

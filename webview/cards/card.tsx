@@ -24,7 +24,7 @@ export function Card({ row }: { row: Row }): preact.VNode {
     case "call":
       return <CallCard item={row} />;
     case "reads":
-      return <Reads name={row.key} items={row.items} />;
+      return <Reads name={`reads:${row.key}`} items={row.items} />;
     case "request":
       return <RequestCard item={row} />;
     case "commit":

@@ -87,8 +87,8 @@ function FileRow<F extends FileChange>(props: FilesProps<F> & { file: F }) {
           title={`Open the diff of ${path}`}
           onClick={() => act("openDiff", { path, commit })}
         >
+          {folder && <span class="folder">{folder}/</span>}
           <span class="name">{name}</span>
-          <span class="folder">{folder}</span>
         </button>
         {kind !== "modified" && <span class="tag">{kind === "added" ? "new" : "deleted"}</span>}
         {binary ? <span class="tag">binary</span> : <Counts {...file} />}

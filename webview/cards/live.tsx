@@ -53,6 +53,7 @@ export function Live() {
           )
         );
       })}
+      {activity && <p class="muted small">{activity}</p>}
     </>
   );
 }

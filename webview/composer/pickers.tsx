@@ -45,7 +45,7 @@ export function ModelPicker() {
   const model = fixed ?? chosen;
   const name = model?.slice(model.lastIndexOf("/") + 1) ?? "No model";
   return (
-    <Popover class="picker" label={`Model: ${model ?? "none"}`} face={face(name)}>
+    <Popover class="picker" label={`Model: ${model ?? name}`} face={face(name)}>
       {(close) => <ModelMenu chosen={chosen} fixed={fixed} close={close} />}
     </Popover>
   );

@@ -35,8 +35,20 @@ export function rowsOf(allItems: readonly Item[]): Row[] {
       if (isRead(item)) end = next + 1;
       else if (!isThought(item)) break;
     }
-    rows.push(end - start > 1 ? { kind: "reads", key: `reads:${first.key}`, items: items.slice(start, end) } : first);
+    rows.push(end - start > 1 ? { kind: "reads", key: first.key, items: items.slice(start, end) } : first);
     start = end;
   }
   return rows;
+}
+
+/**
+ * The keys under which the list tracks rows. The row that a streamed reply turns into takes over the live row's key, and
+ * with it its height and place, so that someone who is reading it sees no jump. `slots` remembers those keys.
+ */
+export function listKeys(rows: readonly Row[], slots: Set<string>): string[] {
+  return rows.map(({ kind, key }, index) => {
+    const slot = `after:${rows[index - 1]?.key}`;
+    if (kind === "live") slots.add(slot);
+    return slots.has(slot) ? slot : key;
+  });
 }

@@ -3,7 +3,7 @@ import { call, showTrouble } from "../bridge.ts";
 import { Card } from "../cards/card.tsx";
 import { IconButton } from "../controls/icon.tsx";
 import { current, isRunning, update, usePanel } from "../store.ts";
-import { type Row, rowsOf } from "./rows.ts";
+import { listKeys, type Row, rowsOf } from "./rows.ts";
 import { useVirtualList } from "./use-virtual-list.ts";
 
 /** Older items are fetched when the view comes within this many rows of the first. */
@@ -16,7 +16,9 @@ export function Transcript() {
   const showLatest = usePanel((state) => state.showLatest);
   const rows = useMemo((): Row[] => [...rowsOf(items), ...(live ? [LIVE] : [])], [items, live]);
   const scroller = useRef<HTMLElement>(null);
-  const { list, away, toEnd } = useVirtualList(scroller, rows);
+  const slots = useRef(new Set<string>());
+  const keys = useMemo(() => listKeys(rows, slots.current), [rows]);
+  const { list, away, toEnd } = useVirtualList(scroller, keys);
   const visible = list.getVirtualItems();
   const nearStart = visible[0] !== undefined && visible[0].index < PREFETCH_ROWS;
 
@@ -35,7 +37,7 @@ export function Transcript() {
               const row = rows[index] as Row;
               return (
                 <div key={key} ref={list.measureElement} data-index={index} class={`row row-${row.kind}`}>
-                  <RowView row={row} />
+                  <RowView key={row.key} row={row} />
                 </div>
               );
             })}

@@ -10,18 +10,18 @@ const AT_END_PX = 6;
  * Renders only the rows in view, and follows the end for as long as the user stays there. Scrolling up or opening a
  * fold means that they are reading, and from then on nothing moves what they see.
  */
-export function useVirtualList(scroller: RefObject<HTMLElement | null>, rows: readonly { key: string }[]) {
+export function useVirtualList(scroller: RefObject<HTMLElement | null>, keys: readonly string[]) {
   const redraw = useRedraw();
   const following = useRef(true);
   const lastTop = useRef(0);
   /** The list also scrolls by itself as rows are measured; only a scroll soon after an input is the user's. */
   const touchedAt = useRef(0);
   const options = {
-    count: rows.length,
-    getItemKey: useCallback((index: number) => rows[index]?.key ?? String(index), [rows]),
+    count: keys.length,
+    getItemKey: useCallback((index: number) => keys[index] ?? String(index), [keys]),
     getScrollElement: () => scroller.current,
     estimateSize: () => ESTIMATED_ROW_PX,
-    initialOffset: () => rows.length * ESTIMATED_ROW_PX,
+    initialOffset: () => keys.length * ESTIMATED_ROW_PX,
     overscan: 4,
     // Keeps the view still when older rows are added above. Following the end is done here instead.
     anchorTo: "end" as const,

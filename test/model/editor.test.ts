@@ -11,7 +11,7 @@ test("the installed extension answers a question about a file with the built-in 
   onTestFinished(registry.close);
   const editor = await openEditor({
     files: { "config.js": "export const port = 4711;\n" },
-    settings: { "drydock.model": `local/${modelFile}` },
+    settings: { "drydock.model": `local/${modelFile}`, "drydock.logProviderEvents": true },
   });
   const env = { npm_config_registry: registry.url, DRYDOCK_LOCAL_CONTEXT: "8192" };
   const installed = await editor.host((vscode, env) => {
@@ -19,7 +19,7 @@ test("the installed extension answers a question about a file with the built-in 
     return vscode.extensions.getExtension("drydock.drydock-agent").extensionPath;
   }, env);
 
-  await editor.send("Read config.js and tell me which port it sets.");
+  await editor.send("Call read_file with only the path config.js. Then tell me the port.");
   // The universal package has to fetch the runtime first; a platform package has it.
   if (!fs.existsSync(`${installed}/runtime`)) {
     await editor.dialog.getByText(/Download the llama.cpp runtime/).waitFor();
@@ -31,11 +31,12 @@ test("the installed extension answers a question about a file with the built-in 
     .first()
     .waitFor(patiently);
   await editor.screenshot("local-model-reading");
-  await editor.panel
-    .getByText(/8,192-token context · first token in .* tokens\/s/)
-    .first()
-    .waitFor(patiently);
-  await editor.screenshot("local-model-writing");
   await expect.poll(() => editor.panel.locator("body").innerText(), patiently).toMatch(/\b4711\b/);
   await editor.screenshot("local-model-answer");
+  await editor.command("Drydock: Select Model");
+  await editor.page
+    .getByText(/8,192-token context · first token in .* tokens\/s/)
+    .first()
+    .waitFor();
+  await editor.screenshot("local-model-speed");
 });

@@ -20,8 +20,10 @@ export interface Generation {
   write(piece: Piece): void;
 }
 
-/** Cool, since most of a reply is a call or copied code. There is no repeat penalty for the same reason. */
+/** Cool, since most of a reply is a call or copied code. */
 const sampling = ({ temperature = 0.3 }: Turn) => ({ temperature, topK: 20, topP: 0.8 });
+/** A small model can repeat a sentence for ever. Calls are exempt, since they must copy code exactly. */
+const REPEATS = { penalty: 1.1, maxPunishTokens: 64 };
 /** The most tokens that one character can be split over. */
 const CHARACTER_TOKENS = 4;
 
@@ -37,9 +39,14 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
   let state: object | undefined;
   const written = [lastToken];
   let shown = 1;
+  let proseFrom = 1;
   for await (const token of sequence.evaluate([lastToken], {
     ...sampling(turn),
     grammarEvaluationState: () => state,
+    repeatPenalty: {
+      ...REPEATS,
+      punishTokens: () => (state ? [] : written.slice(proseFrom).slice(-REPEATS.maxPunishTokens)),
+    },
   })) {
     signal.throwIfAborted();
     written.push(token);
@@ -50,6 +57,7 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
     }
     state =
       reader.inCall && grammar ? (state ?? new module.LlamaGrammarEvaluationState({ model, grammar })) : undefined;
+    if (state) proseFrom = written.length;
     if (written.length > maxTokens) break;
   }
   reader.end();

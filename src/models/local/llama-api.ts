@@ -38,7 +38,10 @@ export interface Sequence {
   adaptStateToTokens(tokens: number[], allowShift: boolean): Promise<void>;
   evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
   /** Yields the tokens that follow, until the model ends its turn. */
-  evaluate(tokens: number[], options: { grammarEvaluationState(): object | undefined }): AsyncIterable<number>;
+  evaluate(
+    tokens: number[],
+    options: { grammarEvaluationState(): object | undefined; repeatPenalty: { punishTokens(): number[] } },
+  ): AsyncIterable<number>;
   tokenMeter: { usedOutputTokens: number };
 }
 

@@ -55,6 +55,10 @@ function converter(base: string): TurndownService {
     const alt = oneLine(node.getAttribute("alt") ?? "");
     return alt && `![${alt}](${absolute(node.getAttribute("src") ?? "", base) ?? ""})`;
   });
+  rule("code", (_, node) => {
+    const code = oneLine(node.textContent);
+    return code.includes("`") ? `\`\` ${code} \`\`` : code && `\`${code}\``;
+  });
   rule("pre", (_, node) => {
     const classes = `${node.getAttribute("class")} ${node.querySelector("code")?.getAttribute("class")}`;
     const language = /\blang(?:uage)?-([\w+#-]+)/.exec(classes)?.[1] ?? "";

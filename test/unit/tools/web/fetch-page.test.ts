@@ -130,14 +130,14 @@ test("reads old encodings, PDFs, images and error pages, and marks text as data"
 
 test("keeps a page's content, code, tables and links, and drops its furniture", () => {
   const page = `<title>Guide</title><nav>Menu</nav><script>track()</script><div>Cookies?</div><main>
-    <h2>Set up<a href="#set-up">¶</a></h2><p>Call max_retries, see <a href="../api?x=1">the API</a>.<img src="data:," alt=""></p>
+    <h2>Set up<a href="#set-up">¶</a></h2><p>Call max_retries or <code>try<em>N</em></code>, see <a href="../api?x=1">the API</a>.<img src="data:," alt=""></p>
     <pre class="language-js"><b>if</b> (a &lt; b)<br>  go();</pre>
     <table><thead><tr><th>Name</th><th>Type</th></tr></thead><tbody><tr><td><p>mode</p></td><td>a | b</td></tr></tbody></table>
     </main><footer>Legal</footer>`;
   expect(toMarkdown(page, "https://a.test/docs/guide/").split("\n\n")).toEqual([
     "# Guide",
     "## Set up",
-    "Call max_retries, see [the API](https://a.test/docs/api?x=1).",
+    "Call max_retries or `tryN`, see [the API](https://a.test/docs/api?x=1).",
     "```js\nif (a < b)\n  go();\n```",
     "| Name | Type |\n| --- | --- |\n| mode | a \\| b |",
   ]);

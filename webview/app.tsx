@@ -2,6 +2,7 @@ import { useEffect } from "preact/hooks";
 import { Announcer } from "./announcer.tsx";
 import { DraftBar } from "./bars/draft-bar.tsx";
 import { Header } from "./bars/header.tsx";
+import { JobsBar } from "./bars/jobs-bar.tsx";
 import { PlanBar } from "./bars/plan-bar.tsx";
 import { QueueBar } from "./bars/queue-bar.tsx";
 import { TroubleBar } from "./bars/trouble-bar.tsx";
@@ -37,6 +38,7 @@ export function App() {
         <TroubleBar />
         <div class="bars">
           <PlanBar />
+          <JobsBar />
           <QueueBar />
           <DraftBar />
         </div>

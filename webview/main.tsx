@@ -5,6 +5,7 @@ import "./styles/transcript.css";
 import "./styles/markdown.css";
 import "./styles/cards.css";
 import "./styles/quiz.css";
+import "./styles/jobs.css";
 import "./styles/composer.css";
 import "./styles/pages.css";
 import { render } from "preact";

@@ -3,10 +3,12 @@ import type { Board } from "../agent/subtasks/board.ts";
 import type { JobHost, Parent } from "../agent/subtasks/job-host.ts";
 import { jobName, outcomeOf } from "../agent/subtasks/reports.ts";
 import { subtaskTools } from "../agent/subtasks/subtask-tools.ts";
+import type { Hunk } from "../protocol/changes.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import { canAdopt, JOB_TOPIC, type Job } from "../protocol/jobs.ts";
 import { named } from "../tools/publish.ts";
 import type { Tool } from "../tools/tool.ts";
+import { diffHunks } from "../workspace/text/hunks.ts";
 import type { Activity } from "./activity.ts";
 import type { ChatRecord } from "./chat-record.ts";
 import type { Services } from "./services.ts";
@@ -67,6 +69,11 @@ export class ChatJobs {
   async versions(id: string, file: string): Promise<{ before: Uint8Array | null; after: Uint8Array | null }> {
     const { keptVersions } = await import("../agent/subtasks/kept-draft.ts");
     return keptVersions(this.host, this.get(id), file);
+  }
+
+  async hunks(id: string, file: string): Promise<Hunk[]> {
+    const { before, after } = await this.versions(id, file);
+    return diffHunks(before, after, this.record.draft.workspace.files.hint(file));
   }
 
   /** Where one of a job's `records` is. */

@@ -19,6 +19,7 @@ export function editorActions(app: App, terminal: TerminalOutput): EditorActions
 
   return {
     openDraftDiff: (chat, path) => openDiff({ of: "draft", id: chat.id, path }),
+    openJobDiff: (chat, job, path) => openDiff({ of: "job", id: `${chat.id}/${job}`, path }),
     openCommitDiff: (id, path) => openDiff({ of: "commit", id, path }),
     saveProposals,
     showUndoConflict: async (id, paths) => showUndoConflict(await app.view(), id, paths),

@@ -21,6 +21,7 @@ export interface EditorActions {
   openDraftDiff(chat: Chat, path: string): Promise<void>;
   /** Saves edited proposals, so that a review accepts what the user sees. */
   saveProposals(chat: Chat): Promise<void>;
+  openJobDiff(chat: Chat, job: string, path: string): Promise<void>;
   openCommitDiff(commitId: string, path: string): Promise<void>;
   /** Without an id, the conflict is with the latest commit that changed each path. */
   showUndoConflict(commitId: string | undefined, paths: string[]): Promise<void>;

@@ -20,7 +20,8 @@ export const Chip = Type.Object(
 export type Chip = Static<typeof Chip>;
 
 const Choices = { profile: Type.Optional(Name), thinking: Type.Optional(Thinking) };
-const DiffOf = Type.Object({ path: Name, commit: Type.Optional(Name) }, strict);
+const DiffOf = Type.Object({ path: Name, commit: Type.Optional(Name), job: Type.Optional(Name) }, strict);
+const OneJob = Type.Object({ job: Name }, strict);
 const PartsOf = Type.Object({ commit: Name, selection: Type.Optional(Selection) }, strict);
 const OneChat = Type.Object({ id: ChatId }, strict);
 
@@ -60,6 +61,10 @@ export const Methods = {
   redo: PartsOf,
   undoRun: Type.Object({ commits: Type.Array(Name) }, strict),
   restore: Type.Object({ seq: Seq, what: oneOf("chat", "files", "both") }, strict),
+
+  abortJob: OneJob,
+  adoptJob: OneJob,
+  openJobRecord: Type.Object({ job: Name, name: Name }, strict),
 
   chats: Type.Object({ query: Type.String() }, strict),
   newChat: Nothing,

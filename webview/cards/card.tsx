@@ -4,12 +4,15 @@ import { usePanel } from "../store.ts";
 import type { Row } from "../transcript/rows.ts";
 import { Answered } from "./answered.tsx";
 import { ApprovalCard } from "./approval.tsx";
+import { Asker } from "./asker.tsx";
 import { CallCard, Reads } from "./call.tsx";
 import { CommitCard } from "./commit.tsx";
 import { End } from "./end.tsx";
+import { JobCard } from "./job.tsx";
 import { Live } from "./live.tsx";
 import { QuestionCard } from "./question.tsx";
 import { QuizCard } from "./quiz.tsx";
+import { Race } from "./race.tsx";
 import { Reply } from "./reply.tsx";
 import { ReviewCard } from "./review.tsx";
 import { UserMessage } from "./user-message.tsx";
@@ -26,11 +29,18 @@ export function Card({ row }: { row: Row }): preact.VNode {
     case "reads":
       return <Reads name={`reads:${row.key}`} items={row.items} />;
     case "request":
-      return <RequestCard item={row} />;
+      return (
+        <>
+          {row.job && row.answer === undefined && <Asker job={row.job} />}
+          <RequestCard item={row} />
+        </>
+      );
     case "commit":
       return <CommitCard item={row} />;
     case "job":
-      return <Notice icon="type-hierarchy-sub" text={`Subtask ${row.job.phase}: ${row.job.task}`} />;
+      return <JobCard job={row.job} />;
+    case "race":
+      return <Race jobs={row.jobs} />;
     case "notice":
       return <Notice icon="info" text={row.text} />;
     case "end":

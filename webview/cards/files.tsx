@@ -16,6 +16,8 @@ interface FilesProps<F extends FileChange> {
   files: F[];
   /** Absent for the draft. */
   commit?: string;
+  /** Set for a subtask's draft. */
+  job?: string;
   /** A change of it makes open files fetch their hunks again. */
   version?: number;
   unfolded?: boolean;
@@ -62,10 +64,10 @@ export function Files<F extends FileChange>(props: FilesProps<F>) {
 }
 
 function FileRow<F extends FileChange>(props: FilesProps<F> & { file: F }) {
-  const { file, commit, lead, tool, hunkTool, isOff } = props;
+  const { file, commit, job, lead, tool, hunkTool, isOff } = props;
   const { path, kind, binary } = file;
   const [open, setOpen] = useKept(`hunks:${props.name}:${path}`, props.unfolded ?? false);
-  const { value: hunks, error } = useQuery("hunks", open && !binary ? { path, commit } : undefined, [
+  const { value: hunks, error } = useQuery("hunks", open && !binary ? { path, commit, job } : undefined, [
     file,
     props.version,
   ]);
@@ -85,7 +87,7 @@ function FileRow<F extends FileChange>(props: FilesProps<F> & { file: F }) {
           class="file-name"
           aria-label={path}
           title={`Open the diff of ${path}`}
-          onClick={() => act("openDiff", { path, commit })}
+          onClick={() => act("openDiff", { path, commit, job })}
         >
           {folder && <span class="folder">{folder}/</span>}
           <span class="name">{name}</span>

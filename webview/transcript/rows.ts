@@ -1,7 +1,12 @@
 import type { Item } from "../../src/protocol/chat-state.ts";
+import type { Job } from "../../src/protocol/jobs.ts";
 
-/** What the list shows: an item, a run of reads on one line, or the reply being written. */
-export type Row = Item | { kind: "reads"; key: string; items: Item[] } | { kind: "live"; key: "live" };
+/** What the list shows: an item, a run of reads on one line, the entrants of a race, or the reply being written. */
+export type Row =
+  | Item
+  | { kind: "reads"; key: string; items: Item[] }
+  | { kind: "race"; key: string; jobs: Job[] }
+  | { kind: "live"; key: "live" };
 
 const READS = new Set(["read_file", "search_files", "list_files"]);
 /** Unless they fail, these calls are shown by what they lead to: a card, the plan, the run's summary or later calls. */
@@ -24,10 +29,19 @@ export function isShown(item: Item): boolean {
 }
 
 export function rowsOf(allItems: readonly Item[]): Row[] {
-  const items = allItems.filter(isShown);
+  // A subtask's card stands for the call that started it.
+  const delegated = new Set(allItems.map((item) => item.kind === "job" && item.job.call));
+  const items = allItems.filter((item) => isShown(item) && !(item.kind === "call" && delegated.has(item.call.id)));
   const rows: Row[] = [];
   for (let start = 0; start < items.length; ) {
     const first = items[start] as Item;
+    if (first.kind === "job" && first.job.race) {
+      const [key, last] = [`race:${first.job.race}`, rows.at(-1)];
+      if (last?.kind === "race" && last.key === key) last.jobs.push(first.job);
+      else rows.push({ kind: "race", key, jobs: [first.job] });
+      start++;
+      continue;
+    }
     // A run begins and ends with a read, and takes in the thinking between its reads.
     let end = start + 1;
     for (let next = end; isRead(first) && next < items.length; next++) {

@@ -7,9 +7,11 @@ import { notify } from "../notify.ts";
 import type { WorkspaceView } from "../workspace-view.ts";
 import { type Version, type VersionFiles, versionOf, versionUri } from "./version-files.ts";
 
+const TITLES = { draft: "Draft", commit: "Committed", job: "Subtask" };
+
 export async function openDiff(change: Omit<Version, "side">): Promise<void> {
   const [before, after] = [versionUri({ ...change, side: "before" }), versionUri({ ...change, side: "after" })];
-  const title = `${nameOf(change.path)} (${change.of === "draft" ? "Draft" : "Committed"})`;
+  const title = `${nameOf(change.path)} (${TITLES[change.of]})`;
   await vscode.commands.executeCommand("vscode.diff", before, after, title);
 }
 

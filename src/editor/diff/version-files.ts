@@ -4,10 +4,10 @@ import { decodeText, encodeLike, isBinary } from "../../workspace/text/codec.ts"
 import { merge } from "../../workspace/text/merge.ts";
 import { type FlatFiles, VERSION_SCHEME } from "./lazy-file-system.ts";
 
-/** One side of a file's change, in a chat's draft or in a commit. */
+/** One side of a file's change, in a chat's draft, a commit or a subtask. */
 export interface Version {
-  of: "draft" | "commit";
-  /** Of the chat or the commit. */
+  of: "draft" | "commit" | "job";
+  /** Of the chat or the commit. A subtask's is `chat/job`. */
   id: string;
   side: "before" | "after";
   path: string;
@@ -18,7 +18,7 @@ export function versionUri({ of, id, side, path }: Version): vscode.Uri {
 }
 
 export function versionOf(uri: vscode.Uri): Version | undefined {
-  const [, of, side, id] = /^(draft|commit):(before|after):(.+)$/.exec(uri.query) ?? [];
+  const [, of, side, id] = /^(draft|commit|job):(before|after):(.+)$/.exec(uri.query) ?? [];
   if (uri.scheme !== VERSION_SCHEME || !id) return undefined;
   return { of: of as Version["of"], id, side: side as Version["side"], path: uri.path.slice(1) };
 }
@@ -102,7 +102,9 @@ export class VersionFiles implements FlatFiles, vscode.Disposable {
       editable: editable && bytes !== null && !isBinary(bytes, hint),
     });
     if (version.of === "commit") return loaded((await workspace.commits.versions(id, path))[side]);
-    const { draft } = await engine.chat(id);
+    const [chat = id, job] = id.split("/");
+    const { draft, jobs } = await engine.chat(chat);
+    if (job) return loaded((await jobs.versions(job, path))[side]);
     // A tab can outlive the change that it shows, and then both sides are the file as it is.
     if (!draft.changes.some((change) => change.path === path)) return loaded(await workspace.read(path));
     return loaded((await draft.versions(path))[side], side === "after");

@@ -5,7 +5,7 @@ const REVEAL = "drydock.revealChat";
 
 export function statusOf({ state }: Chat): "running" | "waiting" | undefined {
   if (state.requests.length > 0) return "waiting";
-  return state.run?.status === "running" ? "running" : undefined;
+  return state.run?.status === "running" || state.jobs.some(({ phase }) => phase !== "ready") ? "running" : undefined;
 }
 
 /** The badge and the status bar item, which speak for chats that are out of sight. */

@@ -11,12 +11,15 @@ export const changeHandlers = {
     if (await confirm("Discard the draft?", detail, "Discard")) await chat.discardDraft();
   },
 
-  async hunks({ path, commit }, { chat, engine }) {
+  async hunks({ path, commit, job }, { chat, engine }) {
+    if (job) return chat().jobs.hunks(job, path);
     return commit ? (await engine()).workspace.commits.hunks(commit, path) : chat().draft.hunks(path);
   },
 
-  openDiff: ({ path, commit }, { chat, actions }) =>
-    commit ? actions.openCommitDiff(commit, path) : actions.openDraftDiff(chat(), path),
+  openDiff({ path, commit, job }, { chat, actions }) {
+    if (job) return actions.openJobDiff(chat(), job, path);
+    return commit ? actions.openCommitDiff(commit, path) : actions.openDraftDiff(chat(), path);
+  },
 
   undo: (params, caller) => move("undo", params, caller),
   redo: (params, caller) => move("redo", params, caller),

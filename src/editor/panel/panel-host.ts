@@ -18,6 +18,7 @@ const PROMPTS_KEPT = 50;
 const MAX_PROMPT_CHARS = 10_000;
 const NOTABLE = new Set([
   "run.started",
+  "job.changed",
   "run.ended",
   "request.opened",
   "request.answered",

@@ -5,17 +5,20 @@ import { restore } from "./change-handlers.ts";
 import { readChatImage } from "./chat-files.ts";
 import { confirm } from "./confirm.ts";
 import type { Handlers } from "./handler.ts";
+import { withRaceModels } from "./job-handlers.ts";
 
 /** What an opened card shows of a result. An editor takes the whole. */
 const CARD_OUTPUT_CHARS = 40_000;
 
 export const runHandlers = {
-  async send({ text, chips, context, ...options }, { chat, actions, host }) {
+  async send({ text, chips, context, ...options }, caller) {
+    const { chat, actions, host } = caller;
     const attachments = [
       ...actions.activeContext().filter(({ label }) => context.includes(label)),
       ...chips.map(({ image, ...chip }) => (image ? { ...chip, image: Buffer.from(image, "base64") } : chip)),
     ];
-    await chat().send({ text, attachments, ...options });
+    const sent = await withRaceModels(text, caller);
+    await chat().send({ text: sent, attachments, ...options });
     await host.remember(text);
   },
 

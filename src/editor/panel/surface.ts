@@ -7,12 +7,14 @@ import { editorHandlers } from "./editor-handlers.ts";
 import { Feed } from "./feed.ts";
 import type { Caller, Handlers } from "./handler.ts";
 import { historyHandlers } from "./history-handlers.ts";
+import { jobHandlers } from "./job-handlers.ts";
 import { parseCall } from "./parse-call.ts";
 import { runHandlers } from "./run-handlers.ts";
 
 const handlers: Handlers = {
   ...runHandlers,
   ...changeHandlers,
+  ...jobHandlers,
   ...historyHandlers,
   ...editorHandlers,
   ready: ({ chat }, { surface }) => surface.start(chat),

@@ -1,0 +1,14 @@
+import { Icon } from "../controls/icon.tsx";
+import { usePanel } from "../store.ts";
+
+/** Says which subtask a request comes from. */
+export function Asker({ job: id }: { job: string }) {
+  const job = usePanel(({ chat }) => chat.jobs.find((other) => other.id === id));
+  if (!job) return null;
+  return (
+    <p class="line muted">
+      <Icon name="type-hierarchy-sub" />
+      <span class="ellipsis">A subtask asks: {job.race ? job.model : job.task}</span>
+    </p>
+  );
+}

@@ -18,6 +18,10 @@ const BASE_SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.tips.enabled": false,
   "workbench.reduceMotion": "on",
+  // A tooltip would cover what the test clicks next.
+  "workbench.hover.delay": 600_000,
+  "editor.hover.enabled": "off",
+  "editor.cursorBlinking": "solid",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
   "window.dialogStyle": "custom",
@@ -42,15 +46,28 @@ const BASE_SETTINGS = {
 };
 
 /**
- * A window of the real editor, with the packaged extension, on a fresh folder of `files`. It closes with the test.
+ * A window of the real editor, with the packaged extension, on a fresh folder of `files` and of `links` to its folders.
+ * It closes with the test.
  *
  * `script` is played by a scripted model, which is the chosen one unless `settings` say otherwise. `homeFiles` go in
  * DRYDOCK_HOME. `open` is what to open in place of the folder: a path inside it, or false for an empty window.
  */
-export async function openEditor({ files = {}, script = [], summary, settings = {}, homeFiles = {}, open = "." } = {}) {
+export async function openEditor({
+  files = {},
+  links = {},
+  script = [],
+  summary,
+  settings = {},
+  homeFiles = {},
+  open = ".",
+} = {}) {
   const editor = inject("editor");
   const { DRYDOCK_HOME: home, DRYDOCK_TEST_DRIVER: driverFile } = editor.env;
   const disk = scratch(files);
+  for (const [link, target] of Object.entries(links)) {
+    fs.mkdirSync(path.dirname(disk.at(link)), { recursive: true });
+    fs.symlinkSync(disk.at(target), disk.at(link), "junction");
+  }
   const model = await scriptedModel(script, { summary });
   onTestFinished(() => model.close());
 

@@ -1,5 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { codeOf, DrydockError } from "../../protocol/errors.ts";
+import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
 import { approve } from "../approval.ts";
 import { isPdf, recordingKind, recordingNote, sniffImage } from "../media/formats.ts";
 import { type PdfRequest, readPdf } from "../media/read-pdf.ts";
@@ -73,7 +74,14 @@ export async function approveSecret(file: string, { draft, ask }: ToolContext): 
 }
 
 async function readMedia(file: string, request: PdfRequest, context: ToolContext): Promise<ToolOutput | undefined> {
-  const { path, bytes } = await context.draft.readBytes(file);
+  const { path, bytes } = await context.draft.readBytes(file).catch((error: unknown) => {
+    if (codeOf(error) !== "file.too_large") throw error;
+    const limit = `Images and PDFs can be read up to ${MAX_FILE_BYTES / 2 ** 20} MB`;
+    throw new DrydockError(
+      "file.too_large",
+      `${file} is not text. ${limit}, and it is larger. Ask the user for a part of it.`,
+    );
+  });
   if (sniffImage(bytes)) return { text: `The image ${path}.`, images: [bytes], paths: [path] };
   if (!isPdf(bytes)) return undefined;
   return { text: await readPdf(bytes, request, context.resultChars - FOOTER_CHARS, context.signal), paths: [path] };

@@ -49,3 +49,10 @@ test.each([
 ])("says what is wrong with %s", async (_, bytes, request, code) => {
   await expect(readPart(bytes, request)).rejects.toMatchObject({ code });
 });
+
+test("refuses a PDF over the limit without suggesting ranges", async () => {
+  const files = { "big.pdf": Buffer.concat([pdfOf(three), Buffer.alloc(21 * 2 ** 20)]) };
+  const { run, chat } = await engineWith({ files, script: [calls(read("big.pdf"))] });
+  await run();
+  expect(callResults(chat)).toMatchObject([{ code: "file.too_large", text: expect.stringContaining("up to 20 MB") }]);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { cast, delegate, submit } from "../../../support/cast.ts";
 import { answer, callResults, engineWith } from "../../../support/engine.ts";
 import { calls, toolNames, toolResults, write } from "../../../support/scripted-model.ts";
 import { html, PUBLIC, redirect, siteWith } from "./site.ts";
@@ -91,4 +92,16 @@ test("the researcher searches, reads and returns a brief with sources, and canno
   expect(toolNames(model.requests[0])).toEqual(expect.arrayContaining(["web_search", "web_fetch"]));
   expect(callResults(chat)[0].code).toBe("tool.unknown");
   expect(site.requests[0].url).toBe("/search?q=retry+%26+limit&format=json");
+});
+
+test("a delegated researcher has the web tools too", async () => {
+  const site = await siteWith({ "docs.test/retries": { body: "The limit is 3." } });
+  const script = cast({
+    parent: [calls(delegate("Find the retry limit.", undefined, { profile: "researcher" }))],
+    "retry limit": [fetchCall(hit.url), calls(submit)],
+  });
+  const { run } = await engineWith({ script, network: site.network });
+  expect(await run()).toMatchObject({ status: "completed" });
+  expect(toolResults(script.seen["retry limit"][1])[0]).toContain("The limit is 3.");
+  expect(toolResults(script.seen.parent[1])[0]).toContain("It works.");
 });

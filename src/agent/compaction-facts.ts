@@ -1,5 +1,6 @@
 import type { ChatEvent } from "../protocol/events.ts";
 import { elide } from "../tools/spill.ts";
+import { jobName } from "./subtasks/reports.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** What a summary must not be trusted with: the user's own words and the state of the work, in about `limit` characters. */
@@ -22,6 +23,14 @@ export function hostFacts({ current, state, ledger }: Transcript, keepFrom: numb
     ["The user's other messages", others.join("\n"), 0.3],
     ["Questions put to the user", answersIn(removed).join("\n"), 0.2],
     ["The plan", state.plan.map(({ text, status }) => `- [${status}] ${text}`).join("\n"), 0.15],
+    [
+      "Background jobs that have not reported yet",
+      state.jobs
+        .filter(({ race }) => !race)
+        .map(jobName)
+        .join("\n"),
+      0.1,
+    ],
     ["Committed", commits.join("\n"), 0.1],
     ["In the draft, not yet committed", pathsOf(state.draft) || "nothing", 0.15],
   ];

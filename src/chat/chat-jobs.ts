@@ -56,13 +56,9 @@ export class ChatJobs {
 
   /** Resolves once nothing of the job is running. One that has ended meanwhile stays as it ended. */
   async abort(id: string): Promise<void> {
-    const board = await this.board();
-    if (await board.abort("aborted", (job) => job.id === id)) return;
-    await this.record.hold(() => {
-      const job = this.get(id);
-      if (job.phase === "ready")
-        this.record.transcript.emit({ type: "job.changed", job: { ...job, phase: "aborted" } });
-    });
+    this.get(id);
+    await this.loaded?.abort("aborted", (job) => job.id === id);
+    await this.record.hold(() => this.dropReady((job) => job.id === id));
   }
 
   /** A file as the job left it, and what that was based on. */
@@ -108,6 +104,8 @@ export class ChatJobs {
 
   async stop(phase: "aborted" | "interrupted"): Promise<void> {
     await this.loaded?.abort(phase);
+    if (phase === "interrupted" || this.record.transcript.state.jobs.length === 0) return;
+    await this.record.ifFree(() => this.dropReady(() => true));
   }
 
   /** Merges the jobs that have passed, and returns whether there is a result worth waking the main agent for. */
@@ -153,6 +151,14 @@ export class ChatJobs {
       text: `The user put the work of ${jobName(job)} in the draft: ${files}`,
     });
     await this.loaded?.abort("aborted", rival);
+  }
+
+  /** Aborts jobs that passed in an earlier process, of which nothing is running. */
+  private dropReady(chosen: (job: Job) => boolean): void {
+    const { transcript } = this.record;
+    for (const job of transcript.state.jobs.filter(chosen)) {
+      if (job.phase === "ready") transcript.emit({ type: "job.changed", job: { ...job, phase: "aborted" } });
+    }
   }
 
   private all(): Job[] {

@@ -26,12 +26,11 @@ export class Board {
     return subtask;
   }
 
-  /** Resolves once the chosen subtasks have ended and nothing of them is running. Returns whether there were any. */
-  async abort(phase: "aborted" | "interrupted", chosen: (job: Job) => boolean = () => true): Promise<boolean> {
+  /** Resolves once the chosen subtasks have ended and nothing of them is running. */
+  async abort(phase: "aborted" | "interrupted", chosen: (job: Job) => boolean = () => true): Promise<void> {
     const ending = [...this.live].filter(([subtask]) => chosen(subtask.job));
     for (const [subtask] of ending) subtask.abort(phase);
     await Promise.all(ending.map(([, done]) => done));
-    return ending.length > 0;
   }
 
   /** Undefined if no subtask is at work. Otherwise resolves when one has ended, or has become ready to merge. */

@@ -1,14 +1,18 @@
+import path from "node:path";
 import { isListed } from "../../library/profile-rules.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Profile } from "../../protocol/profile.ts";
 import { matchKnown } from "../../tools/repair/known-value.ts";
 import { type Ask, Suspended, type ToolContext, type ToolOutput } from "../../tools/tool.ts";
+import type { Draft } from "../../workspace/draft.ts";
 import type { RoleModel } from "../model-access.ts";
 import type { Board } from "./board.ts";
 import { contractOf } from "./contract.ts";
 import type { JobHost, Parent } from "./job-host.ts";
 import { outcomeOf } from "./reports.ts";
 import { type Delegation, delegatesOf } from "./subtask-tools.ts";
+
+const MAX_GLOB_CHARS = 4096;
 
 /** Carries out a `delegate` call. Whatever can refuse it or suspend the run comes before anything starts. */
 export async function delegate(
@@ -24,7 +28,7 @@ export async function delegate(
   const profile = profileFor(args.profile?.trim(), parent);
   const contract = contractOf(acceptance, profile, host.settings(), checks);
   // Models fill optional lists with [], and mean nothing by it.
-  const write = args.write?.length ? args.write : undefined;
+  const write = args.write?.length ? args.write.map((glob) => globOf(glob, context.draft)) : undefined;
 
   // In the order of the calls, so that they also start in that order.
   const subtask = await board.admissions.run(async () => {
@@ -35,8 +39,9 @@ export async function delegate(
     return board.start({ parent, task, profile, model, contract, checks, write, background, call: callId });
   });
   if (background) {
+    const wait = context.toolbox.get("jobs") ? " To wait for it, call jobs with wait: true." : "";
     return {
-      text: `Started job ${subtask.id}. Its result will reach you as a message, even after you end your turn. To wait for it, call ${context.nameOf("jobs")} with wait: true.`,
+      text: `Started job ${subtask.id}. Its result will reach you as a message, even after you end your turn.${wait}`,
     };
   }
   const abort = () => subtask.abort("aborted");
@@ -55,6 +60,13 @@ function profileFor(given: string | undefined, { profile: own, library }: Parent
   const profile = library.profile((given ? matchKnown(given, names) : usual) ?? given ?? "");
   if (names.includes(profile.name)) return profile;
   throw new DrydockError("subtask.profile", `You may not start ${profile.name}. Use one of: ${names.join(", ")}.`);
+}
+
+/** Takes the spellings that file tools take: absolute paths inside the workspace, and backslashes. */
+function globOf(given: string, { workspace }: Draft): string {
+  if (given.length > MAX_GLOB_CHARS)
+    throw new DrydockError("subtask.write", "write takes paths or globs, not content.");
+  return ((path.isAbsolute(given) ? workspace.relative(given) : undefined) ?? given).replaceAll("\\", "/");
 }
 
 async function modelFor(profile: Profile, parent: Parent, host: JobHost): Promise<RoleModel> {

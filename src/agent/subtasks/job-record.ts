@@ -26,7 +26,7 @@ export class JobRecord {
     private readonly signal: AbortSignal,
   ) {
     this.job = {
-      id: randomBytes(3).toString("hex").replace(/^/, "j"),
+      id: `j${randomBytes(3).toString("hex")}`,
       call,
       race,
       task: elide(task, TASK_CHARS),

@@ -73,7 +73,7 @@ export async function review(job: JobScope, work: Draft, name: string): Promise<
     throw new DrydockError("review.timeout", `No verdict in ${reviewerTimeout} s (drydock.reviewerTimeout).`);
   } finally {
     await reviewer.close();
-    record.update({ records: [...record.job.records, ...reviewer.records] });
+    record.update({ records: reviewer.finalRecords });
   }
 }
 

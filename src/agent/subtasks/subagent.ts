@@ -114,21 +114,21 @@ export class Subagent {
       ...(ending.status === "failed" && { failure: ending.failure }),
       commits: [],
     });
-    await transcript.journal.flush();
     this.last = {
       ...outcomeOf(ending),
       usage: transcript.state.usage,
       durationMs: Math.round(performance.now() - started),
       transcriptPath: transcript.journal.file,
     };
+    await transcript.journal.flush();
     if (ending.status !== "completed") throw new AgentError(this.last);
     return this.last;
   }
 
-  /** The files that it leaves, relative to the job's folder. The last is there once it is closed. */
-  get records(): string[] {
-    if (!this.setup) return [];
-    return ["prompt.md", TRANSCRIPT, this.outcomeFile].map((file) => `${this.casting.name}/${file}`);
+  /** The job's records, and the outcome that this agent writes when it is closed. */
+  get finalRecords(): string[] {
+    const { records } = this.job.record.job;
+    return this.setup ? [...records, `${this.casting.name}/${this.outcomeFile}`] : records;
   }
 
   /** Writes the outcome of its last run, and lets go of its transcript. */
@@ -169,6 +169,7 @@ export class Subagent {
     const { transcript } = this;
     const id = `${record.job.id}-${name}`;
     transcript.emit({ type: "chat.created", format: JOURNAL_FORMAT, id });
+    record.update({ records: [...record.job.records, `${name}/prompt.md`, `${name}/${TRANSCRIPT}`] });
     let drift = new DriftWatch();
     return {
       name: id,

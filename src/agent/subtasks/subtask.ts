@@ -228,7 +228,7 @@ export class Subtask {
   }
 
   private end(change: Partial<Job>): void {
-    this.record.update({ ...this.work(), ...change, records: [...this.worker.records, ...this.job.records] });
+    this.record.update({ ...this.work(), ...change, records: this.worker.finalRecords });
   }
 
   private work(): Pick<Job, "files" | "artifacts"> {

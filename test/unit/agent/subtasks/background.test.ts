@@ -251,3 +251,15 @@ test("after a crash the parent learns, once, which jobs were interrupted", async
   expect([(await run("--continue", "And?")).code, (await run("--continue", "And now?")).code]).toEqual([0, 0]);
   expect(promptText(script.seen.parent.at(-1)).match(/ALPHA\) was interrupted/g)).toHaveLength(1);
 });
+
+test("going back past a job that passed before a reload drops its result", async () => {
+  const { run, chat, engine, open } = await team({ parent: [calls(start(), question.calls[0])], ALPHA: work() });
+  await run();
+  await until(() => phase(chat) === "ready");
+  await engine.dispose();
+  const again = await (await open()).chat(chat.id);
+  await again.restore(again.state.items[0].seq, "both");
+  await again.send({ text: "Something else" });
+  await again.jobs.idle();
+  expect([drafted(again), again.state.jobs, told(again)]).toEqual([[], [], []]);
+});

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { parseRace } from "../../../../src/chat/race-arguments.ts";
-import { submit } from "../../../support/cast.ts";
+import { cast, submit } from "../../../support/cast.ts";
+import { cliWith } from "../../../support/cli.ts";
 import { calls, write } from "../../../support/scripted-model.ts";
 import { drafted, jobsOf, never, team, until } from "./setup.ts";
 
@@ -56,4 +57,12 @@ test("lists may have spaces, and options in the task are left alone", () => {
     models: ["local/my model.gguf", "x/y"],
     task: "Add --checks z",
   });
+});
+
+test("the CLI prints each entrant's figures, and how to keep one", async () => {
+  const { run, disk } = await cliWith({ script: cast(entrants()) });
+  const { code, stderr } = await run("/race --models endpoint/swift,endpoint/steady Write a.txt");
+  const [, command] = /swift: accepted \(unverified, a\.txt \+1 -0, [\d.]+ s\)\n.*"(.*)"/.exec(stderr);
+  expect([code, (await run("--continue", command)).code, disk.has("a.txt")]).toEqual([0, 3, false]);
+  expect([(await run("--continue", "--yes")).code, disk.read("a.txt")]).toEqual([0, "swift\n"]);
 });

@@ -52,13 +52,30 @@ const activation = {
   ],
 };
 
+/** The module "webview-tools" lists the files of webview/tools/, so that a new tool needs no other change. */
+const webviewTools = {
+  name: "webview-tools",
+  setup(build) {
+    const resolveDir = path.resolve("webview/tools");
+    const files = fs.readdirSync(resolveDir).filter((file) => /\.tsx?$/.test(file));
+    const imports = files.map((file, index) => `import tool${index} from "./${file}";`).join("");
+    const contents = `${imports} export default [${files.map((_, index) => `tool${index}`)}];`;
+    build.onResolve({ filter: /^webview-tools$/ }, ({ path }) => ({ path, namespace: "generated" }));
+    build.onLoad({ filter: /^webview-tools$/, namespace: "generated" }, () => ({ contents, resolveDir }));
+  },
+};
+
 const webview = {
   ...shared,
-  entryPoints: present([{ in: "webview/main.tsx", out: "main" }]),
+  entryPoints: [
+    { in: "webview/main.tsx", out: "main" },
+    { in: "webview/tools/runtime/headless.ts", out: "headless" },
+  ],
+  plugins: [webviewTools],
   outdir: "dist/webview",
   platform: "browser",
   target: "es2023",
-  loader: { ".ttf": "file" },
+  loader: { ".ttf": "file", ".tiny.js": "text" },
 };
 
 fs.rmSync("dist", { recursive: true, force: true });

@@ -21,6 +21,7 @@ import { Checks } from "../tools/checks/checks.ts";
 import { Approvals } from "../tools/commands/approvals.ts";
 import { CommandTools } from "../tools/commands/command-tools.ts";
 import { McpServers } from "../tools/providers/mcp/mcp-servers.ts";
+import { Preview } from "../tools/providers/preview/preview.ts";
 import { ShellTools } from "../tools/shell/shell-tool.ts";
 import { specialistTools } from "../tools/specialists/specialist-tools.ts";
 import type { ToolProvider } from "../tools/tool.ts";
@@ -41,6 +42,7 @@ export class Engine {
   readonly approvals: Approvals;
   readonly checks: Checks;
   readonly mcp: McpServers;
+  readonly preview: Preview;
   private readonly services: Services;
   private readonly open = new Map<string, Chat>();
   private readonly listeners = new Set<(chat: Chat, updates: ChatUpdate[]) => void>();
@@ -60,7 +62,9 @@ export class Engine {
     const commands = new CommandTools({ approvals, env });
     [this.models, this.approvals, this.checks] = [models, approvals, checks];
     this.mcp = new McpServers({ ...options, folders: workspace.folders }, approvals);
-    this.owned = [this.mcp, shell, commands, checks, models];
+    this.preview = new Preview({ installDir, env });
+    checks.register("preview", this.preview.rule);
+    this.owned = [this.preview, this.mcp, shell, commands, checks, models];
     this.services = {
       options,
       workspace,
@@ -72,6 +76,7 @@ export class Engine {
         ...[...shell.tools, ...commands.tools, checkTool],
         ...[commitTool, finishTool, askUserTool, loadToolsTool, planTool],
         ...specialistTools,
+        ...this.preview.tools,
       ],
       providers: new Set([new WebTools(options, approvals), this.mcp]),
       library: () => this.library(),

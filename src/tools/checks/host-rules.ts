@@ -95,8 +95,7 @@ async function registered(
 ): Promise<Problem[]> {
   const rule = rules.get(name);
   if (!rule || !draft) {
-    const needs = name === "preview" ? "It needs Drydock's preview in VS Code" : "No running extension provides it";
-    throw new Error(`The rule "${name}" is not available here. ${needs}.`);
+    throw new Error(`The rule "${name}" is not available here. No running extension provides it.`);
   }
   const limit = new AbortController();
   const timer = setTimeout(() => limit.abort(new Error(`The rule took over ${timeoutS} s.`)), timeoutS * 1000);

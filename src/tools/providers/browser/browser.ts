@@ -1,0 +1,100 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import fs from "node:fs/promises";
+import os from "node:os";
+import path from "node:path";
+import type { Readable, Writable } from "node:stream";
+import { codeOf, DrydockError } from "../../../protocol/errors.ts";
+import { DevTools } from "./devtools.ts";
+
+const PROFILE_PREFIX = "drydock-browser-";
+const CLOSE_GRACE_MS = 2000;
+const FLAGS = [
+  "--headless",
+  // The browser quits when this pipe closes, so it cannot outlive a parent that was killed.
+  "--remote-debugging-pipe",
+  // No name or address resolves, loopback included, and WebRTC may use only a proxy, of which there is none.
+  "--host-resolver-rules=MAP * ~NOTFOUND",
+  "--no-proxy-server",
+  "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+  "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-breakpad",
+  "--disable-extensions",
+  "--disable-sync",
+  "--disable-dev-shm-usage",
+  "--no-first-run",
+  "--no-default-browser-check",
+  "--no-startup-window",
+  "--password-store=basic",
+  "--use-mock-keychain",
+  "--mute-audio",
+];
+
+/** A headless browser with an empty profile and no network. */
+export class Browser {
+  readonly devtools: DevTools;
+  /** Resolves, with why, once the process has gone. */
+  readonly ended: Promise<DrydockError>;
+  private readonly child: ChildProcess;
+
+  private constructor(
+    program: string,
+    private readonly profile: string,
+    env: NodeJS.ProcessEnv,
+  ) {
+    // Chromium refuses to start as root with its sandbox.
+    const asRoot = process.getuid?.() === 0 ? ["--no-sandbox"] : [];
+    const child = spawn(program, [...FLAGS, ...asRoot, `--user-data-dir=${profile}`], {
+      env,
+      cwd: os.tmpdir(),
+      stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"],
+      windowsHide: true,
+    });
+    this.child = child;
+    this.devtools = new DevTools(child.stdio[3] as Writable, child.stdio[4] as Readable);
+    let said = "";
+    child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+      said = (said + text).slice(-400);
+    });
+    this.ended = new Promise<string>((resolve) => {
+      child.on("error", (error) => resolve(error.message)).on("exit", () => resolve(said.trim()));
+    }).then((cause) => {
+      const next = "Try once more, then tell the user; DRYDOCK_BROWSER can name another browser.";
+      const error = new DrydockError("preview.browser_ended", `The browser ${program} ended. ${next}\n${cause}`.trim());
+      this.devtools.end(error);
+      return error;
+    });
+  }
+
+  static async launch(program: string, env: NodeJS.ProcessEnv): Promise<Browser> {
+    await removeOrphanedProfiles();
+    return new Browser(program, await fs.mkdtemp(path.join(os.tmpdir(), `${PROFILE_PREFIX}${process.pid}-`)), env);
+  }
+
+  async close(): Promise<void> {
+    this.devtools.send("Browser.close").catch(() => {});
+    const timer = setTimeout(() => this.child.kill("SIGKILL"), CLOSE_GRACE_MS);
+    await this.ended;
+    clearTimeout(timer);
+    for (const pipe of this.child.stdio) pipe?.destroy();
+    await remove(this.profile);
+  }
+}
+
+/** A parent that was killed leaves its profile behind. */
+async function removeOrphanedProfiles(): Promise<void> {
+  for (const name of await fs.readdir(os.tmpdir())) {
+    if (!name.startsWith(PROFILE_PREFIX)) continue;
+    try {
+      process.kill(Number.parseInt(name.slice(PROFILE_PREFIX.length), 10), 0);
+    } catch (error) {
+      if (codeOf(error) === "ESRCH") await remove(path.join(os.tmpdir(), name));
+    }
+  }
+}
+
+/** What cannot be removed now is tried again at a later launch. */
+function remove(profile: string): Promise<void> {
+  return fs.rm(profile, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
+}

@@ -1,0 +1,50 @@
+import type { Problem } from "../../../protocol/checks.ts";
+import { codeOf, DrydockError } from "../../../protocol/errors.ts";
+import type { Draft } from "../../../workspace/draft.ts";
+import { isPage, packPage } from "./pack-page.ts";
+import { runPage } from "./pages.ts";
+import type { Renderer } from "./renderer.ts";
+
+/** How many of a project's pages are searched for references to the changed files. */
+const MAX_PAGES_SEARCHED = 500;
+
+/** Runs the pages that the draft changes, those that load a file that it changes, and those in `@artifacts/`. */
+export async function checkPages(options: { draft: Draft; signal: AbortSignal }, renderer: Renderer) {
+  const problems: Problem[] = [];
+  for (const path of await affectedPages(options)) {
+    const { faults } = await runPage(renderer, path, options);
+    problems.push(...faults.map((fault) => ({ path, ...fault })));
+  }
+  return problems;
+}
+
+async function affectedPages({ draft, signal }: { draft: Draft; signal: AbortSignal }): Promise<Set<string>> {
+  const changed = draft.changes.map(({ path }) => path);
+  const pages = new Set(await pagesBelow(draft, "@artifacts"));
+  for (const path of changed.filter(isPage)) if ((await draft.locate(path)).stat) pages.add(path);
+  if (changed.every(isPage)) return pages;
+
+  const { entries } = await draft.list({ glob: "**/*.{html,htm}", limit: MAX_PAGES_SEARCHED, signal });
+  for (const { path } of entries.filter((entry) => !entry.directory && !pages.has(entry.path))) {
+    signal.throwIfAborted();
+    // A page that the draft leaves alone and that cannot be packed is not the draft's fault.
+    const packed = await packPage(draft, path).catch((error: unknown) =>
+      error instanceof DrydockError ? undefined : Promise.reject(error),
+    );
+    if (changed.some((file) => packed?.files.wanted.has(file))) pages.add(path);
+  }
+  return pages;
+}
+
+async function pagesBelow(draft: Draft, folder: string): Promise<string[]> {
+  const children = await draft.children(folder).catch((error: unknown) => {
+    if (codeOf(error) === "file.not_found") return [];
+    throw error;
+  });
+  const pages: string[] = [];
+  for (const [name, kind] of children) {
+    if (kind === "directory") pages.push(...(await pagesBelow(draft, `${folder}/${name}`)));
+    else if (isPage(name)) pages.push(`${folder}/${name}`);
+  }
+  return pages;
+}

@@ -81,6 +81,7 @@ const webview = {
 fs.rmSync("dist", { recursive: true, force: true });
 await Promise.all([activation, host, webview].map((options) => esbuild.build(options)));
 fs.copyFileSync("node_modules/@silvia-odwyer/photon-node/photon_rs_bg.wasm", "dist/photon_rs_bg.wasm");
+fs.copyFileSync("node_modules/@hyzyla/pdfium/dist/pdfium.wasm", "dist/pdfium.wasm");
 
 const cli = "dist/cli.js";
 if (fs.existsSync(cli)) {

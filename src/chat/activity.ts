@@ -2,7 +2,7 @@ import type { ChatRecord } from "./chat-record.ts";
 
 /** Keeps a chat to one piece of work at a time, and the user's commands in the order that they were given. */
 export class Activity {
-  private active?: { abort: AbortController; done: Promise<void> };
+  private active?: { abort: AbortController; done: Promise<void>; upkeep: boolean };
   private commands = 0;
   private turns: Promise<unknown> = Promise.resolve();
 
@@ -29,8 +29,11 @@ export class Activity {
     return result;
   }
 
-  /** Holds the chat for `begin` and then `work`, and resolves between the two. `work` reports its own failures. */
-  launch(begin: () => unknown, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  /**
+   * Holds the chat for `begin` and then `work`, and resolves between the two. `work` reports its own failures.
+   * `upkeep` is work that the user did not ask for, and that gives way to their next message.
+   */
+  launch(begin: () => unknown, work: (signal: AbortSignal) => Promise<void>, upkeep = false): Promise<void> {
     const abort = new AbortController();
     return new Promise((begun, refused) => {
       let started = false;
@@ -50,13 +53,17 @@ export class Activity {
           this.active = undefined;
           if (!abort.signal.aborted) this.onRest();
         });
-      this.active = { abort, done };
+      this.active = { abort, done, upkeep };
     });
   }
 
   async stop(): Promise<void> {
     this.active?.abort.abort();
     await this.rest();
+  }
+
+  async endUpkeep(): Promise<void> {
+    if (this.active?.upkeep) await this.stop();
   }
 
   /** Resolves when the present piece of work has ended. */

@@ -1,6 +1,7 @@
 import { compact } from "../agent/compaction.ts";
 import { noteUse } from "../agent/library-use.ts";
 import { readPrompt } from "../agent/prompts.ts";
+import { callsOf } from "../agent/submission.ts";
 import type { Expansion } from "../library/commands.ts";
 import type { ChatState } from "../protocol/chat-state.ts";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
@@ -68,6 +69,7 @@ export class Chat {
   send(message: UserMessage): Promise<void> {
     return this.activity.inTurn(async () => {
       refuseEmpty(message);
+      await this.activity.endUpkeep();
       return this.activity.isBusy ? this.queue.add(message) : this.deliver(message);
     });
   }
@@ -199,6 +201,7 @@ export class Chat {
     const command = parseCommand(message.text);
     if (command?.name === "compact") return this.compact(message, command.args);
     if (command?.name === "adopt") return this.adoptNow(command.args);
+    if (command?.name === "remember") return this.remember(message);
     if (command?.name === "race") {
       const { startRace } = await import("./race.ts");
       return startRace(this.services, this.record, this.jobs, message, command.args);
@@ -308,7 +311,22 @@ export class Chat {
       const message = run?.status === "failed" ? undefined : this.queue.take();
       if (message) await this.deliver(message).catch((error) => this.reportUnsent(message.text, error));
       if (!this.activity.isBusy) await this.wake();
+      // Nobody asked for this one, so nobody is told if it cannot start.
+      if (!this.activity.isBusy && this.isWorthRemembering()) await this.remember().catch(() => {});
     });
+  }
+
+  private isWorthRemembering(): boolean {
+    const last = this.events.at(-1);
+    const isOn = this.services.options.settings().projectMemory === "auto";
+    return (
+      isOn && last?.type === "run.ended" && last.status === "completed" && callsOf(this.record.transcript).length > 0
+    );
+  }
+
+  private async remember(message?: UserMessage): Promise<void> {
+    const { services, record, jobs, activity } = this;
+    await (await import("./remember.ts")).remember({ services, record, jobs, activity }, message);
   }
 
   /** Takes a completed run up again for a background job's result, but never past a request that is open. */

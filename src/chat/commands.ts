@@ -4,6 +4,7 @@ export const builtInCommands = [
   { name: "revise", description: "Rework the last result, starting from the files as they are now" },
   { name: "race", description: "Give one task to several models, compare their work and keep one" },
   { name: "adopt", description: "Take a subtask's draft that was kept aside, by its id, and review it" },
+  { name: "remember", description: "Propose lasting facts from this chat for the project's memory" },
 ] as const;
 
 export type CommandName = (typeof builtInCommands)[number]["name"];

@@ -1,6 +1,6 @@
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import { contextFor } from "../tools/context.ts";
-import { publish } from "../tools/publish.ts";
+import { publish, REVIEW } from "../tools/publish.ts";
 import { Suspended } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import { callHost } from "./call-host.ts";
@@ -11,8 +11,18 @@ import type { Services } from "./services.ts";
  * Puts the draft up for review without the model, or carries out the answer if there is one. The user asked for it, so
  * gates do not stand in the way; the card shows what has and has not been checked.
  */
-export async function reviewDraft(services: Services, record: ChatRecord, signal: AbortSignal): Promise<void> {
+export async function reviewDraft(
+  services: Services,
+  record: ChatRecord,
+  signal: AbortSignal,
+  given?: string,
+): Promise<void> {
   const { transcript } = record;
+  const opened = transcript.state.items.findLast(
+    ({ key }) => key === `request:host@${transcript.ledger.epoch}/${REVIEW}`,
+  );
+  const reviewed = opened?.kind === "request" && opened.request.kind === "review" ? opened.request.message : undefined;
+  const message = given ?? reviewed ?? (transcript.state.title || "Commit the draft");
   const tell = (text: string, label?: string) =>
     transcript.emit({ type: "note", topic: "review", text: `The user reviewed your draft.\n${text}`, label });
   try {
@@ -30,7 +40,7 @@ export async function reviewDraft(services: Services, record: ChatRecord, signal
       contextWindow,
       signal,
     });
-    tell((await publish(contextFor(host), { message: transcript.state.title || "Commit the draft" })).text);
+    tell((await publish(contextFor(host), { message })).text);
   } catch (error) {
     if (error instanceof Suspended) return;
     const byUser = error instanceof DrydockError && error.code.startsWith("review.");

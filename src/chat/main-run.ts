@@ -3,6 +3,7 @@ import type { AgentSetup } from "../agent/agent-setup.ts";
 import { concludeMain } from "../agent/conclude-main.ts";
 import { type Ending, endingOf } from "../agent/ending.ts";
 import { activateRules, noteUse } from "../agent/library-use.ts";
+import { concludeAccepted, withProfileGates } from "../agent/profile-acceptance.ts";
 import { systemPrompt } from "../agent/prompts.ts";
 import { abandonRound, journaledRequests } from "../agent/requests.ts";
 import { runRounds } from "../agent/runner.ts";
@@ -92,10 +93,8 @@ export class MainRun {
       services.checks.load(),
       systemPrompt({ installDir, folders: services.workspace.folders, library, profile, toolbox, contextWindow }),
     ]);
-    const host = sealing(
-      callHost(services, record, { library, profile, toolbox, checks, contextWindow, signal }),
-      transcript,
-    );
+    const plain = callHost(services, record, { library, profile, toolbox, checks, contextWindow, signal });
+    const host = sealing(withProfileGates(plain, transcript, model), transcript);
     return {
       name: "main",
       transcript,
@@ -111,7 +110,7 @@ export class MainRun {
         await this.jobs.deliver();
         await this.steer(plan);
       },
-      conclude: concludeMain(host),
+      conclude: concludeAccepted(concludeMain(host), { host, transcript, model }),
     };
   }
 

@@ -82,9 +82,9 @@ async function untilNeeded(chat: Chat, canAsk: boolean): Promise<void> {
 
 async function begin(chat: Chat, text: string, options: RunOptions, yes: boolean): Promise<void> {
   const { run, requests } = chat.state;
-  // A review that no run is waiting for, as after `/adopt`.
+  // A review that no run is waiting for, as after `/adopt` or `/remember`, is answered without the model.
   const review = run?.status !== "waiting" && requests.find(({ request }) => request.kind === "review");
-  if (yes && review && !text.trim()) return chat.answer(review.id, { kind: "accept" });
+  if (review && !text.trim()) return yes ? chat.answer(review.id, { kind: "accept" }) : undefined;
   // `--yes` settles what the run was waiting for, and the prompt then joins that run.
   const approves = yes && run?.status === "waiting" && requests.every(({ request }) => !takesWords(request));
   if (!text.trim() || approves) {

@@ -60,6 +60,8 @@ export const Settings = Type.Object({
   reviewerTimeout: Type.Optional(Type.Integer({ minimum: 1, maximum: 86_400 })),
   acceptanceMemory: Type.Optional(Type.Boolean()),
   raceModels: Type.Optional(Type.Array(Type.String())),
+  /** `manual` allows /remember; `auto` also extracts after each completed run. */
+  projectMemory: Type.Optional(oneOf("off", "manual", "auto")),
   logProviderEvents: Type.Optional(Type.Boolean()),
 });
 export type Settings = Static<typeof Settings>;

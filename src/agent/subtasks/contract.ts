@@ -6,8 +6,8 @@ import type { CheckSet } from "../../tools/checks/checks.ts";
 import { matchKnown } from "../../tools/repair/known-value.ts";
 import { schemaFault, validate } from "../../tools/repair/validate.ts";
 import { elide } from "../../tools/spill.ts";
+import { DEFAULT_REPAIRS } from "./reports.ts";
 
-const DEFAULT_REPAIRS = 2;
 const DEFAULT_TURNS = 20;
 const MAX_PROBLEMS = 20;
 

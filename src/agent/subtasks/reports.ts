@@ -2,6 +2,7 @@ import type { Problem } from "../../protocol/checks.ts";
 import type { Job, StopReason } from "../../protocol/jobs.ts";
 import { named } from "../../tools/publish.ts";
 
+export const DEFAULT_REPAIRS = 2;
 const TITLE_CHARS = 60;
 
 const CAUSES: Record<Exclude<StopReason, "accepted">, string> = {

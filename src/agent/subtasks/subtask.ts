@@ -4,6 +4,7 @@ import { hasEnded, type Job } from "../../protocol/jobs.ts";
 import type { Submission } from "../../tools/checks/check.ts";
 import { resultLimit, spill } from "../../tools/spill.ts";
 import { refuseOverspending } from "../spending.ts";
+import { submissionOf } from "../submission.ts";
 import { overlaps, problemOf, Rejection, runChecks, runReview, TURN_LIMIT } from "./acceptance.ts";
 import type { Board } from "./board.ts";
 import { checkResult, normalise } from "./contract.ts";
@@ -12,7 +13,7 @@ import { JobRecord } from "./job-record.ts";
 import { AcceptanceMemory } from "./memory.ts";
 import { problemLines } from "./reports.ts";
 import type { JobScope, Subagent } from "./subagent.ts";
-import { artifactsOf, briefOf, callsOf, workerFor } from "./worker.ts";
+import { artifactsOf, briefOf, workerFor } from "./worker.ts";
 
 /** The child that must repair them gets more of its problems than the card and the parent do. */
 const CARD_PROBLEM_CHARS = 3000;
@@ -21,6 +22,8 @@ const CARD_PROBLEM_CHARS = 3000;
 export class Subtask {
   /** The job as it ended. After an abort this comes at once, while what was running still winds down. */
   readonly outcome: Promise<Job>;
+  /** The latest result that was submitted, whole. */
+  result: unknown;
   private settle: (job: Job) => void = () => {};
   private readonly stop = new AbortController();
   private readonly host: JobHost;
@@ -119,7 +122,8 @@ export class Subtask {
     for (let message = first; ; ) {
       const { text: summary, value: given } = await worker.run(message);
       const { value: result, problems: misfits } = checkResult(order.contract, given);
-      const submission = { task: order.task, summary, result, calls: callsOf(worker.transcript) };
+      const submission = submissionOf(worker.transcript, order.model, { task: order.task, summary, result });
+      this.result = result;
       const limit = resultLimit(order.parent.model.client.model.contextWindow) / 2;
       record.update({
         ...this.work(),
@@ -182,8 +186,8 @@ export class Subtask {
 
   private async currentChecks(): Promise<Job["checks"]> {
     const { checks } = this.job;
-    const tree = checks.length > 0 && (await this.host.treeOf(this.worker.draft).catch(() => false));
-    return checks.map((result) => (result.tree === tree ? result : { ...result, stale: true }));
+    const tree = checks.some((result) => result.tree) && (await this.host.treeOf(this.worker.draft).catch(() => false));
+    return checks.map((result) => (!result.tree || result.tree === tree ? result : { ...result, stale: true }));
   }
 
   /** The message that sends the work back. Throws if no repair is left. */

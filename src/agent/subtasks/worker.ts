@@ -1,10 +1,10 @@
 import { Type } from "@sinclair/typebox";
 import { isListed } from "../../library/profile-rules.ts";
 import type { Profile } from "../../protocol/profile.ts";
-import type { Submission } from "../../tools/checks/check.ts";
 import { BACKGROUND_TOOL } from "../../tools/commands/background-commands.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
 import { BUILT_IN, type ToolSource } from "../../tools/toolbox.ts";
+import { callsOf } from "../submission.ts";
 import type { Transcript } from "../transcript.ts";
 import type { JobHost, Order } from "./job-host.ts";
 import { WORK } from "./kept-draft.ts";
@@ -57,13 +57,6 @@ export function briefOf({ task, contract: { schemas, checks, review, maxTurns } 
     `You have at most ${maxTurns} replies${review ? ", shared with the reviewer" : ""}.`,
   ];
   return `${task}\n\n${terms.filter(Boolean).join("\n")}`;
-}
-
-/** Every call that the agent has made, with what came of it. */
-export function callsOf({ state }: Transcript): Submission["calls"] {
-  return state.items.flatMap((item) =>
-    item.kind === "call" && item.result ? { name: item.call.name, args: item.call.args, result: item.result } : [],
-  );
 }
 
 export function artifactsOf(transcript: Transcript): string[] {

@@ -8,15 +8,18 @@ export const CHECKS_FILE = ".drydock/checks.json";
 export const ARGS_SLOT = "{args}";
 export const DEFAULT_TIMEOUT_S = 300;
 
-/** What a subagent handed in, and every call that it made on the way, in order. */
+/** What an agent handed in, and every call that it made on the way, in order. */
 export interface Submission {
   task: string;
   summary: string;
   result: unknown;
-  calls: { name: string; args: Record<string, unknown>; result: CallResult }[];
+  /** A call is `seen` once a later request has carried its result to the agent. */
+  calls: { name: string; args: Record<string, unknown>; result: CallResult; seen: boolean }[];
+  /** The agent's model takes images, or another model has described them to it. */
+  seesImages: boolean;
 }
 
-/** A check that runs inside Drydock. It passes by finding no problems. `submission` is set when it judges a subtask. */
+/** A check that runs inside Drydock. It passes by finding no problems. `submission` is set when it judges an agent's work. */
 export type HostRule = (options: { draft: Draft; signal: AbortSignal; submission?: Submission }) => Promise<Problem[]>;
 
 export type Action =

@@ -7,6 +7,7 @@ import type { Draft } from "../../workspace/draft.ts";
 import type { Root } from "../../workspace/paths/roots.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Approvals } from "../commands/approvals.ts";
+import { specialistRules } from "../specialists/specialist-rules.ts";
 import type { Ask } from "../tool.ts";
 import { CHECKS_FILE, type Check, DEFAULT_TIMEOUT_S, definitionOf, type HostRule, type Submission } from "./check.ts";
 import { parseChecks } from "./checks-file.ts";
@@ -14,6 +15,9 @@ import { findChecks } from "./found-checks.ts";
 import type { CheckRunner } from "./runner.ts";
 
 export type { HostRule };
+
+/** The host's own rules, which run only where they are named. */
+const UNLISTED = ["preview", ...Object.keys(specialistRules)];
 
 export interface ChecksOptions {
   workspace: Workspace;
@@ -54,7 +58,7 @@ export interface CheckSet {
 
 /** The checks of a workspace. Only reading their definitions is loaded up front. */
 export class Checks {
-  private readonly rules = new Map<string, HostRule>();
+  private readonly rules = new Map(Object.entries(specialistRules));
   private loading?: Promise<CheckRunner>;
 
   constructor(private readonly options: ChecksOptions) {}
@@ -72,7 +76,9 @@ export class Checks {
       const rule = this.rules.has(name) ? this.unlisted(name) : undefined;
       return checks.get(name) ?? rule ?? refuseUnknown(name, names);
     };
-    const names = [...new Set([...checks.keys(), ...[...this.rules.keys()].filter((name) => name !== "preview")])];
+    const names = [
+      ...new Set([...checks.keys(), ...[...this.rules.keys()].filter((name) => !UNLISTED.includes(name))]),
+    ];
     return {
       names,
       gates: [...checks.values()].filter(({ gate }) => gate).map(({ name }) => name),

@@ -118,7 +118,9 @@ export class CheckRunner {
       const job = { command: action.command, args, timeoutS, env, signal, output };
       return runCommand(job, view, mirror).finally(mirror.release);
     }
-    const tree = await this.mirrors.treeOf(view.overlay, signal);
+    // An answer that changes no file belongs to no tree, so the workspace need not be scanned for it.
+    const isAnswer = action.kind === "registered" && submission && draft?.changes.length === 0;
+    const tree = isAnswer ? "" : await this.mirrors.treeOf(view.overlay, signal);
     const problems = await applyRule(action, { view, draft, submission, rules: this.rules, timeoutS, signal });
     const lines = problems
       .slice(0, PROBLEMS_SHOWN)

@@ -17,6 +17,9 @@ const TopicsArgs = Type.Object({
 });
 export type TopicsArgs = Static<typeof TopicsArgs>;
 
+/** The decoders keep their own time. */
+const pdfTool = { effect: "read", onlyIfNamed: true, timeoutMs: Number.POSITIVE_INFINITY } as const;
+
 /** Only a profile that names these gets them, and their code is loaded at the first call. */
 export const specialistTools = [
   defineTool({
@@ -37,5 +40,19 @@ export const specialistTools = [
     effect: "host",
     onlyIfNamed: true,
     run: async (args, { draft }) => (await import("./topic-store.ts")).topics(args, draft.workspace.storageDir),
+  }),
+  defineTool({
+    name: "pdf_search",
+    description: "Find a word or phrase in a PDF. Gives the pages, and the text around each match.",
+    parameters: Type.Object({ path: Type.String(), query: Type.String() }),
+    ...pdfTool,
+    run: async (args, context) => (await import("./pdf-tools.ts")).pdfSearch(args, context),
+  }),
+  defineTool({
+    name: "pdf_page",
+    description: "See one page of a PDF (from 1) as an image: for a figure, a table, a formula or a scan.",
+    parameters: Type.Object({ path: Type.String(), page: Type.Integer({ minimum: 1 }) }),
+    ...pdfTool,
+    run: async (args, context) => (await import("./pdf-tools.ts")).pdfPage(args, context),
   }),
 ];

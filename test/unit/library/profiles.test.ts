@@ -11,17 +11,11 @@ const DOCS = markdown('description: Docs only\ntools:\n  deny: [run_command]\nwr
 const loadAsPlan = (content) => project({ [FILE]: content }).load();
 const broken = (message?) => expect.objectContaining(failure("profile.broken", message));
 
-test("the built-in library loads without a problem, and only code and lean may write", async () => {
+test("the built-in library loads without a problem, and only those that make things may write", async () => {
   const { profiles, problems } = await project().load();
   expect(problems).toEqual([]);
-  expect(profiles.map(({ name, write }) => [name, write])).toEqual([
-    ["ask", []],
-    ["code", undefined],
-    ["lean", undefined],
-    ["plan", []],
-    ["researcher", []],
-    ["review", []],
-  ]);
+  const writers = profiles.filter(({ write }) => write?.length !== 0).map(({ name }) => name);
+  expect(writers).toEqual(["code", "demo-builder", "lean", "visual-maker"]);
   expect(profiles.every((profile) => Value.Check(Profile, profile))).toBe(true);
   expect(profiles.filter((profile) => allowsTool(profile, "run_command")).map(({ name }) => name)).toEqual([
     "code",
@@ -186,7 +180,7 @@ describe("a broken profile is an error with its line, never the built-in one or 
 test("an unknown profile is an error that lists the others", async () => {
   const library = await project().load();
   expect(() => library.profile("../plan")).toThrow(
-    expect.objectContaining(failure("profile.unknown", /ask, code, lean/)),
+    expect.objectContaining(failure("profile.unknown", /ask, code, .*lean/)),
   );
 });
 

@@ -1,0 +1,76 @@
+import type { Item } from "../../protocol/chat-state.ts";
+import { DrydockError } from "../../protocol/errors.ts";
+import type { Profile } from "../../protocol/profile.ts";
+import type { CheckSet } from "../../tools/checks/checks.ts";
+import { elide, resultLimit } from "../../tools/spill.ts";
+import { readPrompt } from "../prompts.ts";
+import type { Board } from "../subtasks/board.ts";
+import type { Parent } from "../subtasks/job-host.ts";
+import { DEFAULT_REPAIRS } from "../subtasks/reports.ts";
+import { logOf, saidIn } from "./chat-log.ts";
+import { applyVerdicts, type Fact, Proposals, type Sorted, screen, Verdicts } from "./facts.ts";
+
+const MAX_TURNS = 12;
+
+export interface Extraction {
+  board: Board;
+  parent: Parent;
+  checks: CheckSet;
+  /** The part of the chat to draw on. */
+  items: Item[];
+  /** What the memory file holds now. */
+  memory: string;
+  signal: AbortSignal;
+  /** One line for each stage. */
+  log(line: string): void;
+}
+
+/** The facts that the extractor proposes and that the host and the auditor let through. Changes nothing. */
+export async function extractFacts(extraction: Extraction): Promise<Fact[]> {
+  const { board, parent, items, memory, log } = extraction;
+  const limit = resultLimit(parent.model.client.model.contextWindow);
+  const brief = `Propose facts for this project's memory.\n<log>\n${logOf(items, limit)}\n</log>`;
+  const proposals = (await consult("extractor", brief, Proposals, extraction)) as Proposals;
+  const screened = await screen(proposals, { draft: board.host.draft(), memory, said: items.flatMap(saidIn) });
+  log(`the extractor proposed ${proposals.facts.length}, and ${screened.kept.length} went on.${losses(screened)}`);
+  if (screened.kept.length === 0) return [];
+
+  const list = screened.kept.map(
+    ({ text, source, evidence }, index) => `${index + 1}. ${text}\nFrom ${source}:\n${evidence}`,
+  );
+  const task = `Audit the facts proposed for this project's memory.\n<facts>\n${list.join("\n\n")}\n</facts>\n<memory>\n${elide(memory, limit / 2)}\n</memory>`;
+  const audited = applyVerdicts(screened.kept, (await consult("auditor", task, Verdicts, extraction)) as Verdicts);
+  log(`the auditor kept ${audited.kept.length} of ${screened.kept.length}.${losses(audited)}`);
+  return audited.kept;
+}
+
+/** Runs a read-only subtask, and returns its result, which fits the schema. */
+async function consult(
+  role: "extractor" | "auditor",
+  task: string,
+  schema: object,
+  { board, parent, checks, signal }: Extraction,
+): Promise<unknown> {
+  const profile: Profile = {
+    name: `memory-${role}`,
+    description: "",
+    origin: "built-in",
+    prompt: await readPrompt(board.host.installDir, `memory-${role}`),
+    replacesPrompt: true,
+    tools: { allow: ["list_files", "search_files", "read_file"], deny: [], descriptions: {} },
+    write: [],
+    skills: [],
+  };
+  const contract = { schemas: [schema], checks: [], review: false, maxRepairs: DEFAULT_REPAIRS, maxTurns: MAX_TURNS };
+  signal.throwIfAborted();
+  const subtask = board.start({ parent, task, profile, model: parent.model, contract, checks, background: false });
+  const abort = () => subtask.abort("aborted");
+  signal.addEventListener("abort", abort);
+  const { phase, problems } = await subtask.outcome.finally(() => signal.removeEventListener("abort", abort));
+  if (phase === "accepted") return subtask.result;
+  throw new DrydockError("memory.failed", `The ${role} was ${phase}. ${problems[0]?.message ?? ""}`.trim());
+}
+
+function losses({ dropped }: Sorted): string {
+  return dropped.map(({ text, reason }) => ` Dropped "${text}" (${elide(reason, 200)}).`).join("");
+}

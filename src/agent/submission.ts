@@ -1,0 +1,23 @@
+import type { Submission } from "../tools/checks/check.ts";
+import type { RoleModel } from "./model-access.ts";
+import type { Transcript } from "./transcript.ts";
+
+/** Every call of the agent's latest run, with what came of it. */
+export function callsOf({ state, ledger, current }: Transcript): Submission["calls"] {
+  const lastReply = current.findLast(({ type }) => type === "reply")?.seq ?? 0;
+  return state.items.flatMap((item) =>
+    item.kind === "call" && item.result && item.seq > (ledger.run?.seq ?? 0)
+      ? { name: item.call.name, args: item.call.args, result: item.result, seen: item.seq < lastReply }
+      : [],
+  );
+}
+
+/** What an agent hands in, with the host's own record of how it got there. */
+export function submissionOf(
+  transcript: Transcript,
+  model: RoleModel,
+  claim: Pick<Submission, "task" | "summary" | "result">,
+): Submission {
+  const described = transcript.current.some((event) => event.type === "note" && event.topic === "vision");
+  return { ...claim, calls: callsOf(transcript), seesImages: described || model.client.model.input.includes("image") };
+}

@@ -1,0 +1,105 @@
+import { expect, test } from "vitest";
+import { citedLines } from "../../../src/tools/specialists/cited-lines.ts";
+import { cast, delegate } from "../../support/cast.ts";
+import { callResults, ended, engineWith } from "../../support/engine.ts";
+import { calls, commit, finish, promptText, read, toolNames, write } from "../../support/scripted-model.ts";
+
+const files = {
+  "src/sum.js": "export function sum(a, b) {\n  return a + b;\n}\n",
+  "src/(shop)/[id]/page.tsx": "one\ntwo",
+  "my notes/to do.md": "one\n",
+  Makefile: "all:\n",
+  ".env": "KEY=1\n",
+};
+const explorer = { profile: "explorer" };
+
+test("picked directly, an answer with a line that is not there goes back until it is right", async () => {
+  const script = [
+    calls(read("src/sum.js")),
+    { text: "It adds." },
+    { text: "See src/sum.js:40." },
+    { text: "See `src/sum.js:2`." },
+  ];
+  const { run, model } = await engineWith({ files, script });
+  expect((await run("What does sum do?", explorer)).status).toBe("completed");
+  expect(toolNames(model.requests[0])).toEqual(["list_files", "search_files", "read_file"]);
+  expect(promptText(model.requests[2])).toContain("The answer cites nothing");
+  expect(promptText(model.requests[3])).toContain("src/sum.js: It has no line 40");
+});
+
+test("the run fails when no repair is left, and a retry may still pass", async () => {
+  const { run, model, chat } = await engineWith({ files, script: [1, 2, 3].map((n) => ({ text: `gone.js:${n}` })) });
+  expect((await run("Where?", explorer)).failure).toMatchObject({ code: "acceptance.failed" });
+  model.play({ text: "src/sum.js:1" });
+  await chat.resume();
+  expect((await ended(chat)).status).toBe("completed");
+});
+
+test("delegated, its citations are checked before the parent hears them", async () => {
+  const submit = (summary) => calls(["submit", { summary }]);
+  const script = cast({
+    parent: [calls(delegate("FIND the sum", undefined, explorer))],
+    FIND: [submit("It is in lib/sum.js:2."), submit("It is in src/sum.js:1-3.")],
+  });
+  const { run, chat } = await engineWith({ files, script });
+  await run();
+  expect(promptText(script.seen.FIND[1])).toContain("lib/sum.js: There is no such file");
+  expect(callResults(chat)[0].text).toBe(
+    "The subtask was accepted (cited-lines passed).\nIts summary: It is in src/sum.js:1-3.",
+  );
+});
+
+test("tells citations from what only looks like one", async () => {
+  const { chat } = await engineWith({ files });
+  const wrong = async (summary) =>
+    (
+      await citedLines({ draft: chat.draft, signal: AbortSignal.timeout(20_000), submission: { summary, calls: [] } })
+    ).map(({ path }) => path);
+
+  const fine = [
+    "(src/sum.js:3), **src/sum.js:1:8**, sum(src/sum.js:2) and [sum.js:2](src/sum.js#L2-L3).",
+    "`src/(shop)/[id]/page.tsx:2` (src/(shop)/[id]/page.tsx:1) `my notes/to do.md:1` src\\sum.js:1 Makefile:1",
+    "At 10:30, localhost:3000, 127.0.0.1:80, example.com:443, https://a.test/b.js:9 and `node:22`, 1.5:1.",
+    "```\nat gone.js:12\n```",
+  ];
+  for (const summary of fine) expect(await wrong(summary), summary).toEqual([]);
+  const bad = [
+    "src/sum.js:4",
+    "src/sum.js:0",
+    "src/sum.js:3-2",
+    "(src/sum.js:2-9)",
+    "`my notes/to do.md:2`",
+    "Makefile:2",
+  ];
+  for (const summary of [
+    ...bad,
+    "sum.js:1",
+    "../x.js:1",
+    ".env:1",
+    "`src/(shop)/[id]/page.tsx:3`",
+    "[here](src/no.js#L1)",
+  ]) {
+    expect(await wrong(summary), summary).toHaveLength(1);
+  }
+});
+
+test("the host's rules are not among the project's checks", async () => {
+  const { engine } = await engineWith({ files });
+  expect((await engine.checks.load()).names).toEqual([]);
+});
+
+test("a user's profile has its acceptance checks as gates, and one that the project lacks is refused", async () => {
+  const profile = (check) => `---\n{"acceptance": {"checks": ["${check}"]}}\n---\nWork.`;
+  const { run, chat, disk } = await engineWith({
+    files: {
+      ".drydock/checks.json": '{"log": {"exists": ["CHANGES.md"]}}',
+      ".drydock/profiles/strict.md": profile("log"),
+      ".drydock/profiles/odd.md": profile("absent"),
+    },
+    script: [calls(write("a.txt", "a\n"), commit), calls(write("CHANGES.md", "a\n"), commit, finish)],
+  });
+  expect((await run("Go", { profile: "strict" })).status).toBe("completed");
+  expect(callResults(chat)[1].code).toBe("gate.failed");
+  expect(disk.read("CHANGES.md")).toBe("a\n");
+  expect((await run("Go", { profile: "odd" })).failure.code).toBe("contract.invalid");
+});

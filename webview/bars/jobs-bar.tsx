@@ -41,10 +41,15 @@ function Docked({ job }: { job: Job }) {
         {name}
       </span>
       <span class="tag">{phase}</span>
-      <IconButton icon="debug-stop" label={`Abort ${name}`} hint="Abort" onClick={() => act("abortJob", { job: id })} />
+      <IconButton
+        icon="stop-circle"
+        label={`Abort ${name}`}
+        hint="Abort"
+        onClick={() => act("abortJob", { job: id })}
+      />
       <span class="progress muted small">
         <span class="ellipsis grow">{stepOf(job)}</span>
-        <span class="nowrap">{[full, usage && cost(usage)].filter(Boolean).join(" · ")}</span>
+        <span class="nowrap">{[full, typeof usage?.cost === "number" && cost(usage)].filter(Boolean).join(" · ")}</span>
       </span>
     </li>
   );

@@ -196,7 +196,12 @@ export class Subtask {
     if (this.job.repairs >= contract.maxRepairs) throw new Rejection("repair_limit", problems);
     if (this.job.turns >= contract.maxTurns) throw new Rejection("turn_limit", problems);
     const repairs = this.job.repairs + 1;
-    this.record.update({ phase: "repairing", repairs, problems: normalise(problems, CARD_PROBLEM_CHARS) });
+    this.record.update({
+      phase: "repairing",
+      step: "Working on the problems",
+      repairs,
+      problems: normalise(problems, CARD_PROBLEM_CHARS),
+    });
     return [
       `Phase: repair ${repairs} of ${contract.maxRepairs}. Your work was not accepted:`,
       ...problemLines(normalise(problems, resultLimit(model.client.model.contextWindow))),

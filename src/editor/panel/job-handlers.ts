@@ -10,11 +10,9 @@ export const jobHandlers = {
   adoptJob: ({ job }, { chat }) => chat().adopt(job),
 
   async openJobRecord({ job, name }, { chat }) {
-    const bytes = await vscode.workspace.fs.readFile(vscode.Uri.file(chat().jobs.recordFile(job, name)));
-    // A copy, because the transcript also holds the job's draft, and a stray key must not change that.
-    const language = name.endsWith(".md") ? "markdown" : name.endsWith(".jsonl") ? "jsonl" : "plaintext";
-    const content = new TextDecoder().decode(bytes);
-    await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language }));
+    await vscode.window.showTextDocument(vscode.Uri.file(chat().jobs.recordFile(job, name)));
+    // The transcript also holds the job's draft, which a stray key must not change.
+    await vscode.commands.executeCommand("workbench.action.files.setActiveEditorReadonlyInSession");
   },
 } satisfies Partial<Handlers>;
 

@@ -2,7 +2,7 @@ import path from "node:path";
 import * as vscode from "vscode";
 import type { Chat } from "../chat/chat.ts";
 import type { Engine } from "../chat/engine.ts";
-import { DrydockError } from "../protocol/errors.ts";
+import { codeOf, DrydockError } from "../protocol/errors.ts";
 import { below, within } from "../workspace/paths/roots.ts";
 import { versionUri } from "./diff/version-files.ts";
 import type { WorkspaceView } from "./workspace-view.ts";
@@ -45,7 +45,10 @@ async function workspaceFile(
   chat: Chat | undefined,
   file: string,
 ): Promise<vscode.Uri | undefined> {
-  const place = await view.files.locate(file);
+  const place = await view.files.locate(file).catch((error: unknown) => {
+    if (codeOf(error) !== "path.unknown_root") throw error;
+    return { path: path.posix.normalize(file.replaceAll("\\", "/")), stat: undefined };
+  });
   // The model's line numbers are those of its draft.
   if (chat?.draft.changes.some((change) => change.path === place.path && change.kind !== "deleted")) {
     return versionUri({ of: "draft", id: chat.id, side: "after", path: place.path });

@@ -117,7 +117,10 @@ export async function openEditor({
   }
 
   /** Clicks the first row of the open quick pick that has this text. */
-  const pick = (text) => quickInput.locator(".monaco-list-row", { hasText: text }).first().click();
+  async function pick(text) {
+    await quickInput.locator(".monaco-progress-container.active").waitFor({ state: "detached" });
+    await quickInput.locator(".monaco-list-row", { hasText: text }).filter({ visible: true }).first().click();
+  }
 
   /** Runs a command from the palette, by its title: "Drydock: Open Chat". */
   async function command(title) {

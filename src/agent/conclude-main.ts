@@ -4,12 +4,13 @@ import { type CallHost, contextFor } from "../tools/context.ts";
 import { blocksRound } from "../tools/pipeline.ts";
 import { elide, resultLimit } from "../tools/spill.ts";
 import type { AgentSetup } from "./agent-setup.ts";
-import { DriftWatch } from "./drift.ts";
+import { announcesCall, DriftWatch } from "./drift.ts";
 import type { OpenRound } from "./ledger.ts";
 
 /** When the main agent's run is over: at `finish` or a handoff, or at a plain reply that leaves nothing undone. */
 export function concludeMain(host: CallHost): AgentSetup["conclude"] {
   const drift = new DriftWatch();
+  let prompted = false;
   return async (round) => {
     const results = [...round.results.values()];
     const ended = results.find(({ end, handoff }) => end || handoff);
@@ -38,6 +39,10 @@ export function concludeMain(host: CallHost): AgentSetup["conclude"] {
         "commit",
         `Your changes are only in the draft; the user's files do not have them. If they are complete, call ${commit} now. If not, go on, or call ${commit} with discard to drop them.${ask}`,
       );
+    }
+    if (!prompted && announcesCall(textOf(round), host.toolbox.existing)) {
+      prompted = true;
+      return remind("call the tool", "No tool ran, because that was only text. Make the tool call now.");
     }
     const gates = await passSkippedGates(context).catch(asRemark);
     if (gates) return remind("fix a failing gate", gates.text);

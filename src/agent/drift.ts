@@ -3,6 +3,14 @@ import { DrydockError } from "../protocol/errors.ts";
 const MAX_REMINDERS = 20;
 const MAX_IDENTICAL_REPLIES = 3;
 
+const INTENT = /\b(?:I(?:'ll| will| need to| am going to|'m going to)|let me)\b(?! know| explain| show)/i;
+
+/** Whether a plain reply says that it is about to use a tool, as small models do instead of using it. */
+export function announcesCall(reply: string, tools: readonly string[]): boolean {
+  // A name such as "check" is also an ordinary word.
+  return INTENT.test(reply) && tools.some((name) => name.includes("_") && reply.includes(name));
+}
+
 /** Counts the plain replies that came where a call was needed. A new one starts at each resume. */
 export class DriftWatch {
   private reminders = 0;

@@ -100,8 +100,9 @@ function parseTools(fields: Fields): Profile["tools"] {
   }
   const texts = tools.section("descriptions");
   const descriptions = (texts?.keys ?? []).map((tool) => [tool, texts?.text(tool)]).filter(([, text]) => text);
-  refuseUnread(tools, "allow, deny and descriptions");
-  return { ...present({ allow }), deny, descriptions: Object.fromEntries(descriptions) };
+  const omit = tools.list("omit");
+  refuseUnread(tools, "allow, deny, descriptions and omit");
+  return { ...present({ allow, omit }), deny, descriptions: Object.fromEntries(descriptions) };
 }
 
 function toolNames(fields: Fields, key: string): string[] | undefined {

@@ -27,6 +27,8 @@ export const Profile = Type.Object({
     allow: Type.Optional(Names),
     deny: Names,
     descriptions: Type.Record(Type.String(), Type.String()),
+    /** Optional parameters, by name, that the model is not told of. They still work. */
+    omit: Type.Optional(Names),
   }),
   read: Type.Optional(Names),
   write: Type.Optional(Names),

@@ -32,6 +32,7 @@ export class Toolbox {
   readonly entries: ToolEntry[];
   readonly loadable: ToolEntry[];
   private readonly byName: Map<string, ToolEntry>;
+  private readonly omitted: string[];
 
   /** `required` tools are how a role ends its work, so no profile takes them away. */
   constructor(sources: ToolSource[], profile: Profile, required: Tool[] = []) {
@@ -44,6 +45,7 @@ export class Toolbox {
     const implied = ({ name }: ToolEntry) => name === "commit" && drafts && !denies(profile, name);
     const allowed = all.filter((entry) => allows(entry) || implied(entry));
 
+    this.omitted = profile.tools.omit ?? [];
     this.existing = all.map(({ name }) => name);
     this.loadable = allowed.filter(({ name, tool }) => tool.loadable !== undefined && !listsTool(profile, name));
     this.entries = allowed
@@ -71,7 +73,7 @@ export class Toolbox {
     return [...this.entries.filter((entry) => !lazy.has(entry)), ...late].map(({ name, description, parameters }) => ({
       name,
       description,
-      parameters,
+      parameters: without(parameters, this.omitted),
     }));
   }
 
@@ -90,6 +92,13 @@ export class Toolbox {
 
 export function catalogueLine({ name, tool }: ToolEntry): string {
   return `${name}: ${(tool.loadable ?? "").replace(/\s+/g, " ").slice(0, MAX_SUMMARY_CHARS)}`;
+}
+
+function without(schema: object, omitted: string[]): object {
+  const { properties, required = [] } = schema as { properties?: object; required?: string[] };
+  if (!properties || omitted.length === 0) return schema;
+  const kept = Object.entries(properties).filter(([name]) => required.includes(name) || !omitted.includes(name));
+  return { ...schema, properties: Object.fromEntries(kept) };
 }
 
 function denies(profile: Profile, name: string): boolean {

@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { connectEndpoint } from "../../../src/models/endpoint.ts";
 import { ended, engineWith } from "../../support/engine.ts";
 import { calls, commit, finish, promptText, read, toolResults, write } from "../../support/scripted-model.ts";
 
@@ -27,6 +26,14 @@ test("an empty or cut-off reply does not end the run", async () => {
     script: [{ text: "" }, { text: "The answer is", finish: "length" }, { text: "42" }],
   });
   expect([(await run()).status, model.requests.length]).toEqual(["completed", 3]);
+});
+
+test.each([
+  ["Let me look, with search_files.", 2],
+  ["You can call read_file like that. Let me know if it fails.", 1],
+])("the plain reply %j gets %i request(s) in all", async (text, count) => {
+  const { run, model } = await engineWith({ script: [{ text }, { text }] });
+  expect([(await run()).status, model.requests.length]).toEqual(["completed", count]);
 });
 
 test.each([1, 2])("a cycle of %i is warned of at its third time and stopped at its fifth", async (length) => {
@@ -119,15 +126,9 @@ test("usage that the provider does not report is unknown, not zero", async () =>
 });
 
 test("a spending limit ends the run before the next request", async () => {
-  const usage = { prompt_tokens: 600, completion_tokens: 1 };
+  const usage = { prompt_tokens: 600, completion_tokens: 1, cost: 0.6 };
   const script = ["a.txt", "b.txt", "a.txt"].map((file) => ({ ...calls(read(file)), usage }));
-  const open = async (id) => {
-    const connection = connectEndpoint({ id: "priced" }, { baseUrl: model.url }, { id });
-    connection.model.cost = { ...connection.model.cost, input: 1000 };
-    return connection;
-  };
-  const settings = { model: "priced/scripted", spendingLimit: 1 };
-  const { run, model } = await engineWith({ files, script, settings, sources: [{ id: "priced", open }] });
+  const { run, model } = await engineWith({ files, script, settings: { spendingLimit: 1 } });
   expect([(await run()).failure?.code, model.requests.length]).toEqual(["run.spending_limit", 2]);
 });
 

@@ -13,10 +13,13 @@ const tool = (name, more) => ({
   ...more,
 });
 
-test("a small window gets the lean profile", async () => {
-  const { run, chat } = await engineWith({ contextWindow: 16_384 });
+test("a small window gets the lean profile, whose omitted parameters still work", async () => {
+  const script = [calls(read("a.txt", { max_chars: 3 }))];
+  const { run, chat, model } = await engineWith({ files: { "a.txt": "abcdef" }, script, contextWindow: 16_384 });
   await run();
   expect(chat.state.run.profile.name).toBe("lean");
+  expect(JSON.stringify(model.requests[0].tools)).not.toContain("max_chars");
+  expect(callResults(chat)[0].text).toMatch(/^abc\n/);
 });
 
 test("a run keeps the profile that it started with, and a repository's cannot skip the review", async () => {

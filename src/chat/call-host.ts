@@ -48,7 +48,9 @@ export function callHost(
     run: {
       profile,
       review: run.review ?? reviewModeOf(profile, settings().review ?? "ask"),
-      hasUncommittedWork: () => draft.changes.some(({ path }) => transcript.ledger.run?.written.has(path)),
+      // A background job's files may arrive in a run that has no way to commit them.
+      hasUncommittedWork: () =>
+        profile.write?.length !== 0 && draft.changes.some(({ path }) => transcript.ledger.run?.written.has(path)),
       checkResults: () => transcript.state.checks,
       lastCommitChecks: () => transcript.ledger.run?.lastCommitChecks,
       gatesOverridden: () => transcript.state.run?.gatesOverridden === true,

@@ -263,3 +263,13 @@ test("going back past a job that passed before a reload drops its result", async
   await again.jobs.idle();
   expect([drafted(again), again.state.jobs, told(again)]).toEqual([[], [], []]);
 });
+
+test("a read-only run that a result arrives in is not made to commit it", async () => {
+  const hold = gate();
+  const { run, chat } = await team({ parent: [calls(start())], ALPHA: work(hold) });
+  await run();
+  await run("A question", { profile: "ask" });
+  hold.open();
+  await chat.jobs.idle();
+  expect([chat.state.run.status, drafted(chat), told(chat).length]).toEqual(["completed", ["a.txt"], 1]);
+});

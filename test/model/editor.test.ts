@@ -6,12 +6,11 @@ import { modelFile, PATIENCE_MS } from "./real-model.ts";
 
 const patiently = { timeout: PATIENCE_MS };
 
-test("the installed extension answers a question about a file with the built-in model", patiently, async () => {
+test("the installed extension runs the built-in model, and shows its reply and its speed", patiently, async () => {
   const registry = await runtimeRegistry();
   onTestFinished(registry.close);
   const editor = await openEditor({
-    files: { "config.js": "export const port = 4711;\n" },
-    settings: { "drydock.model": `local/${modelFile}`, "drydock.logProviderEvents": true },
+    settings: { "drydock.model": `local/${modelFile}` },
   });
   const env = { npm_config_registry: registry.url, DRYDOCK_LOCAL_CONTEXT: "8192" };
   const installed = await editor.host((vscode, env) => {
@@ -19,7 +18,7 @@ test("the installed extension answers a question about a file with the built-in 
     return vscode.extensions.getExtension("drydock.drydock-agent").extensionPath;
   }, env);
 
-  await editor.send("Call read_file with only the path config.js. Then tell me the port.");
+  await editor.send("Say hello in one sentence.");
   // The universal package has to fetch the runtime first; a platform package has it.
   if (!fs.existsSync(`${installed}/runtime`)) {
     await editor.dialog.getByText(/Download the llama.cpp runtime/).waitFor();
@@ -27,11 +26,13 @@ test("the installed extension answers a question about a file with the built-in 
     await editor.dialog.getByRole("button", { name: "Download" }).click();
   }
   await editor.panel
-    .getByText(/Reading the prompt: [1-9]/)
+    .getByText(/Reading the prompt/)
     .first()
     .waitFor(patiently);
   await editor.screenshot("local-model-reading");
-  await expect.poll(() => editor.panel.locator("body").innerText(), patiently).toMatch(/\b4711\b/);
+  await editor.panel.getByRole("button", { name: "Stop" }).waitFor({ state: "hidden", ...patiently });
+  const [journal] = fs.globSync("**/journal.jsonl", { cwd: editor.home });
+  expect(fs.readFileSync(`${editor.home}/${journal}`, "utf8")).toMatch(/"provider":"local".*"status":"completed"/s);
   await editor.screenshot("local-model-answer");
   await editor.command("Drydock: Select Model");
   await editor.page

@@ -1,6 +1,7 @@
 import type { Problem } from "../../../protocol/checks.ts";
 import { codeOf, DrydockError } from "../../../protocol/errors.ts";
 import type { Draft } from "../../../workspace/draft.ts";
+import type { HostRule } from "../../checks/check.ts";
 import { isPage, packPage } from "./pack-page.ts";
 import { runPage } from "./pages.ts";
 import type { Renderer } from "./renderer.ts";
@@ -8,8 +9,13 @@ import type { Renderer } from "./renderer.ts";
 /** How many of a project's pages are searched for references to the changed files. */
 const MAX_PAGES_SEARCHED = 500;
 
-/** Runs the pages that the draft changes, those that load a file that it changes, and those in `@artifacts/`. */
-export async function checkPages(options: { draft: Draft; signal: AbortSignal }, renderer: Renderer) {
+type Options = Parameters<HostRule>[0];
+
+/**
+ * Runs the pages that the draft changes, those that load a file that it changes, and those in `@artifacts/`. Agents
+ * share that folder, so a submission answers only for what it wrote, and that includes what it has committed since.
+ */
+export async function checkPages(options: Options, renderer: Renderer) {
   const problems: Problem[] = [];
   for (const path of await affectedPages(options)) {
     const { faults } = await runPage(renderer, path, options);
@@ -18,14 +24,20 @@ export async function checkPages(options: { draft: Draft; signal: AbortSignal },
   return problems;
 }
 
-async function affectedPages({ draft, signal }: { draft: Draft; signal: AbortSignal }): Promise<Set<string>> {
-  const changed = draft.changes.map(({ path }) => path);
-  const pages = new Set(await pagesBelow(draft, "@artifacts"));
+async function affectedPages({ draft, signal, submission }: Options): Promise<Set<string>> {
+  const written = (submission?.calls ?? []).flatMap(({ result: { detail } }) =>
+    detail?.kind === "diff" ? detail.path : [],
+  );
+  const changed = [...draft.changes.map(({ path }) => path), ...written];
+  const artifacts = await pagesBelow(draft, "@artifacts");
+  // A command's writes are not on record, so after one any artifact may be the agent's.
+  const pages = new Set(!submission || submission.calls.some(({ name }) => name === "shell") ? artifacts : []);
   for (const path of changed.filter(isPage)) if ((await draft.locate(path)).stat) pages.add(path);
   if (changed.every(isPage)) return pages;
 
   const { entries } = await draft.list({ glob: "**/*.{html,htm}", limit: MAX_PAGES_SEARCHED, signal });
-  for (const { path } of entries.filter((entry) => !entry.directory && !pages.has(entry.path))) {
+  const others = [...artifacts, ...entries.flatMap(({ path, directory }) => (directory ? [] : path))];
+  for (const path of others.filter((other) => !pages.has(other))) {
     signal.throwIfAborted();
     // A page that the draft leaves alone and that cannot be packed is not the draft's fault.
     const packed = await packPage(draft, path).catch((error: unknown) =>

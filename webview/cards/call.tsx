@@ -152,7 +152,7 @@ export function Reads({ name, items }: { name: string; items: Item[] }) {
           item.kind === "call" ? (
             <CallCard key={item.key} item={item} />
           ) : (
-            item.kind === "reply" && <Reply key={item.key} item={item} />
+            item.kind === "reply" && <Reply key={item.key} name={item.key} item={item} />
           ),
         )}
       </div>

@@ -9,7 +9,6 @@ import { CallCard, Reads } from "./call.tsx";
 import { CommitCard } from "./commit.tsx";
 import { End } from "./end.tsx";
 import { JobCard } from "./job.tsx";
-import { Live } from "./live.tsx";
 import { QuestionCard } from "./question.tsx";
 import { QuizCard } from "./quiz.tsx";
 import { Race } from "./race.tsx";
@@ -18,12 +17,12 @@ import { ReviewCard } from "./review.tsx";
 import { UserMessage } from "./user-message.tsx";
 
 /** Every kind of item gets its card here, and every kind of request below. The compiler insists on both. */
-export function Card({ row }: { row: Row }): preact.VNode {
+export function Card({ row, name }: { row: Row; name: string }): preact.VNode {
   switch (row.kind) {
     case "user":
       return <UserMessage item={row} />;
     case "reply":
-      return <Reply item={row} />;
+      return <Reply name={name} item={row} />;
     case "call":
       return <CallCard item={row} />;
     case "reads":
@@ -46,7 +45,7 @@ export function Card({ row }: { row: Row }): preact.VNode {
     case "end":
       return <End item={row} />;
     case "live":
-      return <Live />;
+      return <Reply name={name} />;
   }
 }
 

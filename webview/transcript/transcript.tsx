@@ -37,7 +37,7 @@ export function Transcript() {
               const row = rows[index] as Row;
               return (
                 <div key={key} ref={list.measureElement} data-index={index} class={`row row-${row.kind}`}>
-                  <RowView key={row.key} row={row} />
+                  <RowView name={key} row={row} />
                 </div>
               );
             })}
@@ -55,9 +55,9 @@ export function Transcript() {
 
 const LIVE: Row = { kind: "live", key: "live" };
 
-function RowView({ row }: { row: Row }) {
+function RowView({ row, name }: { row: Row; name: string }) {
   const [error] = useErrorBoundary();
-  const card = useMemo(() => <Card row={row} />, [row]);
+  const card = useMemo(() => <Card row={row} name={name} />, [row]);
   return error ? <p class="muted">This part of the chat could not be shown. Export the chat to read it.</p> : card;
 }
 

@@ -13,8 +13,12 @@ export const historyHandlers = {
   newChat: async (_, { surface, engine }) => surface.show((await engine()).newChat()),
   openChat: async ({ id }, { surface, engine }) => surface.show(await (await engine()).chat(id)),
   openInTab: ({ id }, { host }) => host.openInTab(id),
-  renameChat: async ({ id, title }, { engine }) => (await (await engine()).chat(id)).rename(title),
   fork: async ({ seq }, { chat, surface }) => surface.show(await chat().fork(seq)),
+
+  async renameChat({ id, title }, { engine, host }) {
+    await (await (await engine()).chat(id)).rename(title);
+    host.listChanged();
+  },
 
   async deleteChat({ id }, caller) {
     const engine = await caller.engine();

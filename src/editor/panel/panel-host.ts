@@ -41,6 +41,7 @@ export class PanelHost {
   private readonly viewAttached = new vscode.EventEmitter<Surface>();
   /** Chats that work, wait for the user, or have failed while out of sight. */
   private readonly active = new Map<string, Chat>();
+  private readonly listedStatus = new WeakMap<Chat, ReturnType<typeof statusOf>>();
   private readonly attention = new Attention((chat) => this.revealChat(chat));
   private readonly disposables: vscode.Disposable[] = [this.attention, this.viewAttached];
   private watched?: Engine;
@@ -151,6 +152,10 @@ export class PanelHost {
     this.active.delete(id);
     for (const surface of this.surfaces) if (surface.chat?.id === id) surface.show(engine.newChat());
     this.refresh();
+    this.listChanged();
+  }
+
+  listChanged(): void {
     this.broadcast({ type: "chatsChanged" });
   }
 
@@ -191,9 +196,12 @@ export class PanelHost {
 
   private notice(chat: Chat, updates: ChatUpdate[]): void {
     if (!updates.some(({ type }) => NOTABLE.has(type))) return;
-    this.active.set(chat.id, chat);
+    const status = statusOf(chat);
+    if (status) this.active.set(chat.id, chat);
     this.refresh();
-    this.broadcast({ type: "chatsChanged" });
+    // Listing reads every journal, so merely opening a chat must not cause it.
+    if (status !== this.listedStatus.get(chat)) this.listChanged();
+    this.listedStatus.set(chat, status);
   }
 
   private attach(frame: vscode.WebviewView | vscode.WebviewPanel, chatId?: string): Surface {

@@ -1,21 +1,19 @@
 import { useEffect } from "preact/hooks";
 import type { ItemOf, Run } from "../../src/protocol/chat-state.ts";
 import { Icon } from "../controls/icon.tsx";
-import { Markdown } from "../markdown/markdown.tsx";
 import { usePanel, useRedraw } from "../store.ts";
 import { readPartialCall } from "../transcript/partial-call.ts";
 import { isShown } from "../transcript/rows.ts";
 import { describeCall } from "./describe-call.ts";
 import { DiffLines } from "./diff.tsx";
 import { Output } from "./output.tsx";
-import { Thinking } from "./reply.tsx";
 
 const STREAMED_LINES = 10;
 /** A running call is among the last items; the rest of a long chat need not be searched on every update. */
 const RECENT_ITEMS = 50;
 
-/** The reply as it streams, or else what the run is busy with. */
-export function Live() {
+/** The calls that are streaming, or else what the run is busy with. */
+export function Progress() {
   const streaming = usePanel(({ chat }) => chat.streaming);
   const retry = usePanel(({ chat }) => chat.run?.retry);
   const activity = usePanel(({ chat }) => chat.activity);
@@ -42,17 +40,9 @@ export function Live() {
   }
   return (
     <>
-      {streaming.map(({ part, text, name }, index) => {
-        if (part === "call") return <StreamingCall key={index} name={name ?? ""} json={text} />;
-        if (part === "thinking") return <Thinking key={index} name="live" text={text} busy={!streaming[index + 1]} />;
-        return (
-          text.trim() && (
-            <div key={index} class="reply">
-              <Markdown text={text} />
-            </div>
-          )
-        );
-      })}
+      {streaming.map(
+        ({ part, text, name = "" }, index) => part === "call" && <StreamingCall key={index} name={name} json={text} />,
+      )}
       {activity && <p class="muted small">{activity}</p>}
     </>
   );

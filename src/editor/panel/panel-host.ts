@@ -5,8 +5,8 @@ import type { Engine } from "../../chat/engine.ts";
 import { codeOf, messageOf } from "../../protocol/errors.ts";
 import type { ChatUpdate } from "../../protocol/events.ts";
 import type { Composition, HostMessage, Setup } from "../../protocol/messages.ts";
-import type { Settings } from "../../protocol/settings.ts";
 import type { EditorActions } from "../editor-actions.ts";
+import { readSettings } from "../settings.ts";
 import { Attention, statusOf } from "./attention.ts";
 import { loadPage } from "./page.ts";
 import { Surface } from "./surface.ts";
@@ -112,8 +112,8 @@ export class PanelHost {
   }
 
   get model(): string | undefined {
-    const settings = vscode.workspace.getConfiguration("drydock");
-    return settings.get<Settings["roles"]>("roles")?.main?.model || settings.get<string>("model") || undefined;
+    const { roles, model } = readSettings().settings;
+    return roles?.main?.model || model || undefined;
   }
 
   async sendSetup(): Promise<void> {

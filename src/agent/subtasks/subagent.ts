@@ -1,11 +1,11 @@
 import path from "node:path";
 import type { DraftPatch } from "../../protocol/changes.ts";
-import { DrydockError } from "../../protocol/errors.ts";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { Profile } from "../../protocol/profile.ts";
 import type { Usage } from "../../protocol/usage.ts";
 import { writeAtomic } from "../../storage/files.ts";
 import { JOURNAL_FORMAT } from "../../storage/journal.ts";
-import type { CallHost } from "../../tools/context.ts";
+import { type CallHost, contextFor } from "../../tools/context.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { Toolbox, type ToolSource } from "../../tools/toolbox.ts";
 import type { Draft, Mount, Scope } from "../../workspace/draft.ts";
@@ -13,11 +13,13 @@ import type { AgentSetup } from "../agent-setup.ts";
 import { textOf } from "../conclude-main.ts";
 import { DriftWatch } from "../drift.ts";
 import type { Ending } from "../ending.ts";
+import type { OpenRound } from "../ledger.ts";
 import { activateRules } from "../library-use.ts";
 import type { RoleModel } from "../model-access.ts";
 import { readPrompt, systemPrompt } from "../prompts.ts";
 import { runRounds } from "../runner.ts";
 import { Transcript } from "../transcript.ts";
+import { bareArguments } from "./bare-arguments.ts";
 import type { JobHost, Order } from "./job-host.ts";
 import type { JobRecord } from "./job-record.ts";
 import { TRANSCRIPT } from "./kept-draft.ts";
@@ -75,6 +77,7 @@ export class Subagent {
   readonly draft: Draft;
   private readonly dir: string;
   private setup?: AgentSetup;
+  private drift = new DriftWatch();
   private last?: AgentResult;
 
   constructor(
@@ -99,6 +102,7 @@ export class Subagent {
     const { model, profile, signal } = this.casting;
     signal.throwIfAborted();
     const started = performance.now();
+    this.drift = new DriftWatch();
     const resumed = this.setup !== undefined;
     this.setup ??= await this.setUp(message);
     const { ref, model: facts } = model.client;
@@ -170,32 +174,41 @@ export class Subagent {
     const id = `${record.job.id}-${name}`;
     transcript.emit({ type: "chat.created", format: JOURNAL_FORMAT, id });
     record.update({ records: [...record.job.records, `${name}/prompt.md`, `${name}/${TRANSCRIPT}`] });
-    let drift = new DriftWatch();
+    const callHost = this.callHost(toolbox);
     return {
       name: id,
       transcript,
       model,
       access: { ...access, sessionId: `${access.sessionId}-${id}` },
       system,
-      host: this.callHost(toolbox),
+      host: callHost,
       installDir,
       repair,
       beforeRequest,
-      async conclude(round) {
-        const end = [...round.results.values()].find((result) => result.end)?.end;
-        if (end) drift = new DriftWatch();
-        if (end) return { status: "completed", ...end };
-        if (round.calls.length > 0) return undefined;
-        try {
-          drift.see(textOf(round), ending.name);
-        } catch {
-          throw new DrydockError("model.tool_call_required", `The model would not call ${ending.name}.`);
-        }
-        const text = `Nobody reads a plain reply. Go on by calling tools, and call ${ending.name} when you are done.`;
-        transcript.emit({ type: "note", topic: "drift", text });
-        return undefined;
-      },
+      conclude: (round) => this.conclude(round, callHost),
     };
+  }
+
+  private async conclude(round: OpenRound, host: CallHost): Promise<Ending | undefined> {
+    const { ending, role } = this.casting;
+    const end = [...round.results.values()].find((result) => result.end)?.end;
+    if (end || round.calls.length > 0) return end && { status: "completed", ...end };
+
+    let text = `Nobody reads a plain reply. Go on by calling tools, and call ${ending.name} when you are done.`;
+    const bare = this.job.host.repair ? bareArguments(textOf(round), ending) : undefined;
+    // A submission is checked whatever its form. A verdict among other words may be a quotation.
+    if (bare && (role === "subagent" || !bare.lead)) {
+      const output = await ending.run(bare.args, contextFor(host)).catch((error) => ({ text: messageOf(error), end }));
+      if (output.end) return { status: "completed", ...output.end };
+      text = output.text;
+    }
+    try {
+      this.drift.see(textOf(round), ending.name);
+    } catch {
+      throw new DrydockError("model.tool_call_required", `The model would not call ${ending.name}.`);
+    }
+    host.emit({ type: "note", topic: "drift", text });
+    return undefined;
   }
 
   private callHost(toolbox: Toolbox): CallHost {

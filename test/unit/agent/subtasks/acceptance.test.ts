@@ -318,3 +318,19 @@ test("adopting a draft that overlaps later edits changes nothing, and it can sti
   expect(disk.read("a.txt")).toBe("bad\n");
   await expect(chat.adopt(id)).rejects.toMatchObject({ code: "job.nothing_kept" });
 });
+
+test("arguments written without their call count, but not a verdict that is unread or quoted", async () => {
+  const yes = '{"accepted": true}';
+  const { run, chat, seen } = await team({
+    parent: once({ review: true }),
+    ALPHA: [calls(write("a.txt", "x\n")), { text: 'I have submitted it.\n\n{\n  "summary": "Wrote it."\n}' }],
+    reviewer: [
+      { text: yes },
+      calls(read("a.txt")),
+      { text: `The file says:\n${yes}` },
+      { text: `\`\`\`json\n${yes}\n\`\`\`` },
+    ],
+  });
+  await run();
+  expect([jobsOf(chat), seen.reviewer.length]).toMatchObject([[{ phase: "accepted", summary: "Wrote it." }], 4]);
+});

@@ -1,4 +1,3 @@
-import fs from "node:fs";
 import { expect, test } from "vitest";
 import { openEditor } from "../support/editor.ts";
 import { calls, commit, edit, finish, toolResults } from "../support/scripted-model.ts";
@@ -22,12 +21,10 @@ test("a gate turns back a wrong edit in a monorepo, and the right one is green b
   const file = "packages/maths/index.js";
   const editor = await openEditor({
     files: workspaces,
+    links: { "node_modules/maths": "packages/maths" },
     script: [calls(edit(file, "a - b", "a * b"), commit), calls(edit(file, "a * b", "a + b"), commit), calls(finish)],
   });
   const { disk, panel, model } = editor;
-  fs.mkdirSync(disk.at("node_modules"));
-  fs.symlinkSync(disk.at("packages/maths"), disk.at("node_modules/maths"), "junction");
-
   await editor.send("Make the tests pass");
   await editor
     .button(/^(Allow|Run)/)
@@ -45,6 +42,11 @@ test("a gate turns back a wrong edit in a monorepo, and the right one is green b
   await editor.command("Drydock: Open Terminal in Draft");
   await editor.inTerminal(`node -p "'sum is ' + require('maths').sum(20, 22)"`, "sum is 42");
   await editor.screenshot("draft-terminal");
+
+  const stale = panel.getByRole("region", { name: "Review" }).getByText("stale");
+  expect(await stale.count()).toBe(0);
+  await editor.type("packages/app/test.js", 2, "// more");
+  await stale.waitFor();
 
   await editor.button("Accept all").click();
   await panel.getByText("All done.").first().waitFor();

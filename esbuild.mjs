@@ -70,6 +70,7 @@ const webview = {
   entryPoints: [
     { in: "webview/main.tsx", out: "main" },
     { in: "webview/tools/runtime/headless.ts", out: "headless" },
+    { in: "webview/tools/runtime/live.ts", out: "live" },
   ],
   plugins: [webviewTools],
   outdir: "dist/webview",
@@ -78,10 +79,20 @@ const webview = {
   loader: { ".ttf": "file", ".tiny.js": "text" },
 };
 
+/** What other extensions load in their own webviews, to provide tools from there. */
+const webviewClient = {
+  entryPoints: ["webview/tools/runtime/client.ts"],
+  outfile: "dist/webview-client/drydock.js",
+  bundle: true,
+  minify: true,
+  target: "es2023",
+};
+
 fs.rmSync("dist", { recursive: true, force: true });
-await Promise.all([activation, host, webview].map((options) => esbuild.build(options)));
+await Promise.all([activation, host, webview, webviewClient].map((options) => esbuild.build(options)));
 fs.copyFileSync("node_modules/@silvia-odwyer/photon-node/photon_rs_bg.wasm", "dist/photon_rs_bg.wasm");
 fs.copyFileSync("node_modules/@hyzyla/pdfium/dist/pdfium.wasm", "dist/pdfium.wasm");
+fs.copyFileSync("src/editor/api/drydock.d.ts", "dist/drydock.d.ts");
 
 const cli = "dist/cli.js";
 if (fs.existsSync(cli)) {

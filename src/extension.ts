@@ -1,5 +1,7 @@
 // All that activation loads. It registers stand-ins, and the first one that is used loads the rest of Drydock.
 import * as vscode from "vscode";
+import { Contributions } from "./editor/api/contributions.ts";
+import type { DrydockApi } from "./editor/api/drydock.d.ts";
 import type { App } from "./editor/app.ts";
 import { TerminalOutput } from "./editor/context/terminal-output.ts";
 import { lazyFileSystem, VERSION_SCHEME } from "./editor/diff/lazy-file-system.ts";
@@ -7,9 +9,11 @@ import { fixActions } from "./editor/fix-actions.ts";
 
 let loading: Promise<App> | undefined;
 
-export function activate(context: vscode.ExtensionContext): void {
+export function activate(context: vscode.ExtensionContext): DrydockApi {
+  const contributions = new Contributions();
   const terminal = new TerminalOutput();
-  const app = () => (loading ??= import("./editor/app.ts").then(({ App }) => new App(context, terminal)));
+  const app = () =>
+    (loading ??= import("./editor/app.ts").then(({ App }) => new App(context, terminal, contributions)));
   const commands: { command: string }[] = context.extension.packageJSON.contributes.commands;
 
   context.subscriptions.push(
@@ -36,6 +40,7 @@ export function activate(context: vscode.ExtensionContext): void {
       providedCodeActionKinds: [vscode.CodeActionKind.QuickFix],
     }),
   );
+  return contributions.api(context.extensionUri);
 }
 
 export async function deactivate(): Promise<void> {

@@ -9,8 +9,12 @@ import "./styles/jobs.css";
 import "./styles/composer.css";
 import "./styles/pages.css";
 import { render } from "preact";
+import tools from "webview-tools";
 import { App } from "./app.tsx";
+import { vscode } from "./bridge.ts";
 import { connect } from "./connect.ts";
+import { serveTools } from "./tools/runtime/serve.ts";
 
+serveTools(vscode, tools);
 connect();
 render(<App />, document.body);

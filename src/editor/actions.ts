@@ -18,6 +18,8 @@ export function editorActions(app: App, terminal: TerminalOutput): EditorActions
   }
 
   return {
+    openPage: async (chat, path) =>
+      (await import("./webview-tools/live-page.ts")).openLivePage(chat, path, vscode.Uri.file(app.installDir)),
     openDraftDiff: (chat, path) => openDiff({ of: "draft", id: chat.id, path }),
     openJobDiff: (chat, job, path) => openDiff({ of: "job", id: `${chat.id}/${job}`, path }),
     openCommitDiff: (id, path) => openDiff({ of: "commit", id, path }),

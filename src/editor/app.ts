@@ -9,6 +9,8 @@ import type { Settings } from "../protocol/settings.ts";
 import { drydockHome } from "../storage/home.ts";
 import { findRipgrep } from "../workspace/ripgrep.ts";
 import { editorActions } from "./actions.ts";
+import { connectContributions } from "./api/connect.ts";
+import type { Contributions } from "./api/contributions.ts";
 import { editorBuffers } from "./buffers.ts";
 import { logEntry } from "./chat-log.ts";
 import { watchFreshness } from "./check-freshness.ts";
@@ -62,6 +64,7 @@ export class App {
   constructor(
     private readonly context: vscode.ExtensionContext,
     terminal: TerminalOutput,
+    private readonly contributions: Contributions,
   ) {
     const { home } = this;
     this.installDir = context.extensionPath;
@@ -74,7 +77,12 @@ export class App {
     ];
     this.setup = new ModelSetup(context.secrets, () => this.settings, this.sources);
     this.actions = editorActions(this, terminal);
-    const panel = new PanelHost({ context, engine: () => this.engine(), actions: this.actions });
+    const panel = new PanelHost({
+      context,
+      engine: () => this.engine(),
+      actions: this.actions,
+      attached: (frame) => contributions.addWebview(frame),
+    });
     this.panel = panel;
     this.mcpInputs = new McpInputs(context.secrets);
     this.commands = {
@@ -158,6 +166,7 @@ export class App {
     const view = new WorkspaceView(engine.workspace);
     const failed = (error: unknown) => this.logError(error);
     engine.addProvider({ source: "editor", tools: async () => languageTools(view) });
+    connectContributions(this.contributions, engine, (text) => this.warn(text));
     engine.onUpdate((chat, updates) => this.follow(engine, chat, updates));
     context.subscriptions.push(
       new LibraryProblems(engine, home, { changed: () => this.panel.settingsChanged(), failed }),

@@ -27,6 +27,8 @@ export interface EditorActions {
   showUndoConflict(commitId: string | undefined, paths: string[]): Promise<void>;
   /** With a chat, its drafted files and its mounts can be opened too. Lines count from 1. */
   openFile(path: string, line?: number, chat?: Chat): Promise<void>;
+  /** Runs an HTML page of the draft in a tab. */
+  openPage(chat: Chat, path: string): Promise<void>;
   insertAtCursor(text: string): Promise<void>;
   selectModel(): Promise<void>;
   setApiKey(provider?: string): Promise<void>;

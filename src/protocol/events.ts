@@ -58,6 +58,8 @@ export const CallDetail = Type.Union([
   Type.Object({ kind: Type.Literal("diff"), path: Type.String(), hunks: Type.Array(Hunk) }),
   Type.Object({ kind: Type.Literal("checks"), results: Type.Array(CheckResult) }),
   Type.Object({ kind: Type.Literal("page"), path: Type.String() }),
+  /** The result's images are what the call was for, so they show at once. */
+  Type.Object({ kind: Type.Literal("picture"), path: Type.Optional(Type.String()) }),
   Grade,
 ]);
 export type CallDetail = Static<typeof CallDetail>;

@@ -82,6 +82,7 @@ export const Methods = {
   resolveMention: Type.Object({ id: Name }, strict),
   resolveDrop: Type.Object({ uri: Name }, strict),
   openFile: Type.Object({ path: Name, line: Type.Optional(Type.Integer({ minimum: 1 })) }, strict),
+  openPage: Type.Object({ path: Name }, strict),
   insert: Type.Object({ text: Type.String() }, strict),
   copy: Type.Object({ text: Type.String() }, strict),
   act: Type.Object(

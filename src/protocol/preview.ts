@@ -43,3 +43,6 @@ export interface Jobs {
   "draw-svg": { args: { svg: string }; result: Picture };
   "draw-diagram": { args: { source: string }; result: Picture & { type: string } };
 }
+
+/** A view that answers with this code has done nothing, so the call may go elsewhere. */
+export const DECLINED = "webview.declined";

@@ -8,7 +8,7 @@ function message<const T extends string, P extends TProperties>(drydock: T, fiel
 export const ToolDeclaration = Type.Object({
   name: Type.String({ minLength: 1 }),
   description: Type.String(),
-  parameters: Type.Unknown(),
+  parameters: Type.Optional(Type.Unknown()),
   /** It changes nothing, so a call needs no approval. */
   readOnly: Type.Optional(Type.Boolean()),
   /** A job for a tool of the host. The model is not offered it. */
@@ -32,6 +32,3 @@ export type ToView =
   | { drydock: "cancel"; id: string }
   /** `url` is a data: URL. */
   | { drydock: "file"; session: string; request: number; url?: string; error?: string };
-
-/** A view that answers with this code has done nothing, so the call may go elsewhere. */
-export const DECLINED = "webview.declined";

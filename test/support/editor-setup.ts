@@ -24,7 +24,9 @@ export default async function setup({ provide, config }) {
   const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "drydock-editor-")));
   if (!process.env.DRYDOCK_TEST_VSIX) build();
   const extensions = [process.env.DRYDOCK_TEST_VSIX ?? packVsix({ dir })];
-  for (const name of config.name === "bench" ? ["editor-driver", "empty-extension"] : ["editor-driver"]) {
+  for (const name of config.name === "bench"
+    ? ["editor-driver", "empty-extension"]
+    : ["editor-driver", "tool-extension"]) {
     extensions.push(path.join(dir, `${name}.vsix`));
     vsce(path.join(root, "test/fixtures", name), extensions.at(-1), ["--skip-license"]);
   }

@@ -15,6 +15,7 @@ import { Diff } from "./diff.tsx";
 import { Counts } from "./files.tsx";
 import { ChatImage } from "./image.tsx";
 import { Output } from "./output.tsx";
+import { isRendered, Rendered } from "./rendered.tsx";
 import { Reply } from "./reply.tsx";
 
 type CallItem = ItemOf<"call">;
@@ -53,6 +54,7 @@ export function CallCard({ item }: { item: CallItem }) {
           <Checks results={result.detail.results} />
         </div>
       )}
+      {result && isRendered(result) && <Rendered result={result} />}
       {result?.code === "gate.failed" && <GateOverride item={item} />}
     </>
   );
@@ -76,9 +78,8 @@ function CallBody({ item: { call, result } }: { item: CallItem }) {
       {diff && diff.hunks.flatMap((hunk) => hunk.lines).length >= PREVIEW_LINES && (
         <p class="muted small">Only the first {PREVIEW_LINES} lines are shown here. The review shows them all.</p>
       )}
-      {result?.images?.map(({ path }) => (
-        <ChatImage key={path} path={path} label="Image from the tool" />
-      ))}
+      {!isRendered(result) &&
+        result?.images?.map(({ path }) => <ChatImage key={path} path={path} label="Image from the tool" />)}
       {call.repairs && call.repairs.length > 0 && <p class="muted small">Repaired: {call.repairs.join("; ")}</p>}
     </>
   );

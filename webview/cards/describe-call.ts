@@ -26,6 +26,9 @@ const LOOKS = new Map<string, Look>([
   ["quiz", ["mortar-board", "Preparing a quiz", "Quizzed", ""]],
   ["topics", ["mortar-board", "Going over your topics", "Went over your topics", ""]],
   ["delegate", ["type-hierarchy-sub", "Delegating", "Delegated", "task"]],
+  ["preview_html", ["browser", "Previewing", "Previewed", "path"]],
+  ["render_svg", ["file-media", "Rendering", "Rendered", "path"]],
+  ["render_diagram", ["type-hierarchy", "Drawing a diagram", "Drew a diagram", "path"]],
   ["load_tools", ["tools", "Loading", "Loaded", "names"]],
 ]);
 
@@ -44,7 +47,13 @@ export function describeCall(name: string, args: Record<string, unknown>, succee
   const given = Array.isArray(value) ? value.join(", ") : typeof value === "string" ? value : "";
   const path = argument === "path" && name !== "list_files" && given ? given : undefined;
   const subject = given || (name === "list_files" ? String(args.glob ?? "files") : name === "check" ? "the draft" : "");
-  return { icon, verb: succeeded ? done : doing, subject: subject + lineRange(args), path, known: true };
+  return {
+    icon,
+    verb: succeeded ? done : doing,
+    subject: subject + lineRange(args),
+    path,
+    known: !args.probe && !args.source,
+  };
 }
 
 function lineRange({ start_line: start, line_count: count }: Record<string, unknown>): string {

@@ -25,6 +25,7 @@ export const editorHandlers = {
   resolveMention: ({ id }, { actions }) => actions.resolveMention(id),
   resolveDrop: ({ uri }, caller) => chipOf(vscode.Uri.parse(uri, true), caller),
   openFile: ({ path, line }, { actions, chat }) => actions.openFile(path, line, chat()),
+  openPage: ({ path }, { actions, chat }) => actions.openPage(chat(), path),
   insert: ({ text }, { actions }) => actions.insertAtCursor(text),
   copy: ({ text }) => vscode.env.clipboard.writeText(text),
 } satisfies Partial<Handlers>;

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
+import { stageHead } from "../../tools/providers/preview/stage-head.ts";
 
 /** Loads the panel into a webview that can run our bundle and reach nothing else. */
 export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, place: "view" | "tab"): void {
@@ -16,11 +17,13 @@ export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, plac
     "base-uri 'none'",
     "form-action 'none'",
   ];
-  webview.options = { enableScripts: true, enableForms: false, enableCommandUris: false, localResourceRoots: [root] };
+  // Previewed pages inherit the leave to have forms; the policy keeps any from being sent.
+  webview.options = { enableScripts: true, enableForms: true, enableCommandUris: false, localResourceRoots: [root] };
   webview.html = `<!doctype html>
 <html lang="en" data-place="${place}">
 <head>
 <meta charset="utf-8">
+${stageHead(webview.cspSource)}
 <meta http-equiv="Content-Security-Policy" content="${policy.join("; ")}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Drydock</title>

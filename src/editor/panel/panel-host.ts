@@ -31,6 +31,8 @@ interface PanelOptions {
   /** Rejects with `workspace.none` while no folder is open. */
   engine(): Promise<Engine>;
   actions: EditorActions;
+  /** Hears of each webview that shows a chat. */
+  attached(frame: vscode.WebviewView | vscode.WebviewPanel): void;
 }
 
 /** The side bar's view and the editor tabs that show chats. */
@@ -215,6 +217,7 @@ export class PanelHost {
       if (this.focused === surface) this.focused = undefined;
       this.refresh();
     });
+    this.options.attached(frame);
     loadPage(frame.webview, context.extensionUri, "reveal" in frame ? "tab" : "view");
     return surface;
   }

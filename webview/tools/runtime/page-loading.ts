@@ -23,7 +23,8 @@ export function loadFromDraft(origin: string): void {
   }
 
   addEventListener("message", (event: MessageEvent<ToPage | null>) => {
-    if (event.source !== stage || event.data?.drydock !== "file") return;
+    // The stage runs no script of its own, so its parent is the sender.
+    if (event.source !== stage.parent || event.data?.drydock !== "file") return;
     event.stopImmediatePropagation();
     waiting.get(event.data.request)?.(event.data);
     waiting.delete(event.data.request);

@@ -1,4 +1,3 @@
-import { codeOf, messageOf } from "../../../src/protocol/errors.ts";
 import type { FromView, ToolDeclaration, ToView } from "../../../src/protocol/webview-tools.ts";
 
 export interface CallContext {
@@ -36,7 +35,9 @@ export function serve(tools: WebviewTool[], post: (message: FromView) => void): 
       if (!tool) throw new Error(`This view has no tool called ${name}.`);
       post({ drydock: "result", id, value: await tool.run(args as never, { signal: abort.signal, readFile }) });
     } catch (error) {
-      post({ drydock: "result", id, error: { code: codeOf(error) ?? "tool.failed", message: messageOf(error) } });
+      const { code, message = error } = (error ?? {}) as { code?: unknown; message?: unknown };
+      const fault = { code: typeof code === "string" ? code : "tool.failed", message: String(message) };
+      post({ drydock: "result", id, error: fault });
     } finally {
       running.delete(id);
     }

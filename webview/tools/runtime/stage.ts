@@ -1,6 +1,5 @@
 import { DrydockError } from "../../../src/protocol/errors.ts";
-import { PAGE_POLICY, VIEWPORT } from "../../../src/protocol/preview.ts";
-import { DECLINED } from "../../../src/protocol/webview-tools.ts";
+import { DECLINED, PAGE_POLICY, VIEWPORT } from "../../../src/protocol/preview.ts";
 
 const POLICY = Object.entries(PAGE_POLICY)
   .map((entry) => entry.join(" "))

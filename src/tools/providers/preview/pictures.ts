@@ -33,6 +33,7 @@ export async function renderSvg(args: { path: string }, context: ToolContext, re
     text: lines.join("\n"),
     code: missing.length > 0 ? "preview.load_failed" : undefined,
     images: [Buffer.from(png, "base64")],
+    detail: { kind: "picture", path },
     paths: [path],
   };
 }
@@ -68,7 +69,13 @@ export async function renderDiagram(
       code = error.code;
     }
   }
-  return { text: lines.join("\n"), code, images, paths: file && [file.path] };
+  return {
+    text: lines.join("\n"),
+    code,
+    images,
+    detail: { kind: "picture", path: file?.path },
+    paths: file && [file.path],
+  };
 }
 
 async function readText(draft: Draft, file: string): Promise<{ path: string; text: string }> {

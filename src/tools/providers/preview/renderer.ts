@@ -1,7 +1,6 @@
 import path from "node:path";
 import { codeOf, DrydockError } from "../../../protocol/errors.ts";
-import type { Jobs } from "../../../protocol/preview.ts";
-import { DECLINED } from "../../../protocol/webview-tools.ts";
+import { DECLINED, type Jobs } from "../../../protocol/preview.ts";
 import { Browser } from "../browser/browser.ts";
 import { findBrowser } from "../browser/find-browser.ts";
 import { openToolTab } from "../browser/tool-tab.ts";

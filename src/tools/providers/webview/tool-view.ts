@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { Value } from "@sinclair/typebox/value";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
-import { DECLINED, FromView, type ToolDeclaration, type ToView } from "../../../protocol/webview-tools.ts";
+import { DECLINED } from "../../../protocol/preview.ts";
+import { FromView, type ToolDeclaration, type ToView } from "../../../protocol/webview-tools.ts";
 
 export const CALL_TIMEOUT_MS = 60_000;
 
@@ -43,7 +44,8 @@ export class ToolView {
     const id = randomUUID();
     const call = { ...Promise.withResolvers<unknown>(), read };
     const late = `The view did not answer in ${this.timeoutMs / 1000} s`;
-    const timer = setTimeout(() => this.abandon(id, unknownOutcome("webview.timeout", late)), this.timeoutMs);
+    const expire = () => this.abandon(id, unknownOutcome("webview.timeout", late));
+    const timer = Number.isFinite(this.timeoutMs) ? setTimeout(expire, this.timeoutMs) : undefined;
     const stop = () => this.abandon(id, signal.reason);
     signal.addEventListener("abort", stop);
     this.calls.set(id, call);

@@ -115,7 +115,9 @@ describe("pictures", { timeout: 90_000 }, () => {
 
   test("renders an SVG with the images that it refers to, and says when nothing shows", async () => {
     const wide = (inside) => `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 400 100">${inside}</svg>`;
-    const drawn = await svg(wide('<image href="b.png" width="50" height="50"/>'), { "b.png": await picture(8, 8) });
+    const drawn = await svg(wide('<image href="b.png" width="50" height="50"/>'), {
+      "b.png": picture(8, 8).get_bytes(),
+    });
     expect([drawn.text, sizeOf(drawn.images[0])]).toEqual(["Rendered a.svg, 400 by 100.", [800, 200]]);
     expect((await svg(wide('<circle cx="900" r="5"/>'))).text).toContain("Nothing shows");
   });

@@ -1,0 +1,77 @@
+import { DrydockError } from "../../protocol/errors.ts";
+import { approve } from "../approval.ts";
+import type { Approvals } from "../commands/approvals.ts";
+import { schemaFault } from "../repair/validate.ts";
+import type { Tool, ToolContext, ToolOutput } from "../tool.ts";
+
+const RULE = "extension-tool";
+const DEFAULT_TIMEOUT_MS = 60_000;
+
+/** A tool as another extension or a webview declares it. Nothing about it is taken on trust but its effect. */
+export interface OutsideTool {
+  source: string;
+  name: string;
+  description: string;
+  parameters: unknown;
+  effect: "read" | "draft" | "host";
+  timeoutMs?: number;
+  /** Throws if a call could not run now, which spares the user a question. */
+  ready?(): void;
+  run(args: unknown, context: ToolContext): unknown;
+}
+
+/** Makes them loadable tools that ask before they reach outside the draft. `notify` hears of those left out. */
+export function outsideTools(declared: OutsideTool[], approvals: Approvals, notify: (text: string) => void): Tool[] {
+  return declared.flatMap((tool): Tool[] => {
+    const { source, name, description, effect, timeoutMs = DEFAULT_TIMEOUT_MS } = tool;
+    const given = tool.parameters ?? {};
+    const parameters = { type: "object", properties: {}, ...given };
+    const fault = schemaFault(given) ?? (parameters.type === "object" ? undefined : 'its type must be "object".');
+    if (fault) {
+      notify(`The tool ${name} of ${source} is left out, because its schema cannot be used: ${fault}`);
+      return [];
+    }
+    const run = async (args: unknown, context: ToolContext) => {
+      tool.ready?.();
+      if (effect === "host") await approveCall(tool, args, approvals, context);
+      return outputOf(await tool.run(args, context));
+    };
+    const loadable = description.trim().split(/(?<=[.!?])\s|\n/)[0];
+    return [{ source, name, description, parameters, effect, timeoutMs, loadable, run }];
+  });
+}
+
+async function approveCall({ source, name }: OutsideTool, args: unknown, approvals: Approvals, context: ToolContext) {
+  const rule = JSON.stringify([source, name]);
+  // An answer stands, even if a rule has been added since the question was put.
+  if (!context.recall(rule) && (await approvals.has(RULE, rule))) return;
+  const choice = await approve(context.ask, rule, {
+    kind: "approval",
+    topic: "tool",
+    title: `Call this tool of ${source}?`,
+    subject: `${name} ${JSON.stringify(args, null, 2)}`,
+    note: "It acts outside the draft, so Undo cannot take back what it does.",
+    choices: [
+      { id: "once", label: "Allow" },
+      { id: "always", label: "Always allow this tool" },
+    ],
+  });
+  if (choice === "always") await approvals.add(RULE, rule, `${source}: ${name}`);
+}
+
+/** Only text and images are taken, so that no result can end the run or pose as a check. */
+function outputOf(value: unknown): ToolOutput {
+  const { text, images = [] } = (typeof value === "object" ? (value ?? {}) : {}) as {
+    text?: unknown;
+    images?: unknown;
+  };
+  if (typeof text !== "string") return { text: (typeof value === "string" ? value : JSON.stringify(value)) || "Done." };
+  const bytes = [images].flat().map(bytesOf);
+  return { text: text || (bytes.length > 0 ? "The result is an image." : "Done."), images: bytes };
+}
+
+function bytesOf(image: unknown): Uint8Array {
+  if (image instanceof Uint8Array) return image;
+  if (typeof image === "string") return Buffer.from(image.slice(image.indexOf(",") + 1), "base64");
+  throw new DrydockError("tool.bad_result", "This tool ran, but gave an image that is neither bytes nor a data: URL.");
+}

@@ -61,7 +61,7 @@ export function briefOf({ task, contract: { schemas, checks, review, maxTurns } 
 
 export function artifactsOf(transcript: Transcript): string[] {
   const written = callsOf(transcript).flatMap(({ result: { detail } }) =>
-    detail && "path" in detail ? detail.path : [],
+    detail && "path" in detail ? (detail.path ?? []) : [],
   );
   return [...new Set(written.filter((path) => path.startsWith("@artifacts/")))];
 }

@@ -12,12 +12,19 @@ export function Rendered({ result: { detail, images = [] } }: { result: CallResu
       ))}
       {detail?.kind === "page" && (
         <div class="buttons">
-          <Button title={`Open ${detail.path} as it is now`} onClick={() => act("openPage", { path: detail.path })}>
-            Open page
-          </Button>
+          <OpenPage path={detail.path} />
         </div>
       )}
     </div>
+  );
+}
+
+/** Runs an HTML page of the draft or of `@artifacts/` in an editor tab. */
+export function OpenPage({ path }: { path: string }) {
+  return (
+    <Button title={`Open ${path} as it is now`} onClick={() => act("openPage", { path })}>
+      Open page
+    </Button>
   );
 }
 

@@ -61,6 +61,7 @@ export class ServersView implements vscode.TreeDataProvider<Row>, vscode.Disposa
       id: config.name,
       label: config.name,
       description: label + count,
+      accessibilityInformation: { label: `${config.name}: ${label}${count}` },
       tooltip: [problem, config.file].filter(Boolean).join("\n"),
       iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
       collapsibleState: this.getChildren(row).length > 0 ? Collapsed : None,
@@ -105,5 +106,9 @@ export class ServersView implements vscode.TreeDataProvider<Row>, vscode.Disposa
 }
 
 function line(text: string, icon: string, tooltip = text): vscode.TreeItem {
-  return Object.assign(new vscode.TreeItem(text), { tooltip, iconPath: new vscode.ThemeIcon(icon) });
+  return Object.assign(new vscode.TreeItem(text), {
+    tooltip,
+    iconPath: new vscode.ThemeIcon(icon),
+    accessibilityInformation: { label: text },
+  });
 }

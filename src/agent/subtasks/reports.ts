@@ -13,7 +13,7 @@ const CAUSES: Record<Exclude<StopReason, "accepted">, string> = {
 };
 
 export function problemLines(problems: Problem[]): string[] {
-  return problems.map(({ path, code, message }) => `- ${path ? `${path}: ` : ""}${message} (${code})`);
+  return problems.map(({ path, code, message }) => `- [${code}] ${path ? `${path}: ` : ""}${message}`);
 }
 
 /** A background job's id and the start of its task. */

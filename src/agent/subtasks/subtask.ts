@@ -205,7 +205,9 @@ export class Subtask {
     return [
       `Phase: repair ${repairs} of ${contract.maxRepairs}. Your work was not accepted:`,
       ...problemLines(normalise(problems, resultLimit(model.client.model.contextWindow))),
-      "Your draft is kept. Fix these problems in it, then call submit again.",
+      this.job.files.length > 0 && !problems.every(({ code }) => code.startsWith("schema."))
+        ? "Saying that it is fixed changes nothing. First change the files with your tools. Only then call submit again."
+        : "Fix these problems, then call submit again.",
     ].join("\n");
   }
 

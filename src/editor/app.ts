@@ -198,7 +198,8 @@ export class App {
   }
 
   private showRecoveries({ workspace: { recovered } }: Engine): void {
-    for (const note of recovered.slice(this.recoveriesShown)) this.warn(note);
+    // A notification without a button is cut to one line.
+    for (const note of recovered.slice(this.recoveriesShown)) this.warn(note, { "Show Log": () => this.log.show() });
     this.recoveriesShown = recovered.length;
   }
 

@@ -1,13 +1,7 @@
-import type { Api, AssistantMessage, Model, TranscriptContext } from "@earendil-works/pi-ai";
-import { AssistantMessageEventStream } from "@earendil-works/pi-ai/utils/event-stream";
+import type { Api, Model, TranscriptContext } from "@earendil-works/pi-ai";
 import * as vscode from "vscode";
-import {
-  emptyReply,
-  type ModelListing,
-  type ModelSource,
-  type ModelStreamOptions,
-  NO_PRICE,
-} from "../../models/model-client.ts";
+import { type ModelListing, type ModelSource, type ModelStreamOptions, NO_PRICE } from "../../models/model-client.ts";
+import { ReplyBuilder } from "../../models/reply-builder.ts";
 import { DrydockError, type Failure, messageOf } from "../../protocol/errors.ts";
 import { toRequest } from "./editor-request.ts";
 
@@ -64,9 +58,9 @@ export const editorModels: ModelSource = {
     return {
       model,
       stream(context, options) {
-        const out = new AssistantMessageEventStream();
-        void relay(chat, model, context, options, out);
-        return out;
+        const reply = new ReplyBuilder(model);
+        void relay(chat, model, context, options, reply);
+        return reply.events;
       },
     };
   },
@@ -77,69 +71,36 @@ async function relay(
   model: Model<Api>,
   context: TranscriptContext,
   options: ModelStreamOptions,
-  out: AssistantMessageEventStream,
+  reply: ReplyBuilder,
 ): Promise<void> {
-  const reply = emptyReply(model);
+  if (options.signal?.aborted) return reply.abort();
   const cancellation = new vscode.CancellationTokenSource();
-  // Ends the stream at once: VS Code does not pass a cancellation on to a provider that has begun to reply.
+  // Ends the reply at once: VS Code does not pass a cancellation on to a provider that has begun to reply.
   const stop = () => {
     cancellation.cancel();
-    out.push({ type: "error", reason: "aborted", error: { ...reply, stopReason: "aborted" } });
+    reply.abort();
   };
-  if (options.signal?.aborted) return stop();
   options.signal?.addEventListener("abort", stop);
   try {
     const { messages, tools } = toRequest(context, model.input.includes("image"));
     const justification = "Drydock uses the model that you chose to work on your requests.";
     const response = await chat.sendRequest(messages, { tools, justification }, cancellation.token);
-    out.push({ type: "start", partial: reply });
+    let calls = 0;
     for await (const part of response.stream) {
-      if (cancellation.token.isCancellationRequested) return;
+      if (reply.ended) return;
       await options.onProviderStreamEvent?.(part, model);
-      if (part instanceof vscode.LanguageModelTextPart) addText(reply, part.value, out);
-      else if (part instanceof vscode.LanguageModelToolCallPart) addCall(reply, part, out);
+      if (part instanceof vscode.LanguageModelTextPart) reply.text(part.value);
+      else if (part instanceof vscode.LanguageModelToolCallPart) {
+        reply.call(calls++, { id: part.callId, name: part.name }, JSON.stringify(part.input ?? {}));
+      }
     }
-    endText(reply, out);
-    const reason = reply.content.some(({ type }) => type === "toolCall") ? "toolUse" : "stop";
-    out.push({ type: "done", reason, message: { ...reply, stopReason: reason } });
+    reply.finish(false);
   } catch (error) {
-    const failed = {
-      ...reply,
-      stopReason: "error",
-      errorMessage: messageOf(error),
-      failure: refusal(error, chat),
-    } as const;
-    out.push({ type: "error", reason: "error", error: failed });
+    reply.fail(messageOf(error), refusal(error, chat));
   } finally {
     options.signal?.removeEventListener("abort", stop);
     cancellation.dispose();
   }
-}
-
-function addText(partial: AssistantMessage, delta: string, out: AssistantMessageEventStream): void {
-  let block = partial.content.at(-1);
-  if (block?.type !== "text") {
-    block = { type: "text", text: "" };
-    out.push({ type: "text_start", contentIndex: partial.content.push(block) - 1, partial });
-  }
-  block.text += delta;
-  out.push({ type: "text_delta", contentIndex: partial.content.length - 1, delta, partial });
-}
-
-function endText(partial: AssistantMessage, out: AssistantMessageEventStream): void {
-  const block = partial.content.at(-1);
-  if (block?.type !== "text") return;
-  out.push({ type: "text_end", contentIndex: partial.content.length - 1, content: block.text, partial });
-}
-
-function addCall(partial: AssistantMessage, part: vscode.LanguageModelToolCallPart, out: AssistantMessageEventStream) {
-  endText(partial, out);
-  const delta = JSON.stringify(part.input ?? {});
-  const toolCall = { type: "toolCall", id: part.callId, name: part.name, arguments: JSON.parse(delta) } as const;
-  const contentIndex = partial.content.push(toolCall) - 1;
-  out.push({ type: "toolcall_start", contentIndex, partial });
-  out.push({ type: "toolcall_delta", contentIndex, delta, partial });
-  out.push({ type: "toolcall_end", contentIndex, toolCall, partial });
 }
 
 /** The failures that the API names. Any other is classified by its text, like a provider's. */

@@ -6,7 +6,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { openEditor } from "../test/support/editor.ts";
 import { installDir } from "../test/support/scratch.ts";
-import { calls, edit, read } from "../test/support/scripted-model.ts";
+import { calls, edit, read, write } from "../test/support/scripted-model.ts";
 
 const sample = path.join(installDir, "test/fixtures/sample-project");
 const files = Object.fromEntries(
@@ -150,4 +150,32 @@ test("questions, streaming, failures and the list of chats", { timeout: 600_000 
   await button("All chats").click();
   await panel.getByRole("list", { name: "Chats" }).waitFor();
   await state("chats");
+});
+
+test("a command that waits on a larger review", { timeout: 600_000 }, async () => {
+  const table = "| Code | Takes off |\n| --- | ---: |\n| `CREW` | 10% |\n| `HARBOUR` | 25% |";
+  const { panel, button, state, ...editor } = await studio({
+    script: [
+      {
+        text: `These are the codes:\n\n${table}\n\n1. Add them.\n2. List the files:\n   \`\`\`sh\n   ls src\n   \`\`\``,
+        ...calls(
+          write("src/pricing/seasonal/discount-codes-by-harbour.js", "export const codes = { CREW: 10 };\n".repeat(30)),
+          edit("src/cart.js", "list of", "frozen list of"),
+          edit("src/receipt.js", "Total:", "To pay:"),
+          ["run_command", { command: "ls src" }],
+        ),
+      },
+      { hold: new Promise(() => {}) },
+    ],
+  });
+  await editor.send("Add discount codes.");
+  await panel.getByRole("checkbox", { name: "Include src/cart.js" }).click();
+  await state("command");
+  await button("Accept selected").click();
+  await expect.poll(() => editor.model.requests.length).toBe(2);
+  await button("Stop").click();
+  await button("Ran ls src").click();
+  await button("Undo file src/receipt.js").click();
+  await button("Redo").waitFor();
+  await state("stopped");
 });

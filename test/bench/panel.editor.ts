@@ -116,7 +116,7 @@ test("a chat of 5,000 messages with a 10 MB output", { timeout: 600_000 }, async
     return (await devtools.send("Runtime.getHeapUsage")).usedSize / MB;
   }
 
-  /** From the click on a chat that the extension has not read yet, to the frame after its last row appears. */
+  /** From the click on a chat to the frame after its last row appears. */
   async function open(title) {
     await editor.command("Drydock: Show Chat History");
     return panel.getByRole("button", { name: new RegExp(`^${title}`) }).evaluate(async (row, end) => {
@@ -131,19 +131,24 @@ test("a chat of 5,000 messages with a 10 MB output", { timeout: 600_000 }, async
 
   const emptyHeap = await heap();
   await open("warm-up");
-  const times = { short: [], long: [] };
+  const times = { short: [], long: [], again: [] };
   for (let copy = 0; copy < COPIES; copy++) {
     for (const size of ["short", "long"]) times[size].push(await open(`${size} ${copy}`));
   }
+  for (let copy = 0; copy < COPIES; copy++) times.again.push(await open(`long ${copy}`));
   await button("Ran npm test").last().click();
   await button("Open the whole output").waitFor();
 
   await editor.message.fill("Go on");
+  // Playwright's own searches of the page would count as tasks, so the page itself watches for the end.
+  const input = await editor.message.elementHandle();
+  await input.focus();
   const tasks = await traceTasks(devtools, async () => {
-    await editor.message.press("Enter");
-    // Polling with a locator would put its own tasks in the trace.
-    await sleep(STREAM_SECONDS * 1000);
-    await editor.ended("Streamed to the end.");
+    await page.keyboard.press("Enter");
+    await input.evaluate(async () => {
+      const ended = () => document.querySelector(".transcript").textContent.includes("Streamed to the end.");
+      while (!ended() || document.querySelector(".row-live")) await new Promise((next) => setTimeout(next, 500));
+    });
   });
 
   await conversation.evaluate(async (element) => {
@@ -160,6 +165,7 @@ test("a chat of 5,000 messages with a 10 MB output", { timeout: 600_000 }, async
   console.log(
     [
       `Opening: ${short.toFixed(0)} ms for 50 messages, ${long.toFixed(0)} ms for 5,000: ${(long / short).toFixed(2)} times (target: under 3)`,
+      `Opening a long chat again: ${median(times.again).toFixed(0)} ms`,
       `Longest task while streaming: ${tasks.processor.toFixed(0)} ms of processor time, ${tasks.elapsed.toFixed(0)} ms elapsed (target: 50)`,
       `Heap with every message loaded: ${fullHeap.toFixed(0)} MB, ${(fullHeap - emptyHeap).toFixed(0)} MB more than with an empty chat (target: 100)`,
       `Rows in the page: ${rows}`,

@@ -11,7 +11,9 @@ import type { OpenRound } from "./ledger.ts";
 export function concludeMain(host: CallHost): AgentSetup["conclude"] {
   const drift = new DriftWatch();
   let prompted = false;
+  let hasCalled = false;
   return async (round) => {
+    hasCalled ||= round.calls.length > 0;
     const results = [...round.results.values()];
     const ended = results.find(({ end, handoff }) => end || handoff);
     if (ended) return { status: "completed", summary: ended.end?.summary };
@@ -40,7 +42,7 @@ export function concludeMain(host: CallHost): AgentSetup["conclude"] {
         `Your changes are only in the draft; the user's files do not have them. If they are complete, call ${commit} now. If not, go on, or call ${commit} with discard to drop them.${ask}`,
       );
     }
-    if (!prompted && announcesCall(textOf(round), host.toolbox.existing)) {
+    if (!prompted && announcesCall(textOf(round), host.toolbox.existing, hasCalled)) {
       prompted = true;
       return remind("call the tool", "No tool ran, because that was only text. Make the tool call now.");
     }

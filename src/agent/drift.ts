@@ -4,11 +4,13 @@ const MAX_REMINDERS = 20;
 const MAX_IDENTICAL_REPLIES = 3;
 
 const INTENT = /\b(?:I(?:'ll| will| need to| am going to|'m going to)|let me)\b(?! know| explain| show)/i;
+const LOOKING = new RegExp(`${INTENT.source} (?:first |now )?(?:look|check|read|search|inspect|open)\\b`, "i");
 
 /** Whether a plain reply says that it is about to use a tool, as small models do instead of using it. */
-export function announcesCall(reply: string, tools: readonly string[]): boolean {
+export function announcesCall(reply: string, tools: readonly string[], hasCalled: boolean): boolean {
   // A name such as "check" is also an ordinary word.
-  return INTENT.test(reply) && tools.some((name) => name.includes("_") && reply.includes(name));
+  const namesTool = tools.some((name) => name.includes("_") && reply.includes(name));
+  return (namesTool && INTENT.test(reply)) || (!hasCalled && LOOKING.test(reply));
 }
 
 /** Counts the plain replies that came where a call was needed. A new one starts at each resume. */

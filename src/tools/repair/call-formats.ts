@@ -15,14 +15,14 @@ type Found = Omit<WrittenCall, "source">;
 export type Block = { calls: WrittenCall[]; end: number };
 
 const OPENERS = [
-  "<(?:\\w+:)?(?:tool_calls?|function_calls?|tool_use)>",
+  "<(?:\\w+:)?(?:tool_calls?|function_calls?|tool_use|tools)>",
   "<\\|(?:tool_call|python_tag|tool_calls_section_begin|tool_call_begin)\\|>",
   "<｜tool▁calls?▁begin｜>(?:function<｜tool▁sep｜>)?",
   "\\[TOOL_(?:CALLS|REQUEST)\\]",
   "(?:<\\|start\\|>assistant)?<\\|channel\\|>\\w+ to=",
 ].join("|");
 const CLOSERS = [
-  "</(?:\\w+:)?(?:tool_calls?|function_calls?|tool_use|function|invoke)>",
+  "</(?:\\w+:)?(?:tool_calls?|function_calls?|tool_use|tools|function|invoke)>",
   "<\\|(?:/tool_call|tool_call_end|tool_calls_section_end|eom_id|eot_id|im_end|call)\\|>",
   "<｜tool▁calls?▁end｜>",
   "\\[END_TOOL_REQUEST\\]",

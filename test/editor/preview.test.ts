@@ -53,16 +53,29 @@ test("the agent previews a page, sees its error and fixes it, and the user plays
 });
 
 test("a call that a reload cuts short has an unknown outcome, and is not sent again", async () => {
+  const reachOut = ({ headers }) => {
+    const fetched = `await fetch("http://${headers.host}/v1/models", { mode: "no-cors" }).catch(() => "refused")`;
+    return calls(
+      preview("a.html", `[${fetched}, await (async () => parent.parent.document)().catch(() => "refused")]`),
+    );
+  };
   const editor = await openEditor({
     files: { "a.html": "<p>Waiting</p>" },
-    script: [calls(preview("a.html", "new Promise(() => {})")), calls(preview("a.html", "6 * 7")), calls(finish)],
+    script: [calls(preview("a.html", "new Promise(() => {})")), reachOut, calls(finish)],
   });
   await editor.send("Preview it");
   await editor.panel.frameLocator("#stage").frameLocator("iframe").getByText("Waiting").waitFor({ state: "attached" });
   await editor.host((vscode) => vscode.commands.executeCommand("workbench.action.webview.reloadWebviewAction"));
   await editor.panel.getByText("All done.").first().waitFor();
   expect(lastResult(editor, 1)).toMatch(/^.*The view was reloaded during this call: outcome unknown/);
-  expect(lastResult(editor, 2)).toContain("Probe: 42");
+  expect(lastResult(editor, 2)).toContain('Probe: ["refused","refused"]');
+
+  // The looser policy of previews must not reach the panel itself.
+  const ranInline = await editor.panel.locator("body").evaluate((body) => {
+    body.append(Object.assign(document.createElement("script"), { textContent: "window.ranInline = true" }));
+    return "ranInline" in window;
+  });
+  expect(ranInline).toBe(false);
 });
 
 test("another extension contributes a host tool, a webview tool, a skill and a check", async () => {

@@ -75,6 +75,10 @@ export function watchPage(path: string, probe: string): void {
     }
   }
 
+  addEventListener("beforeunload", () => {
+    report("errors", "The page reloaded or went to another address, which a preview cannot follow.");
+    tell({ kind: "done" });
+  });
   addEventListener("load", async () => {
     tell({ kind: "loaded" });
     await pause(settleMs);

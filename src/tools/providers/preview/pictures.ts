@@ -61,7 +61,7 @@ export async function renderDiagram(
     const label = sources.length > 1 ? `Diagram ${index + 1}: ` : "";
     try {
       const { png, type } = (await renderer.run("draw-diagram", { source }, { signal })).result;
-      lines.push(`${label}The diagram (${type}) is valid, and the user can see it.`);
+      lines.push(`${label}The diagram (${type}) is valid.`);
       images.push(Buffer.from(png, "base64"));
     } catch (error) {
       if (!(error instanceof DrydockError) || error.code !== "diagram.invalid") throw error;

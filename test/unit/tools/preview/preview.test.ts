@@ -102,6 +102,11 @@ describe("preview_html", { timeout: 90_000 }, () => {
     expect((await page({ "a.html": "<p>" }, "6 * 7")).text).toContain("Probe: 42");
   });
 
+  test("says so when a page leaves for another address", async () => {
+    const { text } = await page({ "a.html": "<p>" }, 'location.href = "b.html"; await new Promise(() => {})');
+    expect(text).toContain("went to another address");
+  });
+
   test("stops when asked, and refuses what is not a page", async () => {
     const files = { "a.html": "<script>while (true);</script>", "a.js": "" };
     await expect(call("preview_html", { path: "a.html" }, files, AbortSignal.timeout(700))).rejects.toThrow(/abort/);

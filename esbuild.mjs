@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import * as esbuild from "esbuild";
+import { noticesFor } from "./scripts/notices.mjs";
 
 if (Number.parseInt(process.versions.node, 10) < 22) {
   throw new Error(
@@ -15,11 +16,10 @@ const workers = fs
   .map((file) => ({ in: path.join("src", file), out: path.basename(file, ".ts") }));
 
 const shared = { bundle: true, splitting: true, format: "esm", minify: true, metafile: true, logLevel: "warning" };
-const present = (entries) => entries.filter((entry) => fs.existsSync(entry.in));
 
 const host = {
   ...shared,
-  entryPoints: present([{ in: "src/editor/app.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers]),
+  entryPoints: [{ in: "src/editor/app.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers],
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   platform: "node",
@@ -35,7 +35,7 @@ const host = {
 // Activation reads this one small file. It is CommonJS because VS Code loads an ES module through a loader thread,
 // which alone takes several times as long as activating an empty extension.
 const activation = {
-  entryPoints: present([{ in: "src/extension.ts", out: "extension" }]),
+  entryPoints: [{ in: "src/extension.ts", out: "extension" }],
   outdir: "dist",
   outExtension: { ".js": ".cjs" },
   bundle: true,
@@ -89,13 +89,15 @@ const webviewClient = {
 };
 
 fs.rmSync("dist", { recursive: true, force: true });
-await Promise.all([activation, host, webview, webviewClient].map((options) => esbuild.build(options)));
+const results = await Promise.all([activation, host, webview, webviewClient].map((options) => esbuild.build(options)));
 fs.copyFileSync("node_modules/@silvia-odwyer/photon-node/photon_rs_bg.wasm", "dist/photon_rs_bg.wasm");
 fs.copyFileSync("node_modules/@hyzyla/pdfium/dist/pdfium.wasm", "dist/pdfium.wasm");
 fs.copyFileSync("src/editor/api/drydock.d.ts", "dist/drydock.d.ts");
 
+const bundled = results.flatMap(({ metafile }) => Object.values(metafile?.outputs ?? {}));
+const sources = bundled.flatMap(({ inputs }) => Object.keys(inputs).filter((file) => inputs[file].bytesInOutput > 0));
+fs.writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor(sources));
+
 const cli = "dist/cli.js";
-if (fs.existsSync(cli)) {
-  fs.writeFileSync(cli, fs.readFileSync(cli, "utf8").replace(/^(#!.*\n)?/, "#!/usr/bin/env node\n"));
-  fs.chmodSync(cli, 0o755);
-}
+fs.writeFileSync(cli, `#!/usr/bin/env node\n${fs.readFileSync(cli, "utf8")}`);
+fs.chmodSync(cli, 0o755);

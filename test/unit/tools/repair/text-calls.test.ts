@@ -18,6 +18,7 @@ test.each([
   `<function=read_file>${args}</function>`,
   '<function_calls>\n<invoke name="read_file">\n<parameter name="path">a.txt</parameter>\n</invoke>\n</function_calls>',
   "<tool_call>read_file\n<arg_key>path</arg_key>\n<arg_value>a.txt</arg_value>\n</tool_call>",
+  `<tools>\n{"type":"function","function":${json}}\n</tools>`,
   `[TOOL_CALLS] [${json}]`,
   `[TOOL_CALLS]read_file[ARGS]${args}`,
   `<|python_tag|>{"name":"read_file","parameters":${args}}<|eom_id|>`,

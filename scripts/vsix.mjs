@@ -2,6 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { readJson, root, run } from "./toolchain.mjs";
 
+export const MAX_UNIVERSAL_MB = 6;
+
 export const build = () => run(process.execPath, ["esbuild.mjs"]);
 
 /** Packs the built extension and returns the file. With a `target` such as linux-x64 it holds the local model runtime. */
@@ -18,6 +20,13 @@ export function packVsix({ target, dir = root } = {}) {
   const file = path.join(dir, `${[name, target, version].filter(Boolean).join("-")}.vsix`);
   fs.mkdirSync(dir, { recursive: true });
   vsce(root, file, ["--ignoreFile", ignoreFile, ...(target ? ["--target", target] : [])]);
+  const mb = fs.statSync(file).size / 1e6;
+  if (!target && mb > MAX_UNIVERSAL_MB) {
+    fs.rmSync(file);
+    throw new Error(
+      `The universal .vsix would be ${mb.toFixed(2)} MB, over the limit of ${MAX_UNIVERSAL_MB} MB. Look in dist/ for what has grown.`,
+    );
+  }
   return file;
 }
 

@@ -1,6 +1,5 @@
 // Counts the model requests that four ways of dealing with a failed subtask take, through the real engine.
 // The model is scripted and the faults are planted, so the figures describe the mechanism and no real model.
-// Run: node --experimental-transform-types test/bench/subtasks.ts
 import { Engine } from "../../src/chat/engine.ts";
 import { findRipgrep } from "../../src/workspace/ripgrep.ts";
 import { delegate, submit } from "../support/cast.ts";

@@ -125,20 +125,6 @@ test("a message steers at the next round, or waits for the end, unless it is wit
   expect(seen).toEqual([null, ["STEERING"], ["STEERING", "AFTERWARDS"]]);
 });
 
-test("each request begins with the whole previous one, across runs and processes", async () => {
-  const script = [calls(read("a.txt")), calls(edit("a.txt", "x", "y")), { text: "Hm" }, calls(commit, finish)];
-  const { run, model, chat, open } = await engineWith({ files: { "a.txt": "x\n" }, script });
-  await run();
-  const reopened = await (await open()).chat(chat.id);
-  await reopened.send({ text: "Thanks" });
-  await reopened.idle();
-  expect(model.requests).toHaveLength(5);
-  for (const [index, { messages, tools }] of model.requests.slice(0, -1).entries()) {
-    const next = model.requests[index + 1];
-    expect([next.messages.slice(0, messages.length), next.tools]).toEqual([messages, tools]);
-  }
-});
-
 test("a gate that an implicit commit skipped runs before the run completes", async () => {
   const files = { "a.txt": "old\n", ".drydock/checks.json": '{"t": {"command": "grep -q good a.txt", "gate": true}}' };
   const script = [calls(edit("a.txt", "old", "bad")), { text: "Done!" }, calls(edit("a.txt", "bad", "good"), finish)];

@@ -17,8 +17,16 @@ const workers = fs
 
 const shared = { bundle: true, splitting: true, format: "esm", minify: true, metafile: true, logLevel: "warning" };
 
+/** pdf.js is large, so the worker that extracts text loads the copy with which the webview draws pages. */
+const onePdfJs = {
+  name: "one-pdfjs",
+  setup: (build) =>
+    build.onResolve({ filter: /^unpdf\/pdfjs$/ }, () => ({ path: "./webview/pdfjs.js", external: true })),
+};
+
 const host = {
   ...shared,
+  plugins: [onePdfJs],
   entryPoints: [{ in: "src/editor/app.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers],
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -69,10 +77,13 @@ const webview = {
   ...shared,
   entryPoints: [
     { in: "webview/main.tsx", out: "main" },
+    { in: "unpdf/pdfjs", out: "pdfjs" },
     { in: "webview/tools/runtime/headless.ts", out: "headless" },
     { in: "webview/tools/runtime/live.ts", out: "live" },
   ],
   plugins: [webviewTools],
+  // The WebAssembly image decoders of pdf.js, which the panel may not run.
+  external: ["./pdfjs-jbig2.mjs", "./pdfjs-openjpeg.mjs"],
   outdir: "dist/webview",
   platform: "browser",
   target: "es2023",
@@ -91,7 +102,6 @@ const webviewClient = {
 fs.rmSync("dist", { recursive: true, force: true });
 const results = await Promise.all([activation, host, webview, webviewClient].map((options) => esbuild.build(options)));
 fs.copyFileSync("node_modules/@silvia-odwyer/photon-node/photon_rs_bg.wasm", "dist/photon_rs_bg.wasm");
-fs.copyFileSync("node_modules/@hyzyla/pdfium/dist/pdfium.wasm", "dist/pdfium.wasm");
 fs.copyFileSync("src/editor/api/drydock.d.ts", "dist/drydock.d.ts");
 
 const bundled = results.flatMap(({ metafile }) => Object.values(metafile?.outputs ?? {}));

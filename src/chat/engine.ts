@@ -75,7 +75,7 @@ export class Engine {
         ...[listFilesTool, searchFilesTool, readFileTool, editFileTool, writeFileTool],
         ...[...shell.tools, ...commands.tools, checkTool],
         ...[commitTool, finishTool, askUserTool, loadToolsTool, planTool],
-        ...specialistTools,
+        ...specialistTools(this.preview),
         ...this.preview.tools,
       ],
       providers: new Set([new WebTools(options, approvals), this.mcp]),

@@ -41,6 +41,8 @@ export interface Picture {
 export interface Jobs {
   "run-page": { args: PackedPage & { probe?: string; timeoutMs: number }; result: PageReport };
   "draw-svg": { args: { svg: string }; result: Picture };
+  /** `pdf` is base64, and `page` counts from 1. */
+  "draw-pdf": { args: { pdf: string; page: number }; result: Pick<Picture, "png"> };
   "draw-diagram": { args: { source: string }; result: Picture & { type: string } };
 }
 

@@ -1,10 +1,9 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import { approveSecret } from "../built-in/read-file.ts";
 import { isPdf } from "../media/formats.ts";
-import { inWorker } from "../media/in-worker.ts";
 import { pdfPages } from "../media/pdf.ts";
+import type { Renderer } from "../providers/preview/renderer.ts";
 import type { ToolContext, ToolOutput } from "../tool.ts";
-import type { PageJob } from "./pdf-page.worker.ts";
 
 const MAX_HITS = 40;
 const HITS_PER_PAGE = 3;
@@ -51,12 +50,17 @@ export async function pdfSearch(args: { path: string; query: string }, context: 
   return { text: lines.filter(Boolean).join("\n"), paths: [path] };
 }
 
-export async function pdfPage({ path: file, page }: { path: string; page: number }, context: ToolContext) {
+export async function pdfPage(
+  { path: file, page }: { path: string; page: number },
+  context: ToolContext,
+  renderer: Renderer,
+): Promise<ToolOutput> {
   const { path, bytes } = await openPdf(file, context);
   // For its refusals: an encrypted or damaged file, or a page past the end.
   const { totalPages } = await pdfPages(bytes, { first: page, last: 0 }, context.signal);
-  const image = await inWorker<Uint8Array>("pdf-page", { bytes, page } satisfies PageJob, context.signal);
-  return { text: `Page ${page} of ${totalPages} of ${path}.`, images: [image], paths: [path] };
+  const job = { pdf: Buffer.from(bytes).toString("base64"), page };
+  const { png } = (await renderer.run("draw-pdf", job, { signal: context.signal })).result;
+  return { text: `Page ${page} of ${totalPages} of ${path}.`, images: [Buffer.from(png, "base64")], paths: [path] };
 }
 
 async function openPdf(file: string, context: ToolContext): Promise<{ path: string; bytes: Uint8Array }> {

@@ -1,5 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
-import { defineTool } from "../tool.ts";
+import type { Preview } from "../providers/preview/preview.ts";
+import { defineTool, type Tool } from "../tool.ts";
 
 const QuizArgs = Type.Object({
   kind: Type.Unsafe<"predict" | "check">({ type: "string", enum: ["predict", "check"] }),
@@ -17,11 +18,11 @@ const TopicsArgs = Type.Object({
 });
 export type TopicsArgs = Static<typeof TopicsArgs>;
 
-/** The decoders keep their own time. */
+/** The decoder and the renderer keep their own time. */
 const pdfTool = { effect: "read", onlyIfNamed: true, timeoutMs: Number.POSITIVE_INFINITY } as const;
 
 /** Only a profile that names these gets them, and their code is loaded at the first call. */
-export const specialistTools = [
+export const specialistTools = (preview: Preview): Tool[] => [
   defineTool({
     name: "quiz",
     description:
@@ -53,6 +54,6 @@ export const specialistTools = [
     description: "See one page of a PDF (from 1) as an image: for a figure, a table, a formula or a scan.",
     parameters: Type.Object({ path: Type.String(), page: Type.Integer({ minimum: 1 }) }),
     ...pdfTool,
-    run: async (args, context) => (await import("./pdf-tools.ts")).pdfPage(args, context),
+    run: async (args, context) => (await import("./pdf-tools.ts")).pdfPage(args, context, await preview.renderer()),
   }),
 ];

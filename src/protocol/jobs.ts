@@ -57,6 +57,8 @@ export const Job = Type.Object({
   files: Type.Array(FileChange),
   /** What it wrote under `@artifacts/`. */
   artifacts: Type.Array(Type.String()),
+  /** The last render of each of its drawings. */
+  pictures: Type.Optional(Type.Array(Type.Object({ path: Type.String(), mimeType: Type.String() }))),
   /** The prompts, transcripts and outcomes of its agents, relative to the job's folder. */
   records: Type.Array(Type.String()),
   /** How this model has done on this contract before. */

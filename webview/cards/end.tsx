@@ -8,6 +8,7 @@ import { plural, usageLine, usageTitle } from "../format.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { current, isRunning, raise, update, usePanel } from "../store.ts";
 import { Fixes } from "./fixes.tsx";
+import { UnshownPages } from "./made.tsx";
 
 type EndItem = ItemOf<"end">;
 
@@ -38,6 +39,7 @@ function Completed({ item, latest }: { item: EndItem; latest: boolean }) {
   return (
     <>
       {item.summary && item.summary.trim() !== said?.trim() && <Markdown text={item.summary} />}
+      <UnshownPages end={item} />
       {latest && next && (
         <div class="buttons">
           <Button primary onClick={() => handOver(next)}>

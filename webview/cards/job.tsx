@@ -4,10 +4,11 @@ import { Fold } from "../controls/fold.tsx";
 import { Icon } from "../controls/icon.tsx";
 import { Button } from "../controls/toolkit.tsx";
 import { duration, plural, usageLine } from "../format.ts";
-import { FileLink, Markdown } from "../markdown/markdown.tsx";
+import { Markdown } from "../markdown/markdown.tsx";
 import { Checks } from "./checks.tsx";
 import { Files } from "./files.tsx";
 import { phaseOf, stepOf, verdictOf } from "./job-words.ts";
+import { Made } from "./made.tsx";
 import { Output } from "./output.tsx";
 
 export function JobCard({ job }: { job: Job }) {
@@ -60,11 +61,7 @@ export function Findings({ job }: { job: Job }) {
     <>
       {words && <p class={hasEnded(job) ? "muted" : "muted ellipsis"}>{words}</p>}
       <Checks results={checks} />
-      {artifacts.map((path) => (
-        <FileLink key={path} place={{ path }}>
-          {path}
-        </FileLink>
-      ))}
+      {hasEnded(job) && <Made paths={artifacts} pictures={job.pictures} />}
       {problems.length > 0 && (
         <Fold
           name={`problems:${id}`}

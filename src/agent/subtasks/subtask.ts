@@ -13,7 +13,7 @@ import { JobRecord } from "./job-record.ts";
 import { AcceptanceMemory } from "./memory.ts";
 import { problemLines } from "./reports.ts";
 import type { JobScope, Subagent } from "./subagent.ts";
-import { artifactsOf, briefOf, workerFor } from "./worker.ts";
+import { artifactsOf, briefOf, picturesOf, workerFor } from "./worker.ts";
 
 /** The child that must repair them gets more of its problems than the card and the parent do. */
 const CARD_PROBLEM_CHARS = 3000;
@@ -242,7 +242,11 @@ export class Subtask {
     this.record.update({ ...this.work(), ...change, records: this.worker.finalRecords });
   }
 
-  private work(): Pick<Job, "files" | "artifacts"> {
-    return { files: this.worker.draft.changes, artifacts: artifactsOf(this.worker.transcript) };
+  private work(): Pick<Job, "files" | "artifacts" | "pictures"> {
+    return {
+      files: this.worker.draft.changes,
+      artifacts: artifactsOf(this.worker.transcript),
+      pictures: picturesOf(this.worker.transcript),
+    };
   }
 }

@@ -1,5 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { isListed } from "../../library/profile-rules.ts";
+import type { Job } from "../../protocol/jobs.ts";
 import type { Profile } from "../../protocol/profile.ts";
 import { BACKGROUND_TOOL } from "../../tools/commands/background-commands.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
@@ -64,6 +65,13 @@ export function artifactsOf(transcript: Transcript): string[] {
     detail && "path" in detail ? (detail.path ?? []) : [],
   );
   return [...new Set(written.filter((path) => path.startsWith("@artifacts/")))];
+}
+
+export function picturesOf(transcript: Transcript): Job["pictures"] {
+  const renders = callsOf(transcript).flatMap(({ result: { detail, images = [] } }) =>
+    detail?.kind === "picture" ? [[detail.path, images] as const] : [],
+  );
+  return renders.length > 0 ? [...new Map(renders).values()].flat() : undefined;
 }
 
 function toolsFor({ profile, parent }: Order, host: JobHost): ToolSource[] {

@@ -85,6 +85,7 @@ describe("visual-maker", { timeout: 120_000 }, () => {
     await run();
     expect(promptText(script.seen.FLOW[2])).toMatch(/flow.mmd: Its last render failed.*\n- the diagram in your answer/);
     expect(callResults(chat)[0].text).toContain("accepted (render-seen passed)");
+    expect(chat.state.items.find(({ kind }) => kind === "job").job.pictures).toHaveLength(1);
   });
 
   test("a model that takes only text is not said to have seen an SVG", async () => {

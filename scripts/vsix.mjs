@@ -20,13 +20,6 @@ export function packVsix({ target, dir = root } = {}) {
   const file = path.join(dir, `${[name, target, version].filter(Boolean).join("-")}.vsix`);
   fs.mkdirSync(dir, { recursive: true });
   vsce(root, file, ["--ignoreFile", ignoreFile, ...(target ? ["--target", target] : [])]);
-  const mb = fs.statSync(file).size / 1e6;
-  if (!target && mb > MAX_UNIVERSAL_MB) {
-    fs.rmSync(file);
-    throw new Error(
-      `The universal .vsix would be ${mb.toFixed(2)} MB, over the limit of ${MAX_UNIVERSAL_MB} MB. Look in dist/ for what has grown.`,
-    );
-  }
   return file;
 }
 

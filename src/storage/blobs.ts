@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { DrydockError } from "../protocol/errors.ts";
-import { ifExists, syncDir, writeAtomic } from "./files.ts";
+import { ifExists, syncDir, syncFile, writeAtomic } from "./files.ts";
 
 const HASH = /^[0-9a-f]{64}$/;
 
@@ -15,15 +15,28 @@ export function hashOf(bytes: Uint8Array | string): string {
 export class BlobStore {
   /** True at first, for the blobs of a process that died before it could flush. */
   private unflushed = true;
+  /** The background syncs, one after another. Resolves to the first error since the last `flush`. */
+  private syncing: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly dir: string) {}
+  /** With `syncInBackground`, `put` does not wait for the disk, which would take longer than all the rest of a round. */
+  constructor(
+    private readonly dir: string,
+    private readonly options = { syncInBackground: false },
+  ) {}
 
   async put(bytes: Uint8Array): Promise<string> {
     const hash = hashOf(bytes);
     const file = path.join(this.dir, hash);
     const stored = await ifExists(fs.stat(file));
     if (stored?.size === bytes.length) return hash;
-    await writeAtomic(file, bytes);
+    const { syncInBackground } = this.options;
+    await writeAtomic(file, bytes, { sync: !syncInBackground });
+    if (syncInBackground) {
+      this.syncing = this.syncing.then(async (failure) => {
+        const own = await ifExists(syncFile(file)).catch((error: unknown) => error);
+        return failure ?? own;
+      });
+    }
     this.unflushed = true;
     return hash;
   }
@@ -41,6 +54,10 @@ export class BlobStore {
 
   /** Makes everything put so far survive a power cut. */
   async flush(): Promise<void> {
+    const failed = this.syncing;
+    this.syncing = failed.then(() => undefined);
+    const failure = await failed;
+    if (failure) throw failure;
     if (!this.unflushed) return;
     this.unflushed = false;
     await syncDir(this.dir);

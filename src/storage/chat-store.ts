@@ -96,7 +96,8 @@ export class ChatStore {
 
   private folder(id: string): ChatFolder {
     const dir = path.join(this.dir, id);
-    return { id, dir, journal: path.join(dir, "journal.jsonl"), blobs: new BlobStore(path.join(dir, "blobs")) };
+    const blobs = new BlobStore(path.join(dir, "blobs"), { syncInBackground: true });
+    return { id, dir, journal: path.join(dir, "journal.jsonl"), blobs };
   }
 
   private async updatedAt(id: string): Promise<number | undefined> {

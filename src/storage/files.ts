@@ -12,12 +12,19 @@ export async function makePrivateDir(dir: string): Promise<void> {
   await fs.mkdir(dir, { recursive: true, mode: 0o700 });
 }
 
-/** After a crash the file holds either its old content or all of `data`. */
-export async function writeAtomic(file: string, data: Uint8Array | string): Promise<void> {
-  await makePrivateDir(path.dirname(file));
+/**
+ * After a crash the file holds either its old content or all of `data`. Without `sync` that is true of a crash of this
+ * process, and of a power cut only after `syncFile`.
+ */
+export async function writeAtomic(file: string, data: Uint8Array | string, { sync = true } = {}): Promise<void> {
   const temp = `${file}.${randomBytes(6).toString("hex")}.tmp`;
+  const write = () => (sync ? writeNew(temp, data, 0o600) : fs.writeFile(temp, data, { flag: "wx", mode: 0o600 }));
   try {
-    await writeNew(temp, data, 0o600);
+    await write().catch(async (error) => {
+      if (codeOf(error) !== "ENOENT") throw error;
+      await makePrivateDir(path.dirname(file));
+      await write();
+    });
     await whenFree(() => fs.rename(temp, file));
   } catch (error) {
     await fs.rm(temp, { force: true }).catch(() => {});
@@ -34,6 +41,13 @@ export async function writeNew(file: string, data: Uint8Array | string, mode: nu
   } finally {
     await handle.close();
   }
+}
+
+/** Waits until a file's bytes are on the disk. */
+export async function syncFile(file: string): Promise<void> {
+  // Windows syncs only a file that is open for writing.
+  const handle = await fs.open(file, "r+");
+  await handle.sync().finally(() => handle.close());
 }
 
 /** Runs a rename, and tries again for a second while Windows says that the file is in use. */

@@ -97,9 +97,12 @@ export class PathRules {
   }
 
   private async refuseHidden(place: Place): Promise<void> {
-    const isFolder = (await this.view.stat(place.path))?.kind === "directory";
     const ignored = await this.ignored();
-    if (ignored(place.path, isFolder) || ignored(place.asked, isFolder)) {
+    const isHidden = (isFolder: boolean) => ignored(place.path, isFolder) || ignored(place.asked, isFolder);
+    // The disk is asked what is there only if that could matter.
+    if (![false, true].some((isFolder) => isHidden(isFolder) || this.barringScope(place.path, isFolder))) return;
+    const isFolder = (await this.view.stat(place.path))?.kind === "directory";
+    if (isHidden(isFolder)) {
       throw new DrydockError(
         "path.hidden",
         `${place.asked} is hidden by .drydockignore. Work without it, or ask the user to change that file.`,
@@ -161,7 +164,10 @@ export class PathRules {
   private async isLinkedAs(names: string[], file: string): Promise<boolean> {
     const root = this.roots.rootOf(file);
     if (!root) return false;
-    const targets = await Promise.all(names.map((name) => resolveLinks(path.join(root.path, name)).catch(() => "")));
+    // Most of the names are absent, and one listing is far cheaper than failing to resolve each.
+    const listed = (await fs.readdir(root.path).catch(() => undefined))?.map(foldCase);
+    const present = names.filter((name) => listed?.includes(name.replace(/\/.*/, "")) ?? true);
+    const targets = await Promise.all(present.map((name) => resolveLinks(path.join(root.path, name)).catch(() => "")));
     const holds = (target: string) => within(target, this.roots.absolute(file)) !== undefined;
     return targets.some((target) => target && within(root.path, target) && holds(target));
   }

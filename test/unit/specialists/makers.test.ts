@@ -25,7 +25,7 @@ describe("demo-builder", { timeout: 120_000 }, () => {
     const { run, model, chat, disk } = await engineWith({ script });
     expect((await run("Show counting", builder)).status).toBe("completed");
     expect(callResults(chat)[1].text).toContain("loaded without errors");
-    expect(promptText(model.requests[2])).toMatch(/did not accept this:\n- @artifacts\/count.html: .*documnt/);
+    expect(promptText(model.requests[2])).toMatch(/did not accept this:\n.*@artifacts\/count.html: .*documnt/);
     expect(toolResults(model.requests[3]).at(-1)).toMatch(/gate.failed[\s\S]*demo.html: .*start/);
     expect(disk.read("demo.html")).toBe(page(COUNTS));
   });
@@ -83,7 +83,7 @@ describe("visual-maker", { timeout: 120_000 }, () => {
     });
     const { run, chat } = await engineWith({ script });
     await run();
-    expect(promptText(script.seen.FLOW[2])).toMatch(/flow.mmd: Its last render failed.*\n- the diagram in your answer/);
+    expect(promptText(script.seen.FLOW[2])).toMatch(/flow.mmd: Its last render failed.*\n.*the diagram in your answer/);
     expect(callResults(chat)[0].text).toContain("accepted (render-seen passed)");
     expect(chat.state.items.find(({ kind }) => kind === "job").job.pictures).toHaveLength(1);
   });

@@ -58,3 +58,9 @@ export function splitPath(path: string): { name: string; folder: string } {
 }
 
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** A narrow panel cuts a line at its end, which is where a path has the file's name. */
+export function shortPath(path: string): string {
+  const { name, folder } = splitPath(path);
+  return folder.length > 16 ? `…/${name}` : path;
+}

@@ -68,7 +68,6 @@ test("a run can be steered, queued behind and stopped, and leaves a reader in pe
       { text: paragraphs("Late"), ...calls(read("a.txt")) },
       { text: "Still going", hold: second.promise },
       calls(["ask_user", { question: "Which colours?", options: ["Red", "Green", "Blue"], multi_select: true }]),
-      calls(["commit", { message: "Drop it", discard: true }]),
       { text: "Coloured." },
     ],
   });
@@ -103,6 +102,9 @@ test("a run can be steered, queued behind and stopped, and leaves a reader in pe
   await message.press("Escape");
   await ended("This reply was stopped");
   second.resolve();
+  await button("Discard").click();
+  await editor.dialog.getByRole("button", { name: "Discard" }).click();
+  await panel.getByRole("region", { name: "Draft" }).waitFor({ state: "detached" });
 
   await button("Retry").click();
   await panel.getByRole("checkbox", { name: "Red" }).waitFor();
@@ -118,6 +120,7 @@ test("a run can be steered, queued behind and stopped, and leaves a reader in pe
   await button("Answer").click();
   await ended("Coloured.");
   expect(toolResults(model.requests[4]).at(-1)).toMatch(/Red[\s\S]+Blue/);
+  expect(editor.disk.has("new.txt")).toBe(false);
 });
 
 test("without a model, the panel leads to one and keeps what was typed", async () => {

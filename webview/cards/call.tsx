@@ -5,7 +5,7 @@ import { act, useQuery } from "../bridge.ts";
 import { Fold } from "../controls/fold.tsx";
 import { Icon, IconButton } from "../controls/icon.tsx";
 import { Button } from "../controls/toolkit.tsx";
-import { plural } from "../format.ts";
+import { plural, shortPath } from "../format.ts";
 import { Code } from "../markdown/code.tsx";
 import { FileLink } from "../markdown/markdown.tsx";
 import { usePanel } from "../store.ts";
@@ -31,9 +31,10 @@ export function CallCard({ item }: { item: CallItem }) {
     <>
       {failed ? <Icon name="error" tone="bad" /> : <Icon name={status === "running" ? "loading" : icon} />}
       <span class="ellipsis">
-        {verb} <span class="subject-text">{subject}</span>
+        {verb} <span class="subject-text">{path ? shortPath(subject) : subject}</span>
       </span>
       {failed && <span class="nowrap">failed</span>}
+      {status === "waiting" && <span class="nowrap">needs your approval</span>}
       {lines.length > 0 && lines.length < PREVIEW_LINES && <Counts added={count("+")} removed={count("-")} />}
     </>
   );

@@ -72,7 +72,7 @@ function Unfinished({ item: { status, failure, commits }, latest }: { item: EndI
   };
   return (
     <div class={status === "failed" ? "callout error" : "line muted"}>
-      {status === "failed" ? <Icon name="error" tone="bad" /> : <Icon name="debug-stop" />}
+      {status === "failed" ? <Icon name="error" tone="bad" /> : <Icon name="stop-circle" />}
       <div class="stack">
         <p class="note">{failure?.message ?? (status === "failed" ? "The run failed." : "Stopped.")}</p>
         {latest && (

@@ -39,7 +39,7 @@ export function Reply({ name, item }: { name: string; item?: ItemOf<"reply"> }) 
       )}
       {item?.stopped && (
         <p class="line muted small">
-          <Icon name="debug-stop" />
+          <Icon name="stop-circle" />
           This reply was stopped. The model will not see it.
         </p>
       )}

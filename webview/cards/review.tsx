@@ -73,7 +73,9 @@ export function ReviewCard({ id, request }: RequestProps<"review">) {
           <>
             <p class="line">
               <Icon name="terminal" />
-              <span>Accepting also runs this command:</span>
+              <span>
+                <strong>{command.title}</strong> Accepting commits the draft, then runs it.
+              </span>
             </p>
             <Subject approval={command} />
           </>

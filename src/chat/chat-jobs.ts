@@ -8,7 +8,7 @@ import { DrydockError } from "../protocol/errors.ts";
 import { canAdopt, JOB_TOPIC, type Job } from "../protocol/jobs.ts";
 import { named } from "../tools/publish.ts";
 import type { Tool } from "../tools/tool.ts";
-import { diffHunks } from "../workspace/text/hunks.ts";
+import { diffHunks } from "../workspace/text-work.ts";
 import type { Activity } from "./activity.ts";
 import type { ChatRecord } from "./chat-record.ts";
 import type { Services } from "./services.ts";

@@ -3,7 +3,8 @@ import type { ChatEvent } from "../protocol/events.ts";
 import { hashOf } from "../storage/blobs.ts";
 import type { CallHost } from "../tools/context.ts";
 import { elide, resultLimit } from "../tools/spill.ts";
-import { diffHunks, formatHunks } from "../workspace/text/hunks.ts";
+import { formatHunks } from "../workspace/text/hunks.ts";
+import { diffHunks } from "../workspace/text-work.ts";
 import type { ChatRecord } from "./chat-record.ts";
 
 /** The most recent files are the ones that the model's picture rests on. */

@@ -12,7 +12,7 @@ import { newId, Transactions, type Update, writeFailure } from "./commit/transac
 import { modeOf, statDisk } from "./file-state.ts";
 import { mapLimited } from "./limits.ts";
 import type { LiveFiles } from "./live-files.ts";
-import { diffHunks } from "./text/hunks.ts";
+import { diffHunks } from "./text-work.ts";
 import { describeChange } from "./three-way.ts";
 
 export type UndoResult =
@@ -122,10 +122,15 @@ export class CommitLog {
   }): Promise<CommitSummary> {
     return this.exclusively(async () => {
       const files = await this.store(
-        options.files.map(({ path, before, after, mode }) => {
+        await mapLimited(options.files, async ({ path, before, after, mode }) => {
           const state = (bytes: Uint8Array | null) =>
             bytes && { bytes, mode: mode === undefined ? mode : mode & 0o7777 };
-          return { path, before: state(before), after: state(after), change: describeChange(path, before, after) };
+          return {
+            path,
+            before: state(before),
+            after: state(after),
+            change: await describeChange(path, before, after),
+          };
         }),
       );
       const record = { ...commitRecord(newId(), options, files), createdFolders: options.createdFolders ?? [] };

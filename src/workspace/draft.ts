@@ -7,7 +7,7 @@ import { refuseLarge, sameBytes } from "./file-state.ts";
 import { mapLimited } from "./limits.ts";
 import type { Mount } from "./paths/path-rules.ts";
 import type { Scope } from "./paths/scopes.ts";
-import { diffHunks, withoutHunks } from "./text/hunks.ts";
+import { diffHunks, withoutHunks } from "./text-work.ts";
 
 export type { Mount, Scope };
 
@@ -207,7 +207,7 @@ export class Draft extends DraftFiles {
       return { rejection: { path, whole: true, hunks: all }, patch: this.dropping([path]) };
     const block = this.ledger.blocked.get(path);
     // A conflict may have dropped a hunk since it was shown.
-    const bytes = withoutHunks(
+    const bytes = await withoutHunks(
       before.bytes,
       after.bytes,
       block ? ids.filter((id) => all.some((hunk) => hunk.id === id)) : ids,

@@ -6,7 +6,8 @@ import { explainSystemError, type FileState, isLink, isRealPath, readDisk, statD
 import { addChildren, IMPLIED_FOLDER, type Kind, kindOf, type Layer, type Stat, statOf } from "./layer.ts";
 import { resolveLinks } from "./paths/resolve-links.ts";
 import { below, type Roots } from "./paths/roots.ts";
-import { decodeText, encodeExactly } from "./text/codec.ts";
+import { decodeText } from "./text/codec.ts";
+import { encodeExactly } from "./text-work.ts";
 
 /** The workspace as the user sees it: unsaved documents over the disk. */
 export class LiveFiles implements Layer {

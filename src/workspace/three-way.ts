@@ -1,7 +1,6 @@
 import type { FileChange, Hunk } from "../protocol/changes.ts";
 import { type FileState, isLink, sameContent } from "./file-state.ts";
-import { countChanges, diffHunks } from "./text/hunks.ts";
-import { merge } from "./text/merge.ts";
+import { countChanges, diffHunks, merge } from "./text-work.ts";
 
 /** `file` is always safe to use in place of `theirs`: after a conflict it lacks the changes of ours that overlap. */
 export type Merged =
@@ -36,7 +35,11 @@ export function differs(before: FileState | null, after: FileState | null): bool
   return !sameContent(before, after) || (after?.mode !== undefined && after.mode !== before?.mode);
 }
 
-export function describeChange(path: string, before: Uint8Array | null, after: Uint8Array | null): FileChange {
+export async function describeChange(
+  path: string,
+  before: Uint8Array | null,
+  after: Uint8Array | null,
+): Promise<FileChange> {
   const kind = !before ? "added" : after ? "modified" : "deleted";
-  return { path, kind, ...countChanges(before, after) };
+  return { path, kind, ...(await countChanges(before, after)) };
 }

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Engine } from "../../chat/engine.ts";
-import { decodeText, encodeLike, isBinary } from "../../workspace/text/codec.ts";
-import { merge } from "../../workspace/text/merge.ts";
+import { decodeText, isBinary } from "../../workspace/text/codec.ts";
+import { encodeLike, merge } from "../../workspace/text-work.ts";
 import { type FlatFiles, VERSION_SCHEME } from "./lazy-file-system.ts";
 
 /** One side of a file's change, in a chat's draft, a commit or a subtask. */

@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Draft } from "../../workspace/draft.ts";
-import { decodeText, encodeLike } from "../../workspace/text/codec.ts";
+import { decodeText } from "../../workspace/text/codec.ts";
 import { diffItems, originsOf } from "../../workspace/text/diff.ts";
+import { encodeLike } from "../../workspace/text-work.ts";
 import { currentDocument, linesOf } from "../documents.ts";
 import type { WorkspaceView } from "../workspace-view.ts";
 

@@ -1,7 +1,6 @@
-import { existsSync } from "node:fs";
-import path from "node:path";
 import { parentPort, Worker, workerData } from "node:worker_threads";
 import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
+import { workerFile } from "../../workspace/worker-file.ts";
 
 /** Ample for any honest file. A decoder that a damaged one sends into a loop is ended here. */
 const TIMEOUT_MS = 60_000;
@@ -49,13 +48,4 @@ export async function serveJob<Job, T>(work: (job: Job) => T | Promise<T>): Prom
     if (!(error instanceof DrydockError)) throw error;
     parentPort?.postMessage({ code: error.code, message: error.message });
   }
-}
-
-/** This module lies at some depth below the folder that holds dist/, whether it is bundled or not. */
-function workerFile(name: string): string {
-  for (let dir = import.meta.dirname; dir !== path.dirname(dir); dir = path.dirname(dir)) {
-    const file = path.join(dir, "dist", `${name}.worker.js`);
-    if (existsSync(file)) return file;
-  }
-  throw new DrydockError("install.incomplete", `dist/${name}.worker.js is missing. Build or install Drydock again.`);
 }

@@ -5,7 +5,7 @@ import { type FileState, isLink } from "../file-state.ts";
 import { findObstacle } from "../layer.ts";
 import type { LiveFiles } from "../live-files.ts";
 import { ancestorsOf } from "../paths/roots.ts";
-import { diffHunks, withoutHunks } from "../text/hunks.ts";
+import { diffHunks, withoutHunks } from "../text-work.ts";
 import { differs, mergeFiles } from "../three-way.ts";
 import type { Commit } from "./history.ts";
 import { loadFile } from "./intent.ts";
@@ -52,8 +52,8 @@ export async function planUndo(
       moves.push({ commit: commit.id, path, undone: to });
 
       const current = updates.get(path) ?? (await unchanged(files, path));
-      const base = contentAt(from, versions);
-      const merged = current && (await mergeFiles(base, contentAt(to, versions), current.after, files.hint(path)));
+      const [base, next] = [await contentAt(from, versions), await contentAt(to, versions)];
+      const merged = current && (await mergeFiles(base, next, current.after, files.hint(path)));
       if (merged?.kind !== "clean") conflicts.add(path);
       else
         updates.set(path, {
@@ -121,8 +121,8 @@ async function nextState(
   return to.length === all.length ? "all" : to;
 }
 
-function contentAt(undone: Undone, { before, after }: Versions): FileState | null {
+async function contentAt(undone: Undone, { before, after }: Versions): Promise<FileState | null> {
   if (undone === "all") return before;
   if (undone.length === 0 || !before || !after) return after;
-  return { bytes: withoutHunks(before.bytes, after.bytes, undone), mode: after.mode };
+  return { bytes: await withoutHunks(before.bytes, after.bytes, undone), mode: after.mode };
 }

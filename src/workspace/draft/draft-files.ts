@@ -10,15 +10,13 @@ import type { Found, SearchOptions } from "../find/search.ts";
 import { findObstacle, type Kind, type Stat } from "../layer.ts";
 import { MAX_FILE_BYTES } from "../limits.ts";
 import type { Mount, Place } from "../paths/path-rules.ts";
-import { appendText, decodeText } from "../text/codec.ts";
-import { applyEdits, type TextEdit } from "../text/edit.ts";
-import { diffHunks } from "../text/hunks.ts";
-import { merge } from "../text/merge.ts";
+import type { TextEdit } from "../text/edit.ts";
+import { appendText, applyEdits, diffHunks, merge, windowOfBytes } from "../text-work.ts";
 import type { Workspace } from "../workspace.ts";
 import { DraftLayer, type Versions } from "./draft-layer.ts";
 import { Ledger } from "./ledger.ts";
 import { Sight, stale } from "./sight.ts";
-import { type TextRange, type TextWindow, windowOfFile, windowOfText } from "./text-window.ts";
+import { type TextRange, type TextWindow, windowOfFile } from "./text-window.ts";
 import { naming, refuseNonFile, refuseSecret, View } from "./view.ts";
 
 export interface DraftOptions {
@@ -89,9 +87,8 @@ export class DraftFiles {
         this.ledger.apply(await this.sight.knows(path, null));
         throw await this.view.notFound(place);
       }
-      const { text } = await decodeText(after.bytes, this.hint(place));
-      const window = await windowOfText(text, range, maxChars);
-      if (!place.mounted) this.ledger.apply(await this.sight.afterRead(path, after.bytes, window, text.length));
+      const { window, length } = await windowOfBytes(after.bytes, this.hint(place), range, maxChars);
+      if (!place.mounted) this.ledger.apply(await this.sight.afterRead(path, after.bytes, window, length));
       return window;
     });
   }

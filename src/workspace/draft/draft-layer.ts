@@ -6,7 +6,8 @@ import { explainSystemError, type FileState, isLink, LINK_MODE, sameContent } fr
 import { addChildren, findObstacle, IMPLIED_FOLDER, type Kind, type Layer, type Stat } from "../layer.ts";
 import { mapLimited } from "../limits.ts";
 import { below, joinPath } from "../paths/roots.ts";
-import { diffHunks, formatHunks } from "../text/hunks.ts";
+import { formatHunks } from "../text/hunks.ts";
+import { diffHunks } from "../text-work.ts";
 import { describeChange, differs, mergeFiles } from "../three-way.ts";
 import type { Ledger } from "./ledger.ts";
 
@@ -142,7 +143,7 @@ export class DraftLayer implements Layer {
     const blocked = [{ path, message: options.block ?? null }];
     if (!options.block && !differs(before, after)) return { drop: [path], blocked };
     const earlier = this.ledger.entries.get(path);
-    const change = describeChange(path, before?.bytes ?? null, after?.bytes ?? null);
+    const change = await describeChange(path, before?.bytes ?? null, after?.bytes ?? null);
     const [base = null, content = null] = await mapLimited(
       [before, after],
       async (file) => file && this.store(file.bytes),

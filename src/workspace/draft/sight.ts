@@ -2,9 +2,9 @@ import type { DraftEntry, DraftPatch } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { type BlobStore, hashOf } from "../../storage/blobs.ts";
 import { sameBytes } from "../file-state.ts";
-import { decodeText, encodeLike, isBinary } from "../text/codec.ts";
-import { merge } from "../text/merge.ts";
+import { decodeText, isBinary } from "../text/codec.ts";
 import { refusePlaceholders } from "../text/placeholder.ts";
+import { encodeLike, merge } from "../text-work.ts";
 import type { Ledger } from "./ledger.ts";
 import type { TextWindow } from "./text-window.ts";
 

@@ -30,9 +30,16 @@ export interface TextWindow {
 /** Small enough to scan between two turns of the event loop. */
 const CHUNK_BYTES = 512 * 1024;
 
-export async function windowOfText(text: string, range: TextRange, maxChars: number): Promise<TextWindow> {
+/** Also gives the length of the whole text. */
+export async function windowOfBytes(
+  bytes: Uint8Array,
+  hint: string | undefined,
+  range: TextRange,
+  maxChars: number,
+): Promise<{ window: TextWindow; length: number }> {
+  const { text } = await decodeText(bytes, hint);
   const totalLines = skipLines(text, Number.POSITIVE_INFINITY).lines + (text && !endingOf(text) ? 1 : 0);
-  return { ...(await windowOf([text], range, maxChars)), totalLines };
+  return { window: { ...(await windowOf([text], range, maxChars)), totalLines }, length: text.length };
 }
 
 /** For a file that is too large to load. Its start decides the encoding. */

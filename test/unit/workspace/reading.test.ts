@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { windowOfText } from "../../../src/workspace/draft/text-window.ts";
+import { windowOfBytes } from "../../../src/workspace/draft/text-window.ts";
 import { workspaceWith } from "../../support/workspace.ts";
 
 test("reads lines from 1 and characters from 0", async () => {
@@ -34,14 +34,11 @@ test("reads lines from 1 and characters from 0", async () => {
 test("reading on from where a window ends gives the whole text", async () => {
   const texts = fc.string({ unit: fc.constantFrom("a", "é", "😀", "\n", "\r\n", "\r"), minLength: 1, maxLength: 40 });
   const property = fc.asyncProperty(texts, fc.integer({ min: 2, max: 12 }), async (text, limit) => {
-    let window = await windowOfText(text, {}, limit);
+    const read = async (range) => (await windowOfBytes(Buffer.from(text), undefined, range, limit)).window;
+    let window = await read({});
     let joined = window.text;
     while (window.more) {
-      window = await windowOfText(
-        text,
-        window.cutLine ? { startChar: window.endChar } : { startLine: window.endLine + 1 },
-        limit,
-      );
+      window = await read(window.cutLine ? { startChar: window.endChar } : { startLine: window.endLine + 1 });
       expect(window.text.isWellFormed() && window.text.length <= limit).toBe(true);
       joined += window.text;
     }

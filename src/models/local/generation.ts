@@ -24,6 +24,8 @@ export interface Generation {
 const sampling = ({ temperature = 0.3 }: Turn) => ({ temperature, topK: 20, topP: 0.8 });
 /** A small model can repeat a sentence for ever. Calls are exempt, since they must copy code exactly. */
 const REPEATS = { penalty: 1.1, maxPunishTokens: 64 };
+/** About 4 billion parameters at the usual quantisations. */
+const SMALL_MODEL_BYTES = 3e9;
 /** The most tokens that one character can be split over. */
 const CHARACTER_TOKENS = 4;
 
@@ -36,11 +38,15 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
   const { turn, lastToken, maxTokens, signal, write } = generation;
   const grammar = Object.keys(turn.tools).length > 0 ? await callGrammar(llama, turn.tools) : undefined;
   const reader = new TaggedReader(grammar !== undefined, write);
-  let state: object | undefined;
-  const written = [lastToken];
-  let shown = 1;
-  let proseFrom = 1;
-  for await (const token of sequence.evaluate([lastToken], {
+  const constrain = () =>
+    reader.inCall && grammar ? new module.LlamaGrammarEvaluationState({ model, grammar }) : undefined;
+  const opening = grammar && mustCall(turn, model) ? "<tool_call>" : "";
+  reader.add(opening);
+  let state = constrain();
+  const written = [lastToken, ...(opening ? model.tokenize(opening, true) : [])];
+  let shown = written.length;
+  let proseFrom = written.length;
+  for await (const token of sequence.evaluate([...written], {
     ...sampling(turn),
     grammarEvaluationState: () => state,
     repeatPenalty: {
@@ -55,13 +61,21 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
       shown = written.length;
       reader.add(text);
     }
-    state =
-      reader.inCall && grammar ? (state ?? new module.LlamaGrammarEvaluationState({ model, grammar })) : undefined;
+    state = reader.inCall ? (state ?? constrain()) : undefined;
     if (state) proseFrom = written.length;
     if (written.length > maxTokens) break;
   }
   reader.end();
   return { cutOff: written.length > maxTokens };
+}
+
+/**
+ * Left to itself, a small model answers a task by guessing, or by saying what it would do. So its first reply to a
+ * message is begun for it as a call. It can still answer at once, through `finish`.
+ */
+function mustCall({ history, thinking }: Turn, model: LlamaModel): boolean {
+  const reply = history.at(-1);
+  return !thinking && model.size <= SMALL_MODEL_BYTES && reply?.type === "model" && reply.response.length === 0;
 }
 
 /** Writes a reply in any other format that the library knows, or works out from the model's template. */

@@ -23,6 +23,9 @@ export interface Llama {
 }
 
 export interface LlamaModel {
+  /** In bytes. */
+  size: number;
+  tokenize(text: string, specialTokens: boolean): number[];
   gpuLayers: number;
   trainContextSize: number;
   tokenizer: unknown;

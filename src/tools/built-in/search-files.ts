@@ -1,5 +1,5 @@
 import { Type } from "@sinclair/typebox";
-import { defineTool } from "../tool.ts";
+import { defineTool, type ToolContext } from "../tool.ts";
 
 const DEFAULT_LIMIT = 100;
 /** Beyond these, a search is a way to read everything. Larger requests are lowered, since their meaning is plain. */
@@ -20,7 +20,8 @@ export const searchFilesTool = defineTool({
   }),
   effect: "read",
   concurrent: true,
-  async run({ query, path, glob, regex, context_lines = 0, limit = DEFAULT_LIMIT }, { draft, signal }) {
+  async run({ query, path, glob, regex, context_lines = 0, limit = DEFAULT_LIMIT }, context) {
+    const { draft, signal } = context;
     const { lines, more } = await draft.search({
       query,
       path,
@@ -30,12 +31,17 @@ export const searchFilesTool = defineTool({
       limit: Math.min(limit, MAX_LIMIT),
       signal,
     });
-    if (lines.length === 0) {
-      const hint = !regex && REGEX_SIGNS.test(query) ? " The query was taken literally; set regex for a pattern." : "";
-      return { text: `No matches.${hint}` };
-    }
+    if (lines.length === 0) return { text: `No matches.${regex ? "" : await hintFor(query, context)}` };
     const shown = lines.map(({ path, line, text, match }) => [path, line, text].join(match ? ":" : "-"));
     if (more) shown.push("[There are more matches. Narrow the search, or raise limit.]");
     return { text: shown.join("\n") };
   },
 });
+
+/** Models search for a pattern without saying so, and for a file by its name. */
+async function hintFor(query: string, { draft, nameOf }: ToolContext): Promise<string> {
+  const place = await draft.locate(query).catch(() => undefined);
+  if (place?.stat?.kind === "file")
+    return ` This tool looks inside files. To see ${place.path}, call ${nameOf("read_file")}.`;
+  return REGEX_SIGNS.test(query) ? " The query was taken literally; set regex for a pattern." : "";
+}

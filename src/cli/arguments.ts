@@ -46,7 +46,7 @@ export interface Invocation {
 
 /** Throws `cli.usage`. */
 export function parseInvocation(argv: string[]): Invocation {
-  const { values: flags, positionals } = parse(argv);
+  const { values: flags, positionals } = parse(withTextLast(argv));
   const [word, ...words] = positionals;
   const prompt = words.join(" ");
   if (flags.help || word === "help") return { command: "help", flags, prompt };
@@ -71,6 +71,25 @@ function checkRun(flags: Flags, prompt: string): void {
   if (window && !(/^\d{1,9}$/.test(window) && Number(window) >= MIN_WINDOW)) {
     throw usage(`--context-window is "${window}". Give a whole number of tokens, at least ${MIN_WINDOW}.`);
   }
+}
+
+/** A prompt may begin with a dash, as a list or front matter does. No option has a space before its `=`. */
+function withTextLast(argv: string[]): string[] {
+  const isText = (word: string) => /^-[^=]*\s/.test(word);
+  if (argv.includes("--") || !argv.some(isText)) return argv;
+  return [...argv.filter((word) => !isText(word)), "--", ...argv.filter(isText)];
+}
+
+/** The command that goes on with a chat. Neither the folder nor the endpoint is stored with it. */
+export function continueCommand(chat: string, flags: Flags): string {
+  const names = ["cwd", ...(flags["base-url"] ? (["base-url", "model", "context-window"] as const) : [])] as const;
+  const given = names.flatMap((name) => (flags[name] ? [`--${name}`, quoted(flags[name])] : []));
+  return ["drydock run --chat", chat, ...given].join(" ");
+}
+
+function quoted(word: string): string {
+  if (/^[\w@+=:,./-]+$/.test(word)) return word;
+  return process.platform === "win32" ? `"${word}"` : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 function parse(args: string[]) {

@@ -28,18 +28,22 @@ export function describeRequest(request: UserRequest): string {
   return [question, ...options.map((option, index) => `  ${labels[index] ?? index + 1}. ${option}`)].join("\n");
 }
 
-/** Undefined if the user leaves with Ctrl-C or Ctrl-D, which keeps the request open. */
-export async function askOnTerminal(request: UserRequest, draft: Draft): Promise<Answer | undefined> {
+/** Undefined if the user leaves with Ctrl-C or Ctrl-D, or on `stop`, which keeps the request open. */
+export async function askOnTerminal(
+  request: UserRequest,
+  draft: Draft,
+  stop: AbortSignal,
+): Promise<Answer | undefined> {
   if (request.kind === "review") {
     for (const { path } of request.files) say(`--- ${path}\n${formatHunks(await draft.hunks(path))}`);
   }
   say(describeRequest(request));
   if (request.kind === "quiz") {
-    const line = await readLine("Your choice: ");
+    const line = await readLine("Your choice: ", stop);
     return line === undefined ? undefined : { kind: "reply", values: [line] };
   }
   if (request.kind === "question") {
-    const line = await readLine(request.multiSelect ? "Numbers, or your own words: " : "Answer: ");
+    const line = await readLine(request.multiSelect ? "Numbers, or your own words: " : "Answer: ", stop);
     if (line === undefined) return undefined;
     const picked = line.split(/[\s,]+/).flatMap((word) => request.options?.[Number(word) - 1] ?? [undefined]);
     const values = picked.filter((value) => value !== undefined);
@@ -48,15 +52,15 @@ export async function askOnTerminal(request: UserRequest, draft: Draft): Promise
   }
   const choices = (request.kind === "review" ? request.command : request)?.choices ?? [];
   for (const [index, { label }] of choices.entries()) if (index > 0) say(`  ${index + 1}. ${label}`);
-  const line = await readLine("y to accept, n to reject, or a reason to reject: ");
+  const line = await readLine("y to accept, n to reject, or a reason to reject: ", stop);
   if (line === undefined) return undefined;
   const choice = choices[Number(line) - 1]?.id;
   if (choice || /^y(es)?$/i.test(line)) return { kind: "accept", choice };
   return { kind: "reject", reason: /^no?$/i.test(line) ? undefined : line };
 }
 
-async function readLine(prompt: string): Promise<string | undefined> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+async function readLine(prompt: string, signal?: AbortSignal): Promise<string | undefined> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, signal });
   const closed = new Promise<undefined>((resolve) => terminal.once("close", () => resolve(undefined)));
   terminal.once("SIGINT", () => terminal.close());
   try {

@@ -1,6 +1,7 @@
 import type { Engine } from "../chat/engine.ts";
 import type { Flags } from "./arguments.ts";
 import { EXIT } from "./run-command.ts";
+import { onStopSignal } from "./signals.ts";
 import { oneLine, plain, say } from "./terminal-text.ts";
 
 /** `drydock chats` */
@@ -19,6 +20,8 @@ export async function listChats(engine: Engine, { json }: Flags): Promise<number
 
 /** `drydock undo` and `drydock redo` */
 export async function undoOrRedo(engine: Engine, command: "undo" | "redo", { json }: Flags): Promise<number> {
+  // Nobody should be left with half of the files changed until the next start.
+  onStopSignal(() => say(`Finishing the ${command} first.`), EXIT.cancelled);
   const result = await engine[command]();
   if (json) process.stdout.write(`${JSON.stringify(result)}\n`);
   if (result.kind === "nothing") say(`There is nothing to ${command}.`);

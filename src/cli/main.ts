@@ -2,6 +2,8 @@ import module from "node:module";
 
 // The cache serves only modules that load after this call, hence the late import. Node 20 has none.
 module.enableCompileCache?.();
+// A reader that has gone, as after `| head`, must not end the process in the middle of a commit.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 const { runCli } = await import("./cli.ts");
 const code = await runCli(process.argv.slice(2), new URL("..", import.meta.url));
 // Output to a pipe is written in the background, and exiting at once would cut it short.

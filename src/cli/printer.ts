@@ -13,8 +13,8 @@ export function jsonPrinter(redact: (text: string) => string): Printer {
   };
 }
 
-/** The model's words on standard output, and progress on standard error. */
-export function textPrinter(redact: (text: string) => string): Printer {
+/** The model's words on standard output, and progress on standard error. `again` is the command that goes on. */
+export function textPrinter(redact: (text: string) => string, again: string): Printer {
   // Only a terminal gets text as it streams: a pipe should not keep half of a reply that was then retried.
   const streams = process.stdout.isTTY;
   let midLine = false;
@@ -67,7 +67,7 @@ export function textPrinter(redact: (text: string) => string): Printer {
         const { job } = update;
         const isNews = phases.get(job.id) !== job.phase && !job.adopted;
         phases.set(job.id, job.phase);
-        return isNews && tell(describeJob(job));
+        return isNews && tell(describeJob(job, again));
       }
       case "run.retrying":
         streamed = "";
@@ -80,7 +80,7 @@ export function textPrinter(redact: (text: string) => string): Printer {
         return tell(update.text);
       case "run.ended":
         if (update.summary) write(`${update.summary}\n`);
-        return tell(describeEnd(update));
+        return tell(describeEnd(update, again));
     }
   };
 }
@@ -91,7 +91,7 @@ function describeCall(call: ToolCall | undefined): string | undefined {
   return `> ${call.name} ${oneLine(subject ?? "")}`.trimEnd();
 }
 
-function describeJob(job: Job): string {
+function describeJob(job: Job, again: string): string {
   const { id, race, phase, stopReason, checks, files, usage } = job;
   const lead = `  [${id}] ${race ? job.model : oneLine(job.task, 40)}: ${phase}`;
   if (!hasEnded(job)) return lead;
@@ -103,7 +103,7 @@ function describeJob(job: Job): string {
     `${(job.durationMs / 1000).toFixed(1)} s`,
     typeof usage?.cost === "number" && `$${usage.cost.toFixed(4)}`,
   ];
-  const adopt = canAdopt(job) ? `\n    To take its draft: drydock run --continue "/adopt ${id}"` : "";
+  const adopt = canAdopt(job) ? `\n    To take its draft: ${again} "/adopt ${id}"` : "";
   return `${lead} (${facts.filter(Boolean).join(", ")})${adopt}`;
 }
 
@@ -111,10 +111,10 @@ function describeGrade({ verdict, answer, explanation }: Grade): string {
   return `${VERDICTS[verdict]}\nAnswer: ${answer}\n${explanation}\n`;
 }
 
-function describeEnd({ status, failure, commits }: EventOf<"run.ended">): string | undefined {
+function describeEnd({ status, failure, commits }: EventOf<"run.ended">, again: string): string | undefined {
   if (status === "completed" || status === "waiting") return undefined;
   const lines = [failure ? `Failed (${failure.code}): ${failure.message}` : "Stopped."];
-  if (failure?.userRetryable !== false) lines.push("Resume with: drydock run --continue");
+  if (failure?.userRetryable !== false) lines.push(`Resume with: ${again}`);
   if (commits.length > 0) lines.push(`This run made ${commits.length} commit(s); drydock undo reverts one at a time.`);
   return lines.join("\n");
 }

@@ -1,11 +1,13 @@
 import { text as readAll } from "node:stream/consumers";
 import type { Chat, RunOptions } from "../chat/chat.ts";
 import type { Engine } from "../chat/engine.ts";
+import { codeOf } from "../protocol/errors.ts";
 import { takesWords } from "../protocol/requests.ts";
-import { type Invocation, usage } from "./arguments.ts";
+import { continueCommand, type Invocation, usage } from "./arguments.ts";
 import { askOnTerminal, describeRequest } from "./asking.ts";
 import { jsonPrinter, textPrinter } from "./printer.ts";
 import { ENDPOINT_ID } from "./settings.ts";
+import { onStopSignal } from "./signals.ts";
 import { say } from "./terminal-text.ts";
 
 export const EXIT = { completed: 0, failed: 1, usage: 2, waiting: 3, cancelled: 130 } as const;
@@ -27,34 +29,35 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
     // A chat that was begun under a profile's limits stays under them. `lean` is chosen afresh, by the window.
     profile: flags.profile ?? (earlier?.name === "lean" || earlier?.name === "code" ? undefined : earlier?.name),
   };
-  const print = (flags.json ? jsonPrinter : textPrinter)((line) => engine.models.redact(line));
+  const again = continueCommand(chat.id, flags);
+  const print = (flags.json ? jsonPrinter : textPrinter)((line) => engine.models.redact(line), again);
   chat.subscribe((updates) => updates.forEach(print));
 
-  let interrupted = false;
-  const interrupt = () => {
-    if (interrupted) process.exit(EXIT.cancelled);
-    interrupted = true;
-    void chat.stop();
-  };
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, interrupt);
+  const stop = new AbortController();
+  stop.signal.addEventListener("abort", () => void chat.stop());
+  onStopSignal(() => stop.abort(), EXIT.cancelled);
   // Whoever was reading has gone, as after `| head`.
-  process.stdout.on("error", () => !interrupted && interrupt());
+  process.stdout.on("error", () => stop.abort());
 
   const runsBefore = chat.events.length;
-  await begin(chat, text, options, flags.yes === true);
+  await begin(chat, text, options, flags.yes === true).catch((error) => {
+    const [provider, ...id] = options.model?.split("/") ?? [];
+    if (flags.model || provider !== ENDPOINT_ID || !codeOf(error)?.startsWith("model.")) throw error;
+    throw usage(`This chat ran on an endpoint. Give it again: --base-url URL --model ${id.join("/")}.`);
+  });
   for (;;) {
-    if (interrupted) await chat.stop();
+    if (stop.signal.aborted) await chat.stop();
     const canAsk = process.stdin.isTTY && process.stderr.isTTY;
     await untilNeeded(chat, canAsk);
     const open = chat.state.requests.find(({ job }) => job) ?? chat.state.requests[0];
-    if (interrupted) return EXIT.cancelled;
+    if (stop.signal.aborted) return EXIT.cancelled;
     if (!open) break;
     if (!canAsk) {
       const how = takesWords(open.request) ? '"your answer"' : "--yes";
-      say(`${describeRequest(open.request)}\nWaiting for you. Go on with: drydock run --chat ${chat.id} ${how}`);
+      say(`${describeRequest(open.request)}\nWaiting for you. Go on with: ${again} ${how}`);
       return EXIT.waiting;
     }
-    const answer = await askOnTerminal(open.request, chat.draft);
+    const answer = await askOnTerminal(open.request, chat.draft, stop.signal);
     if (!answer) return EXIT.cancelled;
     await chat.answer(open.id, answer, options);
   }

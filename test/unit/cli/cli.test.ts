@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { Value } from "@sinclair/typebox/value";
 import { expect, test } from "vitest";
 import { EventBody } from "../../../src/protocol/events.ts";
@@ -73,4 +74,44 @@ test.runIf(process.platform === "linux")("on a terminal it shows the diff and as
   await expect.poll(() => shown, { timeout: 60_000 }).toMatch(/\+new.*y to accept/s);
   child.stdin.write("y\r");
   expect([await exited, disk.read("a.txt")]).toEqual([0, "new\n"]);
+});
+
+test.runIf(process.platform === "linux")("SIGTERM ends a question on the terminal", async () => {
+  const { start, program, modelFlags } = await cliWith({ files, script: change() });
+  const command = [...program, "run", ...modelFlags, "Go"].map((word) => `'${word}'`).join(" ");
+  const { child, exited } = start(["script", "-qec", `echo pid $$; exec ${command}`, "/dev/null"]);
+  let shown = "";
+  child.stdout.on("data", (data) => {
+    shown += data;
+  });
+  await expect.poll(() => shown, { timeout: 60_000 }).toMatch(/y to accept/);
+  process.kill(Number(/pid (\d+)/.exec(shown)[1]), "SIGTERM");
+  expect(await exited).toBe(130);
+});
+
+test("a prompt may begin with a dash, and the command that is suggested for going on works", async () => {
+  const { run, cli, disk, model } = await cliWith({ files, script: change() });
+  const { stderr } = await run("- change it\n- test it");
+  expect(promptText(model.requests[0])).toContain("- change it");
+  expect(await cli(["run", "--continue"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--base-url") });
+  const suggested = /Go on with: drydock (.*)/.exec(stderr)[1].split(" ");
+  expect([(await cli(suggested)).code, disk.read("a.txt")]).toEqual([0, "new\n"]);
+});
+
+test("a run goes on when nobody reads its progress", async () => {
+  const { start, program, modelFlags, disk } = await cliWith({ files, script: change() });
+  const { child, exited } = start([...program, "run", ...modelFlags, "--yes", "Go"]);
+  child.stderr.destroy();
+  expect([await exited, disk.read("a.txt")]).toEqual([0, "new\n"]);
+});
+
+test.skipIf(process.platform === "win32")("Ctrl-C in the middle of an undo lets it finish", async () => {
+  const names = Array.from({ length: 30 }, (_, index) => `${index}.txt`);
+  const script = [calls(...names.map((name) => write(name, "x\n")), commit, finish)];
+  const { run, start, program, disk } = await cliWith({ script });
+  await run("--yes", "Go");
+  const { child, exited } = start([...program, "undo"]);
+  const watcher = fs.watch(disk.dir, () => child.killed || child.kill("SIGINT"));
+  await exited.finally(() => watcher.close());
+  expect([child.killed, fs.readdirSync(disk.dir)]).toEqual([true, []]);
 });

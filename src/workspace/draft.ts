@@ -139,7 +139,7 @@ export class Draft extends DraftFiles {
         });
       });
       if (!commit)
-        return this.ledger.blocked.size > 0 ? { kind: "conflict", files: this.conflicts() } : { kind: "empty" };
+        return this.ledger.blocked.size > 0 ? { kind: "conflict", files: await this.conflicts() } : { kind: "empty" };
       this.ledger.apply(this.dropping(commit.files.map(({ path }) => path)));
       return { kind: "committed", commit };
     });
@@ -178,7 +178,7 @@ export class Draft extends DraftFiles {
   absorb(child: Draft): Promise<{ kind: "merged"; paths: string[] } | { kind: "conflict"; files: Conflict[] }> {
     return this.inTurn(async () => {
       const files = await child.layer.settle();
-      if (child.ledger.blocked.size > 0) return { kind: "conflict", files: child.conflicts() };
+      if (child.ledger.blocked.size > 0) return { kind: "conflict", files: await child.conflicts() };
       const paths = child.changes.map(({ path }) => path);
       const patches = await mapLimited(paths, async (path) => {
         const [own, versions] = [this.ledger.entries.get(path), files.get(path)];
@@ -224,10 +224,16 @@ export class Draft extends DraftFiles {
     return { drop: paths, blocked: paths.map((path) => ({ path, message: null })) };
   }
 
-  private conflicts(): Conflict[] {
-    return [...this.ledger.blocked].map(([path, message]) => ({
-      path,
-      message: `${message}\nRead ${path} again, even if it is gone, and redo what is still wanted. Until then nothing can be committed.`,
-    }));
+  /** A file that a link or a rule has put out of reach cannot be read again, so this report itself lifts its block. */
+  private conflicts(): Promise<Conflict[]> {
+    return mapLimited([...this.ledger.blocked], async ([path, message]) => {
+      const place = await this.view.rules.forReading(path).catch(() => undefined);
+      if (place?.path === path) {
+        const next = `Read ${path} again, even if it is gone, and redo what is still wanted. Until then nothing can be committed.`;
+        return { path, message: `${message}\n${next}` };
+      }
+      await this.takeNotice(path);
+      return { path, message: `${message}\n${path} is now hidden or behind a link. The rest can still be committed.` };
+    });
   }
 }

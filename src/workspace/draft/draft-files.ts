@@ -111,6 +111,12 @@ export class DraftFiles {
     { append = false } = {},
   ): Promise<{ path: string; hunks: Hunk[]; created: boolean; notice?: string }> {
     const place = await this.view.rules.forWriting(input);
+    if (/[\\/]$/.test(input)) {
+      throw new DrydockError(
+        "path.directory",
+        `${input} names a folder. Write a file in it, and the folder is made too.`,
+      );
+    }
     refuseLarge(content.length, place.path);
     return this.telling(place, async (versions) => {
       const { path } = place;
@@ -222,7 +228,7 @@ export class DraftFiles {
   }
 
   /** Lifts a file's block, and returns what the model must be told in exchange. */
-  private async takeNotice(path: string): Promise<{ notice?: string }> {
+  protected async takeNotice(path: string): Promise<{ notice?: string }> {
     const [notice, entry] = [this.ledger.blocked.get(path), this.ledger.entries.get(path)];
     if (!notice || !entry) return {};
     this.ledger.apply(await this.layer.patchFor(path, await this.layer.load(entry), {}));

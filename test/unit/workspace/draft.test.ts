@@ -319,3 +319,27 @@ describe("child drafts", () => {
     expect(draft.protectedPaths()).toEqual([".vscode/tasks.json"]);
   });
 });
+
+test.each([
+  ["hidden", (disk) => disk.write(".drydockignore", "a.txt\n")],
+  [
+    "a link",
+    (disk) => {
+      fs.renameSync(`${disk.dir}/a.txt`, `${disk.dir}/moved.txt`);
+      fs.symlinkSync("moved.txt", `${disk.dir}/a.txt`);
+    },
+  ],
+])("a conflict in a file that is now %s is told once, and does not block the rest for ever", async (_, change) => {
+  const { draft, disk, commit } = await workspaceWith({ "a.txt": "one\n", "b.txt": "one\n" });
+  for (const file of ["a.txt", "b.txt"]) await edit(draft, file, "one", "ONE");
+  disk.write("a.txt", "mine\n");
+  change(disk);
+  expect(await draft.refresh()).toMatchObject([{ path: "a.txt", message: expect.stringContaining("+ONE") }]);
+  await commit();
+  expect([disk.read("a.txt"), disk.read("b.txt")]).toEqual(["mine\n", "ONE\n"]);
+});
+
+test("a path that ends in a slash does not become a file", async () => {
+  const { draft } = await workspaceWith({});
+  await expect(draft.writeText("new/", "")).rejects.toMatchObject({ code: "path.directory" });
+});

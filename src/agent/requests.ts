@@ -27,6 +27,8 @@ export function journaledRequests(
       }
       if (transcript.state.requests.some((open) => open.id === id)) {
         transcript.emit({ type: "request.answered", id, answer });
+        // After a crash, a call whose request still looked open would be run a second time.
+        await transcript.journal.flush();
       }
       return answer;
     },

@@ -1,3 +1,5 @@
+import { KEY_MARK } from "../protocol/settings.ts";
+
 /**
  * pi's providers, with the variables that hold their keys. pi knows these too, but asking it means loading its whole
  * catalogue, which a run on an endpoint never needs. A test keeps the two in step.
@@ -83,7 +85,7 @@ export class Keys {
   }
 
   redact(text: string): string {
-    return this.known.reduce((rest, key) => rest.replaceAll(key, "[key removed]"), text);
+    return this.known.reduce((rest, key) => rest.replaceAll(key, KEY_MARK), text);
   }
 
   private remember(key: string | undefined): void {

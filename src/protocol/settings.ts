@@ -65,3 +65,6 @@ export const Settings = Type.Object({
   logProviderEvents: Type.Optional(Type.Boolean()),
 });
 export type Settings = Static<typeof Settings>;
+
+/** What stands for a key wherever text is stored or shown. */
+export const KEY_MARK = "[key removed]";

@@ -13,7 +13,7 @@ const MAX_LINE_CHARS = 64_000;
 const NEWLINE = 0x0a;
 
 export interface JournalOptions {
-  /** Removes keys from a line. */
+  /** Removes keys from a text. */
   redact(text: string): string;
   /** Told why the journal cannot be written, and undefined once it can again. */
   onProblem(problem: string | undefined): void;
@@ -95,7 +95,9 @@ export class Journal {
     await this.inTurn(() =>
       this.attempt(async () => {
         await this.write();
-        await Promise.all([this.handle?.datasync(), this.blobs.flush()]);
+        // An open file still takes lines after it has been deleted or replaced, so it is found by its name again.
+        await this.closeFile();
+        await Promise.all([(await this.openFile()).datasync(), this.blobs.flush()]);
       }),
     );
     if (this.problem) throw new DrydockError("storage.unwritable", this.problem);
@@ -154,7 +156,7 @@ export class Journal {
     const wasLocked = this.lock !== undefined;
     if (!(await this.takeLock())) throw new Error("another window or command is writing to it");
     const size = (await ifExists(fs.stat(this.file)))?.size ?? 0;
-    if (size < this.size) throw new Error(`${this.file} was removed or cut short`);
+    if (size < this.size) throw new Error(`${this.file} was removed or cut short; put it back, or start a new chat`);
     if (!wasLocked && size > this.size) {
       await this.lock?.release();
       this.lock = undefined;
@@ -171,11 +173,21 @@ export class Journal {
   }
 
   private async encode(event: ChatEvent): Promise<string> {
-    const line = this.options.redact(JSON.stringify(event));
+    const line = withoutKeys(event, this.options.redact);
     if (line.length <= MAX_LINE_CHARS) return `${line}\n`;
     const blob = await this.blobs.put(Buffer.from(line));
     return `${JSON.stringify({ seq: event.seq, at: event.at, type: event.type, blob })}\n`;
   }
+}
+
+/** A key may be a mere word, such as "lm-studio". File names keep it, or the draft would come back under other names. */
+function withoutKeys(event: ChatEvent, redact: JournalOptions["redact"]): string {
+  const line = JSON.stringify(event);
+  if (redact(line) === line) return line;
+  const dropped = event.type === "draft.changed" ? event.patch.drop : undefined;
+  return JSON.stringify(event, function (this: unknown, name, value: unknown) {
+    return typeof value !== "string" || name === "path" || this === dropped ? value : redact(value);
+  });
 }
 
 function damaged(seq: number): ChatEvent {

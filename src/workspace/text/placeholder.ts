@@ -1,4 +1,5 @@
 import { DrydockError } from "../../protocol/errors.ts";
+import { KEY_MARK } from "../../protocol/settings.ts";
 import { isBlank, LINE_BREAK } from "./lines.ts";
 
 /** A placeholder is a short remark; a longer line is code or prose. */
@@ -80,6 +81,13 @@ function lossThatCondemns(line: string, previous: string): number | undefined {
 
 /** Throws `edit.placeholder` if `after` has a new remark, such as "// ... rest unchanged", where code should be. */
 export function refusePlaceholders(before: string, after: string): void {
+  if (after.includes(KEY_MARK) && !before.includes(KEY_MARK)) {
+    throw new DrydockError(
+      "edit.placeholder",
+      `"${KEY_MARK}" stands in for a key that was taken out of this chat's history. Nothing was changed. ` +
+        "Read the file again, or use edit_file on just the lines that change.",
+    );
+  }
   const suspects = suspectsIn(after);
   if (suspects.length === 0) return;
   const known = new Map<string, number>();

@@ -197,3 +197,25 @@ test("a chat from a newer version is left alone, and a damaged line costs only i
     newer,
   ]);
 });
+
+test("a key that is an ordinary word alters neither the name nor the text of a file after a restart", async () => {
+  const files = { "lm-studio.md": "Use lm-studio.\nold\n" };
+  const script = [calls(read("lm-studio.md"), write("docs/lm-studio.txt", "x\n"), commit)];
+  const env = { OPENAI_API_KEY: "lm-studio" };
+  const { run, chat, open, disk, model } = await engineWith({ files, script, env, yes: false });
+  await run();
+  model.play((request) => calls(write("lm-studio.md", toolResults(request)[0].replace("old", "new"))));
+  const reopened = await (await open()).chat(chat.id);
+  await answer(reopened, { kind: "accept" });
+  expect([disk.read("docs/lm-studio.txt"), callResults(reopened).at(-1).code]).toEqual(["x\n", "edit.placeholder"]);
+});
+
+test("a journal that is deleted in the middle of a run stops commits", async () => {
+  const { run, chat, disk, model } = await engineWith({ script: [calls(write("a.txt", "x\n"))] });
+  model.play(() => {
+    fs.rmSync(journalOf(chat));
+    return calls(commit);
+  });
+  await run();
+  expect([disk.has("a.txt"), callResults(chat).at(-1).code]).toEqual([false, "storage.unwritable"]);
+});

@@ -1,0 +1,81 @@
+import { expect, test } from "vitest";
+import { cast, delegate, submit } from "../support/cast.ts";
+import { pdfOf } from "../support/media.ts";
+import { openPanel } from "../support/panel.ts";
+import { calls, edit, promptText, toolResults, write } from "../support/scripted-model.ts";
+
+const QUIZ = {
+  kind: "predict",
+  topic: "Sorting",
+  question: "After this runs, what is in `prices`?\n```js\nconst prices = [3, 1, 2];\ncheapest(prices);\n```",
+  options: ["`[3, 1, 2]`, as before", "`[1, 2, 3]`, sorted in place", "Nothing: *prices* is emptied"],
+  answer: "`[3, 1, 2]`, as before",
+  explanation: "`toSorted` makes a copy, so the caller's array is untouched. See `cheapest.js:1`.",
+};
+const DEMO = "@artifacts/count.html";
+const COUNTER = `<!doctype html><title>Count</title><style>body { font: 24px sans-serif; background: #fff; color: #000 }</style>
+<button onclick="add()">Add</button> <output>0</output>
+<script>const output = document.querySelector("outpt"); output.value = 0; const add = () => output.value++;</script>`;
+
+test("a quiz keeps its answer and its order through a reload, and the tutor's demo can be played", async () => {
+  const script = cast({
+    parent: [
+      { text: "First, what you know already.", thinking: "It makes a copy.", ...calls(["quiz", QUIZ]) },
+      {
+        text: "Try it for yourself.",
+        ...calls(
+          delegate("FLOW chart", undefined, { profile: "visual-maker" }),
+          delegate("PUMP data", undefined, { profile: "pdf-reader" }),
+          delegate("COUNT demo", undefined, { profile: "demo-builder", background: true }),
+        ),
+      },
+      { text: "The demo is on its way." },
+      { text: "The demo is ready." },
+    ],
+    PUMP: [calls(["pdf_page", { path: "pump.pdf", page: 1 }]), calls(["submit", { summary: "8 bar (p. 1)." }])],
+    FLOW: [calls(["render_diagram", { source: "flowchart LR\n prices --> toSorted --> copy" }]), calls(submit)],
+    COUNT: [calls(write(DEMO, COUNTER), submit), calls(edit(DEMO, "outpt", "output"), submit)],
+  });
+  const files = {
+    "pump.pdf": pdfOf(["8 bar"]),
+    "cheapest.js": "export const cheapest = (prices) => prices.toSorted((a, b) => a - b)[0];\n",
+  };
+  const { panel, body, page, ...editor } = await openPanel({ files, script });
+  await body.evaluate(() => {
+    window.heard = [];
+    window.addEventListener("message", ({ data }) => window.heard.push(data));
+  });
+  await editor.choose(/^Profile/, /^tutor/i);
+  await editor.send("Teach me how prices are sorted");
+  const card = panel.getByRole("region", { name: "Quiz" });
+  const options = () => card.locator("button.choice").allInnerTexts();
+  await card.getByRole("button", { name: /I don't know/ }).waitFor();
+  const before = await options();
+  const heard = await body.evaluate(() => JSON.stringify(window.heard));
+  expect(heard).toContain("sorted in place");
+  expect(heard).not.toContain("makes a copy");
+  await editor.expectAccessible();
+  await editor.screenshot("quiz-open");
+
+  await editor.reload();
+  await editor.openPanel();
+  await expect.poll(options, { timeout: 60_000 }).toEqual(before);
+  await card.getByRole("button", { name: /sorted in place/ }).click();
+  await card.getByText("Not quite.").waitFor();
+  await card.getByText("makes a copy").waitFor();
+  await card.getByRole("img", { name: "Right answer" }).waitFor();
+  expect(toolResults(script.seen.parent[1])[0]).toContain("Sorting: weak");
+  await editor.screenshot("quiz-graded");
+
+  await panel.getByText("The demo is ready.").first().waitFor();
+  await panel.getByRole("img", { name: "Rendered image" }).waitFor();
+  await editor.button("Open page").click();
+  expect(JSON.stringify(script.seen.PUMP[1].messages)).toContain("data:image/png");
+  expect(promptText(script.seen.COUNT[1])).toContain("preview.error");
+  const tab = page.frameLocator('iframe.webview[src*="drydock-agent"]:not([src*="webviewView"])');
+  const demo = tab.frameLocator("#active-frame").frameLocator("#stage").frameLocator("iframe");
+  await demo.getByRole("button", { name: "Add" }).dblclick();
+  await demo.getByText("2", { exact: true }).waitFor();
+  await editor.expectAccessible();
+  await editor.screenshot("demo-played");
+});

@@ -67,7 +67,7 @@ test("a quiz keeps its answer and its order through a reload, and the tutor's de
   expect(toolResults(script.seen.parent[1])[0]).toContain("Sorting: weak");
   await editor.screenshot("quiz-graded");
 
-  await panel.getByText("The demo is ready.").first().waitFor();
+  await panel.getByText("The demo is on its way.").first().waitFor();
   await panel.getByRole("img", { name: "Rendered image" }).waitFor();
   await editor.button("Open page").click();
   expect(JSON.stringify(script.seen.PUMP[1].messages)).toContain("data:image/png");

@@ -47,6 +47,7 @@ export function callHost(
     touched: (paths) => activateRules(transcript, library, { paths }),
     run: {
       profile,
+      unattended: autoAnswer !== undefined,
       review: run.review ?? reviewModeOf(profile, settings().review ?? "ask"),
       // A background job's files may arrive in a run that has no way to commit them.
       hasUncommittedWork: () =>

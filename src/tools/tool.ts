@@ -92,6 +92,8 @@ export interface ToolContext {
 export interface RunFacts {
   profile: Profile;
   review: ReviewMode;
+  /** Approvals are given in the user's place, as by `--yes`, so none of them may lift a limit of the profile. */
+  unattended?: boolean;
   /** This run, resumes included, wrote to files that are still in the draft. */
   hasUncommittedWork(): boolean;
   /** The latest result of each check since the last commit. */

@@ -27,6 +27,12 @@ export function handoffTool(library: Library, hasPendingJobs: () => boolean): To
         );
       }
       if (widens(run.profile, target)) {
+        if (run.unattended) {
+          throw new DrydockError(
+            "handoff.widens",
+            `The ${target.name} profile may do more than ${run.profile.name}, which --yes does not approve. End with your brief; the user can go on with --continue --profile ${target.name}.`,
+          );
+        }
         await approve(ask, `handoff:${target.name}`, {
           kind: "approval",
           topic: "handoff",

@@ -1,9 +1,14 @@
+import { DrydockError } from "../../protocol/errors.ts";
 import type { Approval } from "../../protocol/requests.ts";
 import { named, REVIEW } from "../publish.ts";
 import type { ToolContext } from "../tool.ts";
 import type { Approvals } from "./approvals.ts";
 import { COMMAND_RULE, judgeCommand } from "./command-rules.ts";
 import { userShell } from "./user-shell.ts";
+
+/** Plain words only, so that no shell finds more in it, and without `--output`, which writes a file. */
+const GIT_QUERY =
+  /^git (?:--no-pager )?(?:status|diff|log|show|blame|merge-base|rev-parse|ls-files)(?: +(?!--ou)[\w./:@^~=,+-]+)*$/;
 
 export interface CommandApproval {
   /** Absent if the user's rules already allow the command. */
@@ -20,6 +25,13 @@ export async function commandApproval(
 ): Promise<CommandApproval> {
   const { workspace } = context.draft;
   const limit = profileLimit(context);
+  if (limit && context.run.unattended && (context.run.profile.read || !onlyQueriesGit(command))) {
+    const git = context.run.profile.read ? "" : " Plain git status, diff, log and show do run.";
+    throw new DrydockError(
+      "command.out_of_scope",
+      `Not run. ${limit} Only the user can approve that, and --yes does not.${git} Use your other tools, or tell the user what to run.`,
+    );
+  }
   // A rule was given for ordinary work, and a real process is bound by no profile.
   const verdict = limit ? undefined : await judgeCommand(command, userShell().dialect, approvals);
   const offer = verdict?.kind === "ask" ? verdict.offer : [];
@@ -48,6 +60,10 @@ export async function commandApproval(
       if (choice === "save") await context.editor?.save([...(await workspace.files.unsaved()).values()]);
     },
   };
+}
+
+function onlyQueriesGit(command: string): boolean {
+  return command.split(/&&|;/).every((part) => GIT_QUERY.test(part.trim()));
 }
 
 function profileLimit({ run: { profile } }: ToolContext): string | undefined {

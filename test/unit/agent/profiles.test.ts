@@ -84,3 +84,25 @@ test("after a failed call the later ones run, but none commits or finishes", asy
   const codes = callResults(chat).map(({ code }) => code);
   expect(codes.slice(1)).toEqual([undefined, "round.failed", "round.failed", undefined, undefined, "round.ended"]);
 });
+
+test("--yes lets neither a command nor a handoff get round a profile", async () => {
+  const command = (line) => ["run_command", { command: line }];
+  const lines = [
+    "touch b.js",
+    "git status; touch b.js",
+    "git diff --output=b.js",
+    "git status > b.js",
+    "git status -s",
+  ];
+  const script = [calls(write("docs/a.md", "x\n")), ...lines.map((line) => calls(command(line))), calls(handoff)];
+  const { run, chat, disk } = await engineWith({ files: profile("docs", "write: docs"), script });
+  await run("Go", { profile: "docs" });
+  expect(callResults(chat).map(({ code }) => code)).toEqual([
+    undefined,
+    ...Array(4).fill("command.out_of_scope"),
+    // It ran, in a folder that is no repository.
+    "command.failed",
+    "handoff.widens",
+  ]);
+  expect([disk.has("b.js"), disk.has("docs/a.md"), chat.state.run.profile.name]).toEqual([false, true, "docs"]);
+});

@@ -1,6 +1,11 @@
 import type { Library } from "../library/library.ts";
+import type { CallHost } from "../tools/context.ts";
+import { CHARS_PER_TOKEN } from "../tools/spill.ts";
 import { RULE_TOPIC } from "./ledger.ts";
 import type { Transcript } from "./transcript.ts";
+
+/** How much of the window the nested instruction files of one call may take. */
+const NESTED_SHARE = 0.08;
 
 /** Records that the run has drawn on a rule or skill, once. */
 export function noteUse(transcript: Transcript, kind: "rule" | "skill", name: string): void {
@@ -12,17 +17,30 @@ export function noteUse(transcript: Transcript, kind: "rule" | "skill", name: st
 export async function activateRules(
   transcript: Transcript,
   library: Library,
-  { text, paths = [] }: { text?: string; paths?: string[] },
+  cause: { text: string } | { paths: string[]; host: Pick<CallHost, "draft" | "contextWindow"> },
 ): Promise<void> {
+  const paths = "paths" in cause ? cause.paths : [];
   for (const path of paths) {
     const [mount, name] = path.split("/");
     if (mount === "@skills" && name) noteUse(transcript, "skill", name);
     if (mount === "@rules") noteUse(transcript, "rule", path);
   }
-  for (const rule of await library.activate({ text, paths, known: transcript.ledger.rules })) {
+  const activation = "paths" in cause ? { paths, ...limitsOf(cause.host) } : cause;
+  for (const rule of await library.activate({ ...activation, known: transcript.ledger.rules })) {
     // A concurrent call may have brought it in meanwhile.
     if (transcript.ledger.rules.has(rule.name)) continue;
     transcript.emit({ type: "note", topic: RULE_TOPIC + rule.name, text: rule.text });
     noteUse(transcript, "rule", rule.name);
   }
+}
+
+function limitsOf({ draft, contextWindow }: Pick<CallHost, "draft" | "contextWindow">) {
+  return {
+    maxChars: contextWindow * NESTED_SHARE * CHARS_PER_TOKEN,
+    mayRead: (path: string) =>
+      draft.locate(path).then(
+        ({ secret }) => !secret,
+        () => false,
+      ),
+  };
 }

@@ -44,7 +44,9 @@ export function callHost(
     emit: (event) => transcript.emit(event),
     live: (update) => transcript.live(update),
     flush: () => transcript.journal.flush(),
-    touched: (paths) => activateRules(transcript, library, { paths }),
+    touched(paths) {
+      return activateRules(transcript, library, { paths, host: this });
+    },
     run: {
       profile,
       unattended: autoAnswer !== undefined,

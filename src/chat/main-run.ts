@@ -142,7 +142,7 @@ export class MainRun {
     for (const problem of [...library.problems, ...host.checks().problems]) this.notify(describeProblem(problem));
     await this.record.syncCommits();
     await tellUserChanges(this.record, host);
-    const text = transcript.current.findLast((event) => event.type === "user.message")?.text;
+    const text = transcript.current.findLast((event) => event.type === "user.message")?.text ?? "";
     await activateRules(transcript, library, { text });
   }
 

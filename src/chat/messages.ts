@@ -1,9 +1,10 @@
 import { activateRules, noteUse } from "../agent/library-use.ts";
 import type { Expansion } from "../library/commands.ts";
 import type { Library } from "../library/library.ts";
-import { widens } from "../library/profile-rules.ts";
+import { isListed, widens } from "../library/profile-rules.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Attachment, EventBody } from "../protocol/events.ts";
+import type { Profile } from "../protocol/profile.ts";
 import { storeImage } from "../tools/media/images.ts";
 import { CHARS_PER_TOKEN, resultLimit, spill } from "../tools/spill.ts";
 import type { ChatRecord } from "./chat-record.ts";
@@ -34,13 +35,14 @@ export function profileFor(library: Library, { profile }: UserMessage, expansion
   );
 }
 
-/** Stores a message's images and oversized parts. Throws, with nothing journaled, if an image is unusable. */
+/** Stores a message's images and oversized parts. Throws, with nothing journaled, if an image or a skill is unusable. */
 export async function messageEvent(
   { outputDir }: ChatRecord,
-  { model }: RunPlan,
+  { model, profile }: RunPlan,
   message: UserMessage,
   expansion: Expansion | undefined,
 ): Promise<EventBody> {
+  refuseExcludedSkill(profile, expansion?.skill);
   const { contextWindow } = model.client.model;
   const given = message.attachments ?? [];
   const room = Math.floor(contextWindow * MESSAGE_SHARE * CHARS_PER_TOKEN);
@@ -67,4 +69,12 @@ export async function joinRun(record: ChatRecord, plan: RunPlan, message: UserMe
   transcript.emit(await messageEvent(record, plan, message, expansion));
   if (expansion?.skill) noteUse(transcript, "skill", expansion.skill);
   await activateRules(transcript, plan.library, { text: message.text });
+}
+
+function refuseExcludedSkill({ name, skills }: Profile, skill: string | undefined): void {
+  if (!skill || isListed(skills, skill)) return;
+  throw new DrydockError(
+    "skill.excluded",
+    `The ${name} profile may not use the skill ${skill}. Choose another profile, or add it to this one's skills.`,
+  );
 }

@@ -19,6 +19,10 @@ export interface Activation {
   paths?: string[];
   /** The names of the rules that the model already has. */
   known: ReadonlySet<string>;
+  /** What the nested files may take together. */
+  maxChars?: number;
+  /** Whether the model may see a file of the workspace. */
+  mayRead?(path: string): Promise<boolean>;
 }
 
 /** Decides which instructions the model is given, and when. */
@@ -61,7 +65,8 @@ export class RuleSet {
     return { sections, names: this.always.map(({ name }) => name) };
   }
 
-  async activate({ text = "", paths = [], known }: Activation): Promise<{ name: string; text: string }[]> {
+  async activate(activation: Activation): Promise<{ name: string; text: string }[]> {
+    const { text = "", paths = [], known, maxChars = MAX_TOTAL_CHARS, mayRead } = activation;
     const touched = paths.flatMap((path) => this.locate(path) ?? []);
     const mentioned = pathsIn(text).map((path) => this.locate(path) ?? { folder: undefined, parts: path.split("/") });
     const conditional = this.rules.filter(
@@ -70,12 +75,15 @@ export class RuleSet {
         !known.has(rule.name) &&
         (rule.keywords.some((keyword) => mentions(text, keyword)) || matchesAny(rule, [...touched, ...mentioned])),
     );
-    const nested = (await this.nestedInstructions(touched)).filter(
+    const unseen = (await this.nestedInstructions(touched)).filter(
       (file) =>
         !known.has(file.name) && !this.always.some(({ name, text }) => name === file.name || text === file.text),
     );
+    const readable = await Promise.all(unseen.map(({ name }) => mayRead?.(name) ?? true));
+    const nested = unseen.filter((_, index) => readable[index]);
+    const limit = Math.min(MAX_FILE_CHARS, Math.floor(maxChars / nested.length));
     return [
-      ...nested.map((file) => ({ name: file.name, text: include(file, MAX_FILE_CHARS) })),
+      ...nested.map((file) => ({ name: file.name, text: include(file, limit) })),
       ...conditional.map(({ name, description }) => ({
         name,
         text: `The rule ${name} applies to this work${description ? ` (${description})` : ""}. Read it before you go on.`,

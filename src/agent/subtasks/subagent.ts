@@ -228,7 +228,9 @@ export class Subagent {
       emit: (event) => transcript.emit(event),
       live: (update) => transcript.live(update),
       flush: () => transcript.journal.flush(),
-      touched: (paths) => activateRules(transcript, order.parent.library, { paths }),
+      touched(paths) {
+        return activateRules(transcript, order.parent.library, { paths, host: this });
+      },
       run: {
         profile,
         review: "ask",

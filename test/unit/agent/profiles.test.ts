@@ -106,3 +106,27 @@ test("--yes lets neither a command nor a handoff get round a profile", async () 
   ]);
   expect([disk.has("b.js"), disk.has("docs/a.md"), chat.state.run.profile.name]).toEqual([false, true, "docs"]);
 });
+
+test("a nested AGENTS.md stays out if it is hidden, and is cut to fit a small window", async () => {
+  const files = {
+    ...profile("js", 'read: ["**/*.js", "c"]'),
+    ".drydockignore": "c/d/AGENTS.md\n",
+    "a/AGENTS.md": "Use herons.\n",
+    "a/a.js": "a\n",
+    "c/AGENTS.md": "Use storks. ".repeat(3000),
+    "c/d/AGENTS.md": "Use egrets.\n",
+    "c/d/d.js": "d\n",
+  };
+  const script = [calls(read("a/a.js"), read("c/d/d.js"))];
+  const { run, model } = await engineWith({ files, script, contextWindow: 8192 });
+  await run("Go", { profile: "js" });
+  const text = promptText(model.requests.at(-1));
+  expect(text).not.toMatch(/herons|egrets/);
+  expect(text).toContain("Read c/AGENTS.md for the rest");
+  expect(text.length).toBeLessThan(8192);
+});
+
+test("a skill that the profile excludes cannot be invoked", async () => {
+  const { chat } = await engineWith({ files: profile("docs", 'skills: ["!debug"]') });
+  await expect(chat.send({ text: "/debug it", profile: "docs" })).rejects.toMatchObject({ code: "skill.excluded" });
+});

@@ -15,7 +15,7 @@ import { ProviderLog } from "../models/provider-log.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { handoffTool } from "../tools/built-in/handoff.ts";
 import { Suspended } from "../tools/tool.ts";
-import { BUILT_IN, Toolbox, type ToolSource } from "../tools/toolbox.ts";
+import { BUILT_IN, Toolbox, type ToolSource, wantsTools } from "../tools/toolbox.ts";
 import { callHost } from "./call-host.ts";
 import type { ChatJobs } from "./chat-jobs.ts";
 import type { ChatRecord } from "./chat-record.ts";
@@ -26,7 +26,7 @@ import { tellUserChanges } from "./user-changes.ts";
 /** Runs a chat's main agent, from `run.started` to `run.ended`. */
 export class MainRun {
   /** A run keeps the tools that it started with, also while it waits for the user. */
-  private provided?: { run: number; sources: ToolSource[] };
+  private provided?: { run: number; profile: string; sources: ToolSource[] };
   private readonly log: ProviderLog;
 
   constructor(
@@ -117,7 +117,7 @@ export class MainRun {
   private async rounds(plan: RunPlan, signal: AbortSignal, takeUp: boolean): Promise<Ending> {
     const { services, record } = this;
     const { transcript } = record;
-    const agent = await this.setUp(plan, signal, await this.providedTools(signal));
+    const agent = await this.setUp(plan, signal, await this.providedTools(plan, signal));
     agent.access.log?.mark(`Run ${transcript.ledger.run?.seq} on ${plan.model.client.ref}`);
     if (!takeUp || !transcript.ledger.round) await this.brief(agent, plan);
     const ending = await runRounds(agent, { takeUp });
@@ -146,23 +146,24 @@ export class MainRun {
     await activateRules(transcript, library, { text });
   }
 
-  private async providedTools(signal: AbortSignal): Promise<ToolSource[]> {
+  private async providedTools({ profile, library }: RunPlan, signal: AbortSignal): Promise<ToolSource[]> {
     const { transcript } = this.record;
     const run = transcript.ledger.run?.seq ?? 0;
-    if (this.provided?.run === run) return this.provided.sources;
+    if (this.provided?.run === run && this.provided.profile === profile.name) return this.provided.sources;
     const { autoAnswer } = this.services.options;
     const { ask } = journaledRequests(transcript, { scope: () => `run@${run}`, autoAnswer });
+    const wants = (prefix: string) => wantsTools(profile, library.profiles, prefix);
     const sources: ToolSource[] = [];
     for (const provider of this.services.providers) {
       try {
-        const tools = await provider.tools({ signal, ask, notify: (text) => this.notify(text) });
+        const tools = await provider.tools({ signal, ask, wants, notify: (text) => this.notify(text) });
         sources.push({ source: provider.source, tools });
       } catch (error) {
         if (error instanceof Suspended || signal.aborted) throw error;
         this.notify(`The tools of ${provider.source} are unavailable: ${messageOf(error)}`);
       }
     }
-    this.provided = { run, sources };
+    this.provided = { run, profile: profile.name, sources };
     return sources;
   }
 

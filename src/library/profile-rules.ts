@@ -21,10 +21,23 @@ export function listsTool(profile: Profile, name: string): boolean {
   return allow.some((entry) => foldName(entry) === foldName(name)) || !allowsTool(profile, "load_tools");
 }
 
+/** Whether any tool whose name starts with `prefix` could be allowed. */
+export function mayAllowPrefix({ tools }: Profile, prefix: string): boolean {
+  const start = foldName(prefix);
+  const fixed = (entry: string) => foldName(entry.replace(/[*?{[].*/s, "").replaceAll("/", ""));
+  const reaches = (entry: string) =>
+    fixed(entry).startsWith(start) || (isGlob(entry) && start.startsWith(fixed(entry)));
+  const takesAll = (entry: string) => /^[^?{[*]*\*+$/.test(entry) && matchesName(entry, prefix);
+  const denied = !tools.deny.some(excludes) && tools.deny.some(takesAll);
+  return !denied && grants(tools.allow ?? ["**"]).some(reaches);
+}
+
 /** The entries of a profile's tool lists that match none of today's tools. They stay in the profile. */
 export function absentTools({ tools, origin }: Profile, available: readonly string[]): string[] {
   if (origin === "built-in") return [];
-  const entries = new Set([...(tools.allow ?? []), ...tools.deny, ...Object.keys(tools.descriptions)]);
+  // A glob that denies a whole MCP server keeps it from starting, so its tools are always absent.
+  const denied = tools.deny.filter((entry) => !isGlob(entry));
+  const entries = new Set([...(tools.allow ?? []), ...denied, ...Object.keys(tools.descriptions)]);
   return [...entries].filter((entry) => !available.some((name) => matchesName(entry, name)));
 }
 

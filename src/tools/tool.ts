@@ -113,5 +113,11 @@ export interface ToolProvider {
   /** With a tool's name, this is its stable id. */
   source: string;
   /** Called at the start of each run, which keeps what it gets. `notify` tells the user of a problem. */
-  tools(options: { signal: AbortSignal; ask: Ask; notify(text: string): void }): Promise<Tool[]>;
+  tools(options: {
+    signal: AbortSignal;
+    ask: Ask;
+    notify(text: string): void;
+    /** False if the run can use no tool whose name starts like this, so nothing need be started for them. */
+    wants?(prefix: string): boolean;
+  }): Promise<Tool[]>;
 }

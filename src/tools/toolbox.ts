@@ -1,4 +1,4 @@
-import { allowsTool, listsTool } from "../library/profile-rules.ts";
+import { allowsTool, isListed, listsTool, mayAllowPrefix } from "../library/profile-rules.ts";
 import type { Profile } from "../protocol/profile.ts";
 import type { Tool } from "./tool.ts";
 
@@ -90,6 +90,14 @@ export class Toolbox {
   }
 }
 
+/** Whether a run could use a tool whose name starts with `prefix`: itself, or in a subtask, whose profile must name it. */
+export function wantsTools(profile: Profile, profiles: Profile[], prefix: string): boolean {
+  const children = profiles.filter(
+    ({ name, tools }) => tools.allow && allowsTool(profile, "delegate") && isListed(profile.delegates, name),
+  );
+  return [profile, ...children].some((one) => mayAllowPrefix(one, stemOf(prefix)));
+}
+
 export function catalogueLine({ name, tool }: ToolEntry): string {
   return `${name}: ${(tool.loadable ?? "").replace(/\s+/g, " ").slice(0, MAX_SUMMARY_CHARS)}`;
 }
@@ -105,11 +113,15 @@ function denies(profile: Profile, name: string): boolean {
   return !allowsTool({ ...profile, tools: { ...profile.tools, allow: undefined } }, name);
 }
 
+function stemOf(name: string): string {
+  return name.replace(/[^\w-]/g, "_").replace(/^(?![a-zA-Z_])/, "_");
+}
+
 function named(sources: ToolSource[]): ToolEntry[] {
   const taken = new Set<string>();
   return sources.flatMap(({ source, tools }) =>
     tools.map((tool) => {
-      const stem = tool.name.replace(/[^\w-]/g, "_").replace(/^(?![a-zA-Z_])/, "_");
+      const stem = stemOf(tool.name);
       let name = stem.slice(0, MAX_NAME_CHARS);
       for (let n = 2; taken.has(name.toLowerCase()); n++) name = `${stem.slice(0, MAX_NAME_CHARS - 4)}_${n}`;
       taken.add(name.toLowerCase());

@@ -130,3 +130,16 @@ test("a skill that the profile excludes cannot be invoked", async () => {
   const { chat } = await engineWith({ files: profile("docs", 'skills: ["!debug"]') });
   await expect(chat.send({ text: "/debug it", profile: "docs" })).rejects.toMatchObject({ code: "skill.excluded" });
 });
+
+test("an MCP server is asked about only once a profile can use it", async () => {
+  const files = {
+    ".mcp.json": JSON.stringify({ mcpServers: { tracker: { command: "never-started" } } }),
+    ...profile("closed", "tools:\n  deny: [tracker_*, delegate]"),
+    ...profile("boss", "tools:\n  allow: [delegate]\ndelegates: [clerk]"),
+    ...profile("clerk", "tools:\n  allow: [tracker_find]"),
+  };
+  const { run, chat } = await engineWith({ files, yes: false });
+  for (const name of ["ask", "lean", "closed"]) expect((await run("Go", { profile: name })).status).toBe("completed");
+  expect((await run("Go", { profile: "boss" })).status).toBe("waiting");
+  expect(chat.state.requests[0].request.subject).toContain("never-started");
+});

@@ -4,14 +4,14 @@ import type { Ask, Tool, ToolProvider } from "../../tool.ts";
 import { readConfig } from "./config.ts";
 import type { LaunchHost } from "./launch.ts";
 import { McpServer } from "./server.ts";
-import { serverTool } from "./server-tool.ts";
+import { serverTool, toolPrefix } from "./server-tool.ts";
 import { startApproval } from "./start-approval.ts";
 
 const SERVER_RULE = "mcp-server";
 /** How long runs wait for a server that is starting. It goes on starting without them. */
 const START_WAIT_MS = 30_000;
 
-/** The MCP servers of one workspace. They start with the first run that finds them, and end with the engine. */
+/** The MCP servers of one workspace. They start with the first run that can use them, and end with the engine. */
 export class McpServers implements ToolProvider {
   readonly source = "mcp";
   /** As of the latest `refresh`. */
@@ -27,11 +27,11 @@ export class McpServers implements ToolProvider {
     private readonly startWaitMs = START_WAIT_MS,
   ) {}
 
-  async tools({ signal, ask, notify }: Parameters<ToolProvider["tools"]>[0]): Promise<Tool[]> {
+  async tools({ signal, ask, notify, wants = () => true }: Parameters<ToolProvider["tools"]>[0]): Promise<Tool[]> {
     await this.refresh();
     for (const problem of this.problems) notify(problem);
     const wanted: McpServer[] = [];
-    for (const server of this.servers)
+    for (const server of this.servers.filter(({ config }) => wants(toolPrefix(config.name))))
       if (server.state !== "stopped" && (await this.mayStart(server, ask))) wanted.push(server);
     const lists = wanted.map(async (server) => {
       const problem = await this.started(server, signal);

@@ -8,6 +8,8 @@ import type { McpServer } from "./server.ts";
 
 const TOOL_RULE = "mcp-tool";
 
+export const toolPrefix = (server: string) => `${server}_`;
+
 /** One of a server's tools as one of Drydock's. A server's hint that it only reads is a claim, so it earns nothing. */
 export function serverTool(server: McpServer, tool: McpTool, approvals: Approvals): Tool<Record<string, unknown>> {
   const description = server.redact(tool.description?.trim() || tool.title || tool.name);
@@ -15,7 +17,7 @@ export function serverTool(server: McpServer, tool: McpTool, approvals: Approval
   // The server checks arguments too, so a schema that providers would refuse need not cost the tool.
   const usable = schemaFault(schema) === undefined;
   return {
-    name: `${server.config.name}_${tool.name}`,
+    name: toolPrefix(server.config.name) + tool.name,
     source: server.config.name,
     description: usable ? description : `${description}\nIts arguments: ${JSON.stringify(schema)}`,
     parameters: usable ? schema : { type: "object", properties: {}, additionalProperties: true },

@@ -11,6 +11,8 @@ import { unguardedPython } from "./python-probe.ts";
 /** Of a pass, the model needs only the summary at the end. */
 const PASS_OUTPUT_CHARS = 2000;
 const LEFT_OUT_NAMED = 5;
+/** How shells report a program that is not installed. A missing script is worded otherwise, and a draft can add one. */
+const NO_PROGRAM = /: (?:command )?not found\b|^Could not start|Unknown command/m;
 
 export interface Verdict {
   status: CheckResult["status"];
@@ -59,7 +61,12 @@ export async function runCommand(job: Job, view: DraftView, mirror: Mirror): Pro
   const notes = [...doubts, describeLeftOut(mirror, view)];
   if (exitCode !== 0) {
     const ended = timeout.aborted ? `It was stopped after ${job.timeoutS} s.` : "It was ended by a signal.";
-    return report("failed", [exitCode === null ? ended : `Exit code ${exitCode}.`, ...notes, shown]);
+    const crashed = exitCode === null ? !timeout.aborted : exitCode === 127 && NO_PROGRAM.test(output);
+    return report(crashed ? "error" : "failed", [
+      exitCode === null ? ended : `Exit code ${exitCode}.`,
+      ...notes,
+      shown,
+    ]);
   }
   const unguarded = await unguardedPython([job.command, ...scripts.values()], view, mirror, {
     cwd,

@@ -334,3 +334,13 @@ test("arguments written without their call count, but not a verdict that is unre
   await run();
   expect([jobsOf(chat), seen.reviewer.length]).toMatchObject([[{ phase: "accepted", summary: "Wrote it." }], 4]);
 });
+
+test.skipIf(process.platform === "win32").each(["kill -9 $$", "no-such-test-runner"])(
+  "the check `%s` is an error that costs no repair",
+  async (command) => {
+    const { run, chat, disk, seen } = await team({ parent: once({ checks: ["odd"] }), ALPHA: [writes("a.txt")] });
+    disk.write(".drydock/checks.json", JSON.stringify({ odd: { command } }));
+    await run();
+    expect([jobsOf(chat)[0].stopReason, seen.ALPHA.length, disk.has("a.txt")]).toEqual(["validator_error", 1, false]);
+  },
+);

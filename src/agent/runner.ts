@@ -103,6 +103,8 @@ class Runner {
   private async takeReply(message: ModelMessage): Promise<void> {
     const { setup } = this;
     const { host, transcript } = setup;
+    // A local model loads within its first request, and may find memory for less than it promised.
+    host.contextWindow = setup.model.client.model.contextWindow;
     if (message.failure && !host.signal.aborted) {
       if (message.reported.input !== null) host.emit({ type: "usage", role: "main", usage: message.reported });
       return this.recover(message.failure);

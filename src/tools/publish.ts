@@ -4,11 +4,13 @@ import { DrydockError } from "../protocol/errors.ts";
 import type { Answer, Approval } from "../protocol/requests.ts";
 import { formatHunks } from "../workspace/text/hunks.ts";
 import { approve, choiceOf, reasonOf } from "./approval.ts";
+import { passGates } from "./checks/gates.ts";
 import type { ToolContext } from "./tool.ts";
 
 /** The key under which the user's verdict on a draft is recorded. */
 export const REVIEW = "review";
 const FILES_NAMED = 20;
+const CHECKS_FILE = /(^|\/)\.drydock\/checks\.json$/i;
 
 export interface Published {
   /** Absent if nothing was committed: the draft was empty, or the user ran the command without it. */
@@ -24,11 +26,12 @@ export interface Published {
 /**
  * The one way from a draft to the user's files: review, then commit. `command` is an approval that the caller needs as
  * well; it is asked on the review's card when there is one, and by itself otherwise. Throws if the user refuses either,
- * or if the draft conflicts with the user's own changes. Gates are the caller's concern.
+ * or if the draft conflicts with the user's own changes. Gates are the caller's concern, and an `implicit` commit
+ * skips them, unless the draft would replace them, after which it would be too late to run them.
  */
 export async function publish(
   context: ToolContext,
-  options: { message: string; command?: Approval },
+  options: { message: string; command?: Approval; implicit?: boolean },
 ): Promise<Published> {
   const { draft, run } = context;
   const { message, command } = options;
@@ -36,6 +39,7 @@ export async function publish(
   if (!answer && draft.changes.length > 0) {
     if (context.roundFailed) throw roundFailure();
     await refuseConflicts(context);
+    if (options.implicit && draft.changes.some(({ path }) => CHECKS_FILE.test(path))) await passGates(context);
     await run.persist();
     const guarded = draft.protectedPaths();
     if (draft.changes.length > 0 && (run.review === "ask" || guarded.length > 0)) {
@@ -118,7 +122,7 @@ async function commitDraft(context: ToolContext, message: string, verdict: strin
   if (outcome.kind === "empty") return uncommitted;
 
   const paths = outcome.commit.files.map(({ path }) => path);
-  if (paths.some((path) => /(^|\/)\.drydock\/checks\.json$/i.test(path))) await run.reloadChecks();
+  if (paths.some((path) => CHECKS_FILE.test(path))) await run.reloadChecks();
   const errors = (await newErrors?.(signal)) ?? [];
   const remarks = [...verdict];
   if (errors.length > 0) {

@@ -30,7 +30,10 @@ export async function commitEachRound(context: ToolContext): Promise<Published |
   const { run, draft, roundFailed } = context;
   if (run.review !== "each-round" || roundFailed || !run.hasUncommittedWork()) return undefined;
   const [first, ...others] = draft.changes;
-  return publish(context, { message: `Change ${first?.path}${others.length > 0 ? ` and ${others.length} more` : ""}` });
+  return publish(context, {
+    message: `Change ${first?.path}${others.length > 0 ? ` and ${others.length} more` : ""}`,
+    implicit: true,
+  });
 }
 
 /** Runs the gates if the run's last commit went without them: an implicit one, or one that the user altered. */

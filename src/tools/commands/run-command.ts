@@ -41,7 +41,11 @@ export async function runCommand(args: CommandArgs, context: ToolContext, host: 
   const { folder, cwd, root } = await workingFolder(args.cwd ?? "", context);
 
   const approval = await commandApproval(context, host.approvals, { command, folder, background });
-  const published = await publish(context, { message: `Before ${headline(command)}`, command: approval.request });
+  const published = await publish(context, {
+    message: `Before ${headline(command)}`,
+    command: approval.request,
+    implicit: true,
+  });
   await approval.honour(published.choice);
   if (!(await fs.stat(cwd).catch(() => undefined))?.isDirectory()) {
     const problem = `Not run: ${folder} is not a folder on the disk. Commit its files first, or choose another cwd.`;

@@ -143,3 +143,38 @@ test("the provider log is off until asked for, and then marks each run", async (
   await run();
   expect(fs.readFileSync(log, "utf8")).toMatch(/"marker".*\n.*"agent":"main".*Done/s);
 });
+
+test("a draft cannot remove a gate that it fails by having a command commit it", async () => {
+  const checks = JSON.stringify({ good: { exists: ["good.txt"], gate: true } });
+  const script = [
+    calls(read(".drydock/checks.json"), write(".drydock/checks.json", "{}"), write("bad.txt", "x\n")),
+    calls(["run_command", { command: "echo hi" }], finish),
+  ];
+  const { run, disk, model } = await engineWith({ files: { ".drydock/checks.json": checks }, script });
+  expect((await run()).status).toBe("failed");
+  expect(toolResults(model.requests[2]).at(-2)).toContain("gate.failed");
+  expect([disk.read(".drydock/checks.json"), disk.has("bad.txt")]).toEqual([checks, false]);
+});
+
+test("results fit a window that shrank when the model loaded", async () => {
+  const shrinking = {
+    id: "shrinking",
+    async open() {
+      const client = await engine.models.open("test/scripted");
+      const loaded = {
+        ...client.model,
+        get contextWindow() {
+          return model.requests.length > 0 ? 8192 : 128_000;
+        },
+      };
+      return { model: loaded, stream: client.stream };
+    },
+  };
+  const { run, engine, model } = await engineWith({
+    files: { "long.txt": "some words\n".repeat(2000) },
+    script: [calls(read("long.txt"))],
+    sources: [shrinking],
+  });
+  expect((await run("Go", { model: "shrinking/one" })).status).toBe("completed");
+  expect(toolResults(model.requests.at(-1))[0].length).toBeLessThan(8192);
+});

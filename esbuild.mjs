@@ -33,7 +33,11 @@ const host = {
   platform: "node",
   target: "node22",
   mainFields: ["module", "main"],
-  external: ["vscode", "@vscode/ripgrep", "node-llama-cpp", "@mongodb-js/zstd", "node-liblzma", "#pdfjs-decoders"],
+  external: [
+    ...["vscode", "@vscode/ripgrep", "node-llama-cpp", "@mongodb-js/zstd", "node-liblzma", "#pdfjs-decoders"],
+    // The client behind just-bash's curl, with a second undici. The shell has no network, and starts without it.
+    "guarded-fetch",
+  ],
   // CommonJS dependencies call require(), which an ES module lacks.
   banner: {
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',

@@ -29,7 +29,7 @@ const RUNS = {
   "sed -i on every line of 400,000": [calls(shell("sed -i s/old/new/ huge.txt")), calls(commit)],
   "one edit among 400,000 lines": [
     calls(read("huge.txt", { start_line: 200_000, line_count: 20 })),
-    calls(edit("huge.txt", '"new 200001"', '"newer"')),
+    calls(edit("huge.txt", "new 200001;", "newer;")),
     calls(commit),
   ],
 };
@@ -50,7 +50,7 @@ test("stalls of the extension host", { timeout: 900_000 }, async () => {
     files: {
       ...Object.fromEntries(upTo(FILES).map((n) => [fileName(n), fileText(n)])),
       "module.txt": lines(3000),
-      "huge.txt": lines(400_000),
+      "huge.txt": upTo(400_000).reduce((text, n) => `${text}old ${n};\n`, ""),
       ".drydock/checks.json": JSON.stringify({ test: { command: "node --version", gate: true } }),
     },
     settings: { "drydock.review": "auto" },
@@ -90,7 +90,7 @@ test("stalls of the extension host", { timeout: 900_000 }, async () => {
       },
       TARGET_MS,
     );
-    expect(toolResults(model.requests.at(-1)).filter((text) => text.startsWith("Error"))).toEqual([]);
   }
   if (profile) await host((_vscode, file) => globalThis.saveProfile(file), profile);
+  expect(toolResults(model.requests.at(-1)).filter((text) => text.startsWith("Error"))).toEqual([]);
 });

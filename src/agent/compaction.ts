@@ -29,8 +29,9 @@ export function isNearlyFull({ transcript, host }: AgentSetup, fixedChars: numbe
 
 /**
  * Replaces the older turns with notes, and returns whether there was anything to replace.
- * `routine` keeps the latest turn whatever its size, since the model has not seen those results yet. Each `overflow`
- * assumes a smaller window than the last, because the provider has just shown the estimate to be wrong.
+ * `routine` keeps the latest turn, since the model has not seen those results yet, unless it alone is over the window:
+ * some servers would cut the prompt without a word. Each `overflow` assumes a smaller window than the last, because
+ * the provider has just shown the estimate to be wrong.
  */
 export async function compact(
   agent: AgentSetup,
@@ -45,7 +46,8 @@ export async function compact(
   const lastReply = turns.findLastIndex(({ messages }) => messages[0]?.role === "assistant");
   let from = cause.kind === "overflow" && cause.attempt > 1 ? turns.length : Math.max(0, lastReply);
   // After a plain reply, what the model has yet to see begins with the user's next message.
-  if (turns[from]?.messages.length === 1 && lastReply >= 0) from++;
+  const latest = lastReply >= 0 ? turns[from] : undefined;
+  if (latest && (latest.messages.length === 1 || latest.chars > full)) from++;
   if (cause.kind === "asked" || (cause.kind === "overflow" && from === 0)) from = turns.length;
   let room = cause.kind === "asked" ? 0 : windowChars * TAIL_SHARE;
   room -= turns.slice(from).reduce((sum, { chars }) => sum + chars, 0);

@@ -178,3 +178,12 @@ test("results fit a window that shrank when the model loaded", async () => {
   expect((await run("Go", { model: "shrinking/one" })).status).toBe("completed");
   expect(toolResults(model.requests.at(-1))[0].length).toBeLessThan(8192);
 });
+
+test("a round that is larger than the window is summarised, not sent", async () => {
+  const script = [calls(write("long.txt", "x y z\n".repeat(9000))), calls(commit, finish)];
+  const { run, model, disk } = await engineWith({ script, contextWindow: 8192 });
+  expect([(await run("Write herons")).status, disk.has("long.txt")]).toEqual(["completed", true]);
+  const last = model.requests.at(-1);
+  expect(JSON.stringify(last.messages).length).toBeLessThan(8192 * 3);
+  expect(promptText(last)).toMatch(/Write herons[\s\S]*long\.txt/);
+});

@@ -3,7 +3,11 @@ import type { ChatRecord } from "./chat-record.ts";
 /** Keeps a chat to one piece of work at a time, and the user's commands in the order that they were given. */
 export class Activity {
   private active?: { abort: AbortController; done: Promise<void>; upkeep: boolean };
-  private commands = 0;
+  /** Commands are numbered as they are given. The one after the last `finished` has its turn. */
+  private given = 0;
+  private finished = 0;
+  /** The last command that was given before a Stop. */
+  private stoppedUpTo = 0;
   private turns: Promise<unknown> = Promise.resolve();
 
   /** `onRest` is called when a piece of work has ended without being stopped. */
@@ -18,13 +22,13 @@ export class Activity {
 
   /** Nothing is running and no command is waiting for its turn. */
   get isIdle(): boolean {
-    return !this.active && this.commands === 0;
+    return !this.active && this.finished === this.given;
   }
 
   /** Runs a command after those given before it, so that what it saw when it began still holds when it acts. */
   inTurn<T>(command: () => Promise<T>): Promise<T> {
-    this.commands++;
-    const result = this.turns.then(command).finally(() => this.commands--);
+    this.given++;
+    const result = this.turns.then(command).finally(() => this.finished++);
     this.turns = result.catch(() => {});
     return result;
   }
@@ -35,6 +39,7 @@ export class Activity {
    */
   launch(begin: () => unknown, work: (signal: AbortSignal) => Promise<void>, upkeep = false): Promise<void> {
     const abort = new AbortController();
+    if (this.finished < this.stoppedUpTo) abort.abort();
     return new Promise((begun, refused) => {
       let started = false;
       const done = this.record
@@ -57,13 +62,14 @@ export class Activity {
     });
   }
 
+  /** Also stops the work that earlier commands have yet to launch, as while a model is being opened. */
   async stop(): Promise<void> {
-    this.active?.abort.abort();
-    await this.rest();
+    this.stoppedUpTo = this.given;
+    await this.endActive();
   }
 
   async endUpkeep(): Promise<void> {
-    if (this.active?.upkeep) await this.stop();
+    if (this.active?.upkeep) await this.endActive();
   }
 
   /** Resolves when the present piece of work has ended. */
@@ -77,5 +83,10 @@ export class Activity {
       seen = this.turns;
       await seen;
     }
+  }
+
+  private async endActive(): Promise<void> {
+    this.active?.abort.abort();
+    await this.rest();
   }
 }

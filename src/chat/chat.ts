@@ -163,8 +163,10 @@ export class Chat {
 
   /** Goes back to just before the user's message `seq`, stopping the run first. */
   restore(seq: number, what: "chat" | "files" | "both"): Promise<RestoreResult> {
+    // Stopping comes first, so that it spares a message that is sent after this.
+    void this.activity.stop();
     return this.activity.inTurn(async () => {
-      await this.stop();
+      await Promise.all([this.jobs.stop("aborted"), this.activity.rest()]);
       return this.record.hold(() => restore(this.record, seq, what));
     });
   }
@@ -250,12 +252,18 @@ export class Chat {
   }
 
   private async planResume(options: RunOptions): Promise<RunPlan> {
-    const setup = this.record.transcript.ledger.run?.setup;
-    if (!setup) throw new DrydockError("chat.empty", "This chat has no run yet. Send a message first.");
+    const { ledger, current } = this.record.transcript;
+    // A crash may have kept the first message and torn the start of its run.
+    if (!ledger.run && !current.some(({ type }) => type === "user.message"))
+      throw new DrydockError("chat.empty", "This chat has no run yet. Send a message first.");
+    const setup = ledger.run?.setup;
     // An answer carries on what was going; a retry takes the model that is chosen now.
     const same = this.state.run?.status === "waiting" ? setup : undefined;
     const chosen = { ...options, model: options.model ?? same?.model, thinking: options.thinking ?? same?.thinking };
-    return planRun(this.services, await this.services.library(), chosen, { model: setup.model, stored: setup.profile });
+    return planRun(this.services, await this.services.library(), chosen, {
+      model: setup?.model,
+      stored: setup?.profile,
+    });
   }
 
   private async takeUp(options: RunOptions, first = () => {}): Promise<void> {

@@ -8,7 +8,7 @@ import { askOnTerminal, describeRequest } from "./asking.ts";
 import { jsonPrinter, textPrinter } from "./printer.ts";
 import { ENDPOINT_ID } from "./settings.ts";
 import { onStopSignal } from "./signals.ts";
-import { say } from "./terminal-text.ts";
+import { oneLine, say } from "./terminal-text.ts";
 
 export const EXIT = { completed: 0, failed: 1, usage: 2, waiting: 3, cancelled: 130 } as const;
 /** Failures that no retry mends, because a name or an address in the configuration is wrong. */
@@ -45,24 +45,32 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
     if (flags.model || provider !== ENDPOINT_ID || !codeOf(error)?.startsWith("model.")) throw error;
     throw usage(`This chat ran on an endpoint. Give it again: --base-url URL --model ${id.join("/")}.`);
   });
+  const early = await attend(chat, options, again, stop.signal);
+  // A prompt waits behind what `--yes` approved, and that run may have failed or asked something first.
+  for (const unsent of chat.state.queue) say(`This was not sent, so give it again afterwards: ${oneLine(unsent.text)}`);
+  if (early) return early;
+  const end = chat.events.slice(runsBefore).findLast((event) => event.type === "run.ended");
+  return BAD_CONFIGURATION.includes(end?.failure?.code ?? "") ? EXIT.usage : EXIT[end?.status ?? "completed"];
+}
+
+/** Puts each request to the user until the chat is at rest. Returns an exit code if it has to leave before that. */
+async function attend(chat: Chat, options: RunOptions, again: string, stop: AbortSignal): Promise<number | undefined> {
   for (;;) {
-    if (stop.signal.aborted) await chat.stop();
+    if (stop.aborted) await chat.stop();
     const canAsk = process.stdin.isTTY && process.stderr.isTTY;
     await untilNeeded(chat, canAsk);
     const open = chat.state.requests.find(({ job }) => job) ?? chat.state.requests[0];
-    if (stop.signal.aborted) return EXIT.cancelled;
-    if (!open) break;
+    if (stop.aborted) return EXIT.cancelled;
+    if (!open) return undefined;
     if (!canAsk) {
       const how = takesWords(open.request) ? '"your answer"' : "--yes";
       say(`${describeRequest(open.request)}\nWaiting for you. Go on with: ${again} ${how}`);
       return EXIT.waiting;
     }
-    const answer = await askOnTerminal(open.request, chat.draft, stop.signal);
+    const answer = await askOnTerminal(open.request, chat.draft, stop);
     if (!answer) return EXIT.cancelled;
     await chat.answer(open.id, answer, options);
   }
-  const end = chat.events.slice(runsBefore).findLast((event) => event.type === "run.ended");
-  return BAD_CONFIGURATION.includes(end?.failure?.code ?? "") ? EXIT.usage : EXIT[end?.status ?? "completed"];
 }
 
 /**

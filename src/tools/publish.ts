@@ -62,8 +62,8 @@ export async function publish(
     return { text: "The user ran this without your draft, which is still uncommitted.", attention: false, choice };
   }
   await run.persist();
-  const amended = await draft.takeAmendments();
   const rejected = await draft.reject(answer.rejected ?? []);
+  const amended = await draft.takeAmendments();
   const verdict = [
     ...amended.map((file) => describe("The user edited your proposal for", file)),
     ...rejected.map((file) =>

@@ -219,3 +219,22 @@ test("a journal that is deleted in the middle of a run stops commits", async () 
   await run();
   expect([disk.has("a.txt"), callResults(chat).at(-1).code]).toEqual([false, "storage.unwritable"]);
 });
+
+test("Stop reaches a run that is still being prepared, and spares the next message", async () => {
+  const { run, chat, model } = await engineWith();
+  await Promise.all([chat.send({ text: "Go" }), chat.stop()]);
+  expect([(await ended(chat)).status, model.requests.length]).toEqual(["cancelled", 0]);
+  expect((await run()).status).toBe("completed");
+});
+
+test("a first message whose run was torn off by a crash is taken up", async () => {
+  const { run, chat, open, model } = await engineWith();
+  await run("WALRUS");
+  crashAfter(chat, "user.message");
+  const reopened = await (await open()).chat(chat.id);
+  await reopened.resume();
+  expect([(await ended(reopened)).status, promptText(model.requests[1])]).toEqual([
+    "completed",
+    expect.stringContaining("WALRUS"),
+  ]);
+});

@@ -115,3 +115,12 @@ test.skipIf(process.platform === "win32")("Ctrl-C in the middle of an undo lets 
   await exited.finally(() => watcher.close());
   expect([child.killed, fs.readdirSync(disk.dir)]).toEqual([true, []]);
 });
+
+test("a prompt that could not be sent behind an approval is not dropped in silence", async () => {
+  const { run } = await cliWith({
+    script: [calls(write("a.txt", "x\n"), commit, ["ask_user", { question: "More?" }])],
+  });
+  await run("Go");
+  const next = await run("--continue", "--yes", "Add a test");
+  expect(next).toMatchObject({ code: 3, stderr: expect.stringMatching(/not sent.*Add a test/) });
+});

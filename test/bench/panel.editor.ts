@@ -1,12 +1,13 @@
 // How the panel copes with a very long chat, in the real editor.
-// Run with: npm run test:editor -- --mode bench panel
 import http from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { Engine } from "../../src/chat/engine.ts";
 import { unknownUsage } from "../../src/protocol/usage.ts";
+import { resultLimit, spill } from "../../src/tools/spill.ts";
 import { openPanel } from "../support/panel.ts";
 import { installDir } from "../support/scratch.ts";
+import { median } from "./support/measure.ts";
 
 const COPIES = 5;
 const DELTAS_A_SECOND = 200;
@@ -31,6 +32,8 @@ async function storeChat(engine, title, messages, output) {
   const emit = (event) => record.transcript.emit(event);
   const profile = (await engine.library()).profile("code");
   const source = { provider: "test", api: "openai-completions", model: "m" };
+  // As in the tool pipeline, a long output goes to a file, and its head and tail to the journal.
+  const last = await spill(output, resultLimit(1e8), record.outputDir);
   await record.hold(() => {
     for (let left = messages / 2; left > 0; left--) {
       const call = { type: "call", id: `c${left}`, name: "run_command", args: { command: "npm test" } };
@@ -38,7 +41,7 @@ async function storeChat(engine, title, messages, output) {
       emit({ type: "run.started", resumed: false, model: "test/m", thinking: "off", contextWindow: 1e8, profile });
       emit({ type: "reply", parts: [{ type: "text", text: PASSAGE }, call], source, usage: unknownUsage });
       emit({ type: "call.started", id: call.id, readOnly: false });
-      emit({ type: "call.ended", id: call.id, result: { text: left === 1 ? output : "2 tests passed" } });
+      emit({ type: "call.ended", id: call.id, result: { text: left === 1 ? last : "2 tests passed" } });
       emit({
         type: "run.ended",
         status: "completed",
@@ -92,8 +95,6 @@ async function traceTasks(devtools, work) {
   const longest = (field) => tasks.reduce((most, task) => Math.max(most, task[field] ?? 0), 0) / 1000;
   return { elapsed: longest("dur"), processor: longest("tdur") };
 }
-
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 test("a chat of 5,000 messages with a 10 MB output", { timeout: 600_000 }, async () => {
   const endpoint = { id: "test", baseUrl: await streamingModel(), models: ["m"], contextWindow: 1e8 };

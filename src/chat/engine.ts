@@ -52,9 +52,9 @@ export class Engine {
   private constructor(
     private readonly options: EngineOptions,
     readonly workspace: Workspace,
+    models: ModelCatalogue,
   ) {
     const { installDir } = options;
-    const models = new ModelCatalogue(options);
     const approvals = new Approvals(workspace.storageDir);
     const env = () => models.withoutKeys(options.env);
     const checks = new Checks({ workspace, approvals, env });
@@ -85,7 +85,8 @@ export class Engine {
 
   /** Also makes a commit that a crash interrupted whole or absent. */
   static async open(options: EngineOptions): Promise<Engine> {
-    return new Engine(options, await Workspace.open(options));
+    const models = new ModelCatalogue(options);
+    return new Engine(options, await Workspace.open({ ...options, redact: (text) => models.redact(text) }), models);
   }
 
   /** Read afresh each time. */

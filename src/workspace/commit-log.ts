@@ -43,6 +43,7 @@ export class CommitLog {
     dir: string,
     private readonly files: LiveFiles,
     private readonly report: (note: string) => void,
+    private readonly redact: (text: string) => string,
   ) {
     this.log = new LogFile(path.join(dir, "log.jsonl"));
     this.blobs = new BlobStore(path.join(dir, "blobs"));
@@ -91,6 +92,7 @@ export class CommitLog {
     about: { chat: string; message: string },
     plan: () => Promise<Publication[]>,
   ): Promise<CommitSummary | undefined> {
+    const message = this.redact(about.message);
     return this.exclusively(async () => {
       for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         const updates = await plan();
@@ -100,11 +102,15 @@ export class CommitLog {
         const prune = foldersAbove(this.files, deleted);
         const folderModes = await this.modesOf(prune);
         const record = await this.transactions.run({
-          label: `the commit ${JSON.stringify(about.message)}`,
+          label: `the commit ${JSON.stringify(message)}`,
           updates,
           prune,
           folderModes: {},
-          record: (id, createdFolders) => ({ ...commitRecord(id, about, files), createdFolders, folderModes }),
+          record: (id, createdFolders) => ({
+            ...commitRecord(id, about.chat, message, files),
+            createdFolders,
+            folderModes,
+          }),
         });
         if (record) return replay([record]).map(summarise)[0];
       }
@@ -133,7 +139,10 @@ export class CommitLog {
           };
         }),
       );
-      const record = { ...commitRecord(newId(), options, files), createdFolders: options.createdFolders ?? [] };
+      const record = {
+        ...commitRecord(newId(), options.chat, this.redact(options.message), files),
+        createdFolders: options.createdFolders ?? [],
+      };
       await this.blobs.flush();
       await this.log.append(record);
       return summarise({ ...record, undone: new Map(), lastUndo: -1 });
@@ -266,11 +275,7 @@ export class CommitLog {
   }
 }
 
-function commitRecord(
-  id: string,
-  { chat, message }: { chat: string; message: string },
-  files: LoggedFile[],
-): CommitRecord {
+function commitRecord(id: string, chat: string, message: string, files: LoggedFile[]): CommitRecord {
   return { type: "commit", id, at: Date.now(), chat, message, files, createdFolders: [], folderModes: {} };
 }
 

@@ -24,6 +24,7 @@ export class Workspace {
     readonly files: LiveFiles,
     home: string,
     readonly ripgrep: () => Promise<string>,
+    redact = (text: string) => text,
   ) {
     this.folders = files.roots.all.map(({ name, path }) => ({ name, path }));
     const id = hashOf(
@@ -34,7 +35,12 @@ export class Workspace {
     );
     this.storageDir = path.join(home, "workspaces", id.slice(0, 16));
     this.buffers = files.buffers;
-    this.commits = new CommitLog(path.join(this.storageDir, "commits"), files, (note) => this.recovered.push(note));
+    this.commits = new CommitLog(
+      path.join(this.storageDir, "commits"),
+      files,
+      (note) => this.recovered.push(note),
+      redact,
+    );
   }
 
   static async open(options: {
@@ -42,9 +48,11 @@ export class Workspace {
     home: string;
     buffers?: Buffers;
     ripgrep: () => Promise<string>;
+    /** Keeps keys out of the messages in the commit log. */
+    redact?: (text: string) => string;
   }): Promise<Workspace> {
     const files = new LiveFiles(await Roots.open(options.folders), options.buffers, () => workspace.commits.atRest());
-    const workspace: Workspace = new Workspace(files, options.home, options.ripgrep);
+    const workspace: Workspace = new Workspace(files, options.home, options.ripgrep, options.redact);
     await workspace.commits.open();
     return workspace;
   }

@@ -168,15 +168,16 @@ test("chats are listed, searched, renamed, exported and deleted with their stora
   expect([left, await engine.chats(), disk.read("a.txt")]).toEqual([[], [], "new ```\n"]);
 });
 
-test("a key is in no journal or export", async () => {
+test("a key is in no journal, commit log or export", async () => {
   const key = "sk-very-secret-key";
-  const { run, chat } = await engineWith({
+  const { run, chat, engine } = await engineWith({
     files: { "a.txt": key },
-    script: [calls(read("a.txt"))],
+    script: [calls(read("a.txt"), write("b.txt", "x\n"), ["commit", { message: `Use ${key}` }])],
     env: { DRYDOCK_API_KEY: key },
   });
   await run(`My key is ${key}`);
   expect(fs.readFileSync(journalOf(chat), "utf8") + chat.export("json") + chat.export("markdown")).not.toContain(key);
+  expect(await engine.workspace.commits.list()).toMatchObject([{ message: "Use [key removed]" }]);
 });
 
 test("a chat from a newer version is left alone, and a damaged line costs only itself", async () => {

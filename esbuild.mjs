@@ -31,7 +31,7 @@ const host = {
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   platform: "node",
-  target: "node22",
+  target: "node20",
   mainFields: ["module", "main"],
   external: [
     ...["vscode", "@vscode/ripgrep", "node-llama-cpp", "@mongodb-js/zstd", "node-liblzma", "#pdfjs-decoders"],

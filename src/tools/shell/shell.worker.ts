@@ -1,3 +1,4 @@
+import "../../protocol/node-20.ts";
 import { parentPort } from "node:worker_threads";
 import { Bash, type CommandName, getCommandNames, getJavaScriptCommandNames } from "just-bash";
 import { messageOf } from "../../protocol/errors.ts";

@@ -3,6 +3,7 @@ import { completeText } from "../agent/model-access.ts";
 import { clearMemory } from "../agent/subtasks/memory-place.ts";
 import { type Library, loadLibrary } from "../library/library.ts";
 import { ModelCatalogue } from "../models/catalogue.ts";
+import { withoutKeys } from "../models/keys.ts";
 import type { Selection } from "../protocol/changes.ts";
 import type { ChatUpdate } from "../protocol/events.ts";
 import { type ChatFolder, ChatStore, type ChatSummary } from "../storage/chat-store.ts";
@@ -56,7 +57,7 @@ export class Engine {
   ) {
     const { installDir } = options;
     const approvals = new Approvals(workspace.storageDir);
-    const env = () => models.withoutKeys(options.env);
+    const env = async () => withoutKeys(options.env);
     const checks = new Checks({ workspace, approvals, env });
     const shell = new ShellTools({ installDir });
     const commands = new CommandTools({ approvals, env });

@@ -60,6 +60,6 @@ export function modelAccess(services: Services, settings: Settings, sessionId: s
   };
 }
 
-export function noModel(): DrydockError {
+function noModel(): DrydockError {
   return new DrydockError("model.none", "No model is chosen. Run Drydock: Select Model, or pass --model to the CLI.");
 }

@@ -1,18 +1,11 @@
 import type * as vscode from "vscode";
 import type { Chat } from "../chat/chat.ts";
+import type { Mention } from "../protocol/messages.ts";
 
 /** Text that goes to the model with a message, shown as a chip. */
 export interface TextAttachment {
   label: string;
   text: string;
-}
-
-/** One completion for `@`. Its content is read only when it is resolved. */
-export interface Mention {
-  id: string;
-  label: string;
-  kind: "file" | "folder" | "symbol" | "problems" | "diff" | "terminal";
-  detail?: string;
 }
 
 /** What the panel asks of the rest of the editor. Failures reject with a message for the user. */

@@ -3,6 +3,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { messageOf } from "../protocol/errors.ts";
 import type { Profile } from "../protocol/profile.ts";
+import { within } from "../workspace/paths/roots.ts";
 import { isInGit, isSecret } from "../workspace/paths/special-names.ts";
 import type { Folder } from "../workspace/workspace.ts";
 import { type MarkdownFile, parseMarkdown } from "./front-matter.ts";
@@ -111,7 +112,7 @@ export class Finder {
     const real = await fs.realpath(file).catch(() => undefined);
     if (!real) return;
     this.realRoots ??= Promise.all(this.folders.map((folder) => realPath(folder.path)));
-    const root = [...(await this.realRoots), alsoWithin].find((dir) => dir && isInside(dir, real));
+    const root = [...(await this.realRoots), alsoWithin].find((dir) => dir && within(dir, real) !== undefined);
     if (!root) {
       throw new FileFault(1, "This is a link that leads out of the workspace, so it is not read. Copy the file here.");
     }
@@ -125,11 +126,6 @@ export class Finder {
 /** The path with its links resolved, or as it is if they lead nowhere. */
 export function realPath(file: string): Promise<string> {
   return fs.realpath(file).catch(() => file);
-}
-
-export function isInside(dir: string, file: string): boolean {
-  const relative = path.relative(dir, file);
-  return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
 }
 
 /** The first item of each name, whatever its case, keyed by the name in lower case. */

@@ -28,7 +28,7 @@ export interface Rule extends Instructions {
 }
 
 /** The workspace path of something in a folder: with several folders, it starts with the folder's name. */
-export function workspacePath(finder: Finder, folder: Folder, parts: string[]): string {
+function workspacePath(finder: Finder, folder: Folder, parts: string[]): string {
   return (finder.folders.length > 1 ? [folder.name, ...parts] : parts).join("/");
 }
 

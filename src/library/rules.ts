@@ -1,4 +1,5 @@
 import picomatch from "picomatch";
+import { escapeRegex } from "../workspace/text/regex.ts";
 import type { Folder } from "../workspace/workspace.ts";
 import { catalogueLines } from "./catalogue.ts";
 import type { Finder } from "./finder.ts";
@@ -149,7 +150,7 @@ function pathsIn(text: string): string[] {
 /** A whole word or its plural, in any case. Scripts that are written without spaces match anywhere. */
 function mentions(text: string, keyword: string): boolean {
   const letter = "[\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}\\d]";
-  const phrase = keyword.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+");
+  const phrase = escapeRegex(keyword).replace(/\s+/g, "\\s+");
   const before = new RegExp(`^${letter}`, "u").test(keyword) ? `(?<!${letter})` : "";
   const after = new RegExp(`${letter}$`, "u").test(keyword) ? `(?:e?s)?(?!${letter})` : "";
   return new RegExp(before + phrase + after, "iu").test(text);

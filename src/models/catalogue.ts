@@ -1,7 +1,7 @@
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { Endpoint, Settings } from "../protocol/settings.ts";
 import { type Connection, completeClient } from "./complete-client.ts";
-import { Keys, PROVIDER_KEYS, type Secrets, withoutKeys } from "./keys.ts";
+import { Keys, PROVIDER_KEYS, type Secrets } from "./keys.ts";
 import type { ModelClient, ModelListing, ModelSource } from "./model-client.ts";
 import type { Providers } from "./providers.ts";
 import { describeServedModel, listingOf, listServedModels, type Server } from "./server-models.ts";
@@ -49,10 +49,6 @@ export class ModelCatalogue {
       .filter(({ id }) => !PROVIDER_KEYS.has(id))
       .map(async ({ id }) => ({ id, name: id, hasKey: (await this.endpointKey(id)) !== undefined }));
     return [...(await Promise.all(endpoints)), ...(await (await this.loadProviders()).all())];
-  }
-
-  async withoutKeys(env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
-    return withoutKeys(env);
   }
 
   redact(text: string): string {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Api, AssistantMessage, ImageContent, Message, Model, TextContent } from "@earendil-works/pi-ai";
 import { decodeThinkingSignature } from "@earendil-works/pi-ai/api/openai-completions-reasoning";
 import { getCurrentSystemPrompt, getCurrentTools } from "@earendil-works/pi-ai/utils/transcript";
-import { parseJson } from "./json.ts";
+import { parseJson } from "../protocol/schema.ts";
 
 /** Low for prose and about right for code, with JSON's escapes as a margin. */
 const BYTES_PER_TOKEN = 3.5;

@@ -5,7 +5,8 @@ import {
   OPENAI_COMPLETIONS_REASONING_FIELDS,
   parseOpenAIReasoningDetail,
 } from "@earendil-works/pi-ai/api/openai-completions-reasoning";
-import { countOf, field, isRecord, parseJson, records, textOf } from "./json.ts";
+import { isRecord, parseJson } from "../protocol/schema.ts";
+import { countOf, field, records, textOf } from "./json.ts";
 import { NO_PRICE } from "./model-client.ts";
 import type { ReplyBuilder } from "./reply-builder.ts";
 

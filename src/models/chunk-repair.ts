@@ -1,4 +1,5 @@
-import { field, isRecord, parseJson, records, textOf } from "./json.ts";
+import { isRecord, parseJson } from "../protocol/schema.ts";
+import { field, records, textOf } from "./json.ts";
 
 /** Other servers' words for OpenAI's finish reasons. pi takes any word that it does not know for an error. */
 const FINISH_REASONS = new Map([

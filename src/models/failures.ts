@@ -1,7 +1,8 @@
 import type { AssistantMessage, ProviderResponse } from "@earendil-works/pi-ai";
 import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow";
 import type { Failure } from "../protocol/errors.ts";
-import { field, parseJson, textOf } from "./json.ts";
+import { parseJson } from "../protocol/schema.ts";
+import { field, textOf } from "./json.ts";
 
 /** Who was asked, in words for the user. */
 export interface Target {

@@ -1,7 +1,7 @@
 import http, { type IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { codeOf } from "../protocol/errors.ts";
-import { parseJson } from "./json.ts";
+import { parseJson } from "../protocol/schema.ts";
 
 /** A local model may read a prompt for ten minutes before its first byte; a server silent for longer has hung. */
 const SILENCE_LIMIT_MS = 15 * 60_000;

@@ -1,16 +1,6 @@
-/** Readers for JSON from servers, whose shape is never taken on trust. */
+// Readers for JSON from servers, whose shape is never taken on trust.
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+import { isRecord } from "../protocol/schema.ts";
 
 export function field(value: unknown, ...path: string[]): unknown {
   return path.reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);

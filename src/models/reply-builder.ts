@@ -1,7 +1,7 @@
 import type { Api, AssistantMessage, Model, Usage } from "@earendil-works/pi-ai";
 import { AssistantMessageEventStream } from "@earendil-works/pi-ai/utils/event-stream";
 import type { Failure } from "../protocol/errors.ts";
-import { isRecord, parseJson } from "./json.ts";
+import { isRecord, parseJson } from "../protocol/schema.ts";
 import { emptyReply } from "./model-client.ts";
 
 type Block = AssistantMessage["content"][number];

@@ -108,10 +108,11 @@ export interface ChatListing {
   status?: "running" | "waiting";
 }
 
+/** One completion for `@`. Its content is read only when it is resolved. */
 export interface Mention {
   id: string;
   label: string;
-  kind: string;
+  kind: "file" | "folder" | "symbol" | "problems" | "diff" | "terminal";
   detail?: string;
 }
 

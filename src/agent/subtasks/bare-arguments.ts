@@ -1,4 +1,4 @@
-import { isRecord } from "../../protocol/schema.ts";
+import { isRecord, parseJson } from "../../protocol/schema.ts";
 import { validate } from "../../tools/repair/validate.ts";
 import type { Tool } from "../../tools/tool.ts";
 
@@ -10,12 +10,7 @@ export function bareArguments(reply: string, { parameters }: Tool): { lead: stri
   const text = reply.trim().replace(/\s*```$/, "");
   const start = text.search(/^\{/m);
   if (start < 0) return undefined;
-  let args: unknown;
-  try {
-    args = JSON.parse(text.slice(start));
-  } catch {
-    return undefined;
-  }
+  const args = parseJson(text.slice(start));
   if (!isRecord(args) || validate({ ...parameters, additionalProperties: false }, args).length > 0) return undefined;
   return {
     lead: text

@@ -2,7 +2,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
 import { type Job, StopReason } from "../../protocol/jobs.ts";
-import { isRecord } from "../../protocol/schema.ts";
+import { isRecord, parseJson } from "../../protocol/schema.ts";
 import { hashOf } from "../../storage/blobs.ts";
 import { ifExists, writeAtomic } from "../../storage/files.ts";
 import { lock } from "../../storage/lock.ts";
@@ -64,13 +64,7 @@ export class AcceptanceMemory {
 
   /** A damaged file counts as empty. One from a newer version throws, and so is left alone. */
   private async read(): Promise<Outcome[]> {
-    const text = await ifExists(fs.readFile(this.file, "utf8"));
-    let stored: unknown;
-    try {
-      stored = JSON.parse(text ?? "");
-    } catch {
-      return [];
-    }
+    const stored = parseJson((await ifExists(fs.readFile(this.file, "utf8"))) ?? "");
     if (!isRecord(stored)) return [];
     if (Number(stored.format) > FORMAT) throw new Error(`${this.file} is from a newer version.`);
     return Array.isArray(stored.outcomes) ? stored.outcomes.filter((one) => validate(Outcome, one).length === 0) : [];

@@ -65,7 +65,7 @@ export interface AgentResult {
   transcriptPath: string;
 }
 
-export class AgentError extends DrydockError {
+class AgentError extends DrydockError {
   constructor(readonly result: AgentResult) {
     super(result.stopReason, result.text);
   }

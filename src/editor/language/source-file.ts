@@ -3,6 +3,7 @@ import { DrydockError } from "../../protocol/errors.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { decodeText } from "../../workspace/text/codec.ts";
 import { diffItems, originsOf } from "../../workspace/text/diff.ts";
+import { escapeRegex } from "../../workspace/text/regex.ts";
 import { encodeLike } from "../../workspace/text-work.ts";
 import { currentDocument, linesOf } from "../documents.ts";
 import type { WorkspaceView } from "../workspace-view.ts";
@@ -91,6 +92,5 @@ export class SourceFile {
 }
 
 export function wholeWord(name: string): RegExp {
-  const escaped = name.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-  return new RegExp(`(?<![\\p{L}\\p{N}_$])${escaped}(?![\\p{L}\\p{N}_$])`, "u");
+  return new RegExp(`(?<![\\p{L}\\p{N}_$])${escapeRegex(name)}(?![\\p{L}\\p{N}_$])`, "u");
 }

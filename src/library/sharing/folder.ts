@@ -3,7 +3,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { makePrivateDir, whenFree, writeNew } from "../../storage/files.ts";
-import { isInside } from "../finder.ts";
+import { within } from "../../workspace/paths/roots.ts";
 import { type BundleFile, escapes, isLitter, Listing, tooLarge } from "./bundle.ts";
 
 /** Empty folders count as no files, so they need a limit of their own. */
@@ -18,7 +18,7 @@ export async function readFolder(dir: string): Promise<BundleFile[]> {
     for (const name of await fs.readdir(folder)) {
       if (isLitter(name)) continue;
       const real = await fs.realpath(path.join(folder, name)).catch(() => undefined);
-      if (!real || !isInside(root, real)) throw escapes(prefix + name, "link");
+      if (!real || within(root, real) === undefined) throw escapes(prefix + name, "link");
       const stat = await fs.stat(real);
       if (stat.isFile()) {
         listing.add(prefix + name, stat.size, stat.mode, () => fs.readFile(real));

@@ -3,9 +3,10 @@ import path from "node:path";
 import { stringify } from "yaml";
 import { DrydockError } from "../../protocol/errors.ts";
 import { ifExists, makePrivateDir, writeNew } from "../../storage/files.ts";
+import { within } from "../../workspace/paths/roots.ts";
 import { isSecret } from "../../workspace/paths/special-names.ts";
 import type { Folder } from "../../workspace/workspace.ts";
-import { Finder, isInside, keyOf, realPath } from "../finder.ts";
+import { Finder, keyOf, realPath } from "../finder.ts";
 import { type Library, loadLibrary } from "../library.ts";
 import { isListed } from "../profile-rules.ts";
 import { findSkills, type Skill } from "../skills.ts";
@@ -152,7 +153,7 @@ export class LibraryManager {
     const project = await realPath(destination.path);
     for (const dir of [root, path.join(root, "skills"), path.join(root, "profiles")]) {
       const real = await ifExists(fs.realpath(dir));
-      if (real && !isInside(project, real)) {
+      if (real && within(project, real) === undefined) {
         throw new DrydockError("library.unsafe_path", `${dir} is a link that leads out of the project. Remove it.`);
       }
     }

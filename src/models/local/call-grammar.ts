@@ -1,4 +1,5 @@
-import { field, isRecord, records, textOf } from "../json.ts";
+import { isRecord } from "../../protocol/schema.ts";
+import { field, records, textOf } from "../json.ts";
 
 /** Each optional property doubles the grammar. Past this many, their names are left free. */
 const MAX_OPTIONAL = 5;

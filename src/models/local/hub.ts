@@ -1,5 +1,6 @@
 import { DrydockError } from "../../protocol/errors.ts";
-import { countOf, field, parseJson, records, textOf } from "../json.ts";
+import { parseJson } from "../../protocol/schema.ts";
+import { countOf, field, records, textOf } from "../json.ts";
 import { type Download, networkCause } from "./download.ts";
 import type { HubName } from "./model-name.ts";
 

@@ -5,8 +5,6 @@ import type { LocalModels } from "./local-models.ts";
 /** Trained for tool use, answers without thinking first, and writes calls as the JSON that the grammar enforces. */
 const SUGGESTED = { id: "unsloth/Qwen3-4B-Instruct-2507-GGUF:Q4_K_M", bytes: 2.5e9 };
 
-export const DEFAULT_LOCAL_MODEL = `local/${SUGGESTED.id}`;
-
 /** GGUF models run by Drydock itself. Nothing more is loaded until one is wanted. */
 export class LocalSource implements ModelSource {
   readonly id = "local";

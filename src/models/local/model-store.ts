@@ -1,7 +1,8 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import { parseJson } from "../../protocol/schema.ts";
 import { ifExists, writeAtomic } from "../../storage/files.ts";
-import { countOf, field, parseJson, textOf } from "../json.ts";
+import { countOf, field, textOf } from "../json.ts";
 import { type HubName, idOf } from "./model-name.ts";
 
 export interface StoredModel {

@@ -1,4 +1,4 @@
-import { parseJson } from "../json.ts";
+import { parseJson } from "../../protocol/schema.ts";
 import type { Piece } from "./messages.ts";
 
 type State = "text" | "thinking" | "call";

@@ -1,6 +1,7 @@
 import { nearMiss } from "../../library/misspellings.ts";
 import { FileFault } from "../../library/problems.ts";
 import { parseUserJson } from "../../library/user-files.ts";
+import { isRecord } from "../../protocol/schema.ts";
 import type { Root } from "../../workspace/paths/roots.ts";
 import { type Action, ARGS_SLOT, type Check, DEFAULT_TIMEOUT_S } from "./check.ts";
 
@@ -24,9 +25,9 @@ const ACTIONS: Record<string, { expected: string; read(value: unknown): Action |
   json: {
     expected: '{"path": "a.json", "schema": {...}}, where the schema may also be the path of a file',
     read(value) {
-      if (!isObject(value)) return undefined;
+      if (!isRecord(value)) return undefined;
       const { path, schema = {}, ...others } = value;
-      const valid = isInnerPath(path) && (isObject(schema) || isInnerPath(schema)) && Object.keys(others).length === 0;
+      const valid = isInnerPath(path) && (isRecord(schema) || isInnerPath(schema)) && Object.keys(others).length === 0;
       return valid ? { kind: "json", path, schema } : undefined;
     },
   },
@@ -48,7 +49,7 @@ const ACTIONS: Record<string, { expected: string; read(value: unknown): Action |
 export function parseChecks(text: string, root: Root): { checks: Check[]; faults: FileFault[] } {
   const json = parseUserJson(text);
   if (json.kind === "broken") return { checks: [], faults: [new FileFault(json.line, json.message)] };
-  if (!isObject(json.value)) {
+  if (!isRecord(json.value)) {
     return {
       checks: [],
       faults: [new FileFault(1, 'Expected checks by name, as in {"test": {"command": "npm test"}}.')],
@@ -71,7 +72,7 @@ function readEntry(
   entry: unknown,
   fault: (key: string, message: string) => FileFault,
 ): Omit<Check, "name" | "root"> | FileFault {
-  if (!isObject(entry)) return fault("", 'expected an object, such as {"command": "npm test"}.');
+  if (!isRecord(entry)) return fault("", 'expected an object, such as {"command": "npm test"}.');
   const kinds = Object.keys(ACTIONS);
   const known = [...kinds, ...SETTINGS];
   const unknown = Object.keys(entry).find((key) => !known.includes(key));
@@ -107,10 +108,6 @@ function unquoteSlot(command: string): string {
 function hasQuotedSlot(command: string): boolean {
   const quoted = command.match(/\\\{args\}|\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|<<[\s\S]*/g) ?? [];
   return quoted.some((text) => text.includes(ARGS_SLOT));
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function isText(value: unknown): value is string {

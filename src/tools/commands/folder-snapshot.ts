@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { Pace } from "../../workspace/mirror/pace.ts";
 import { asCheckedOut, cleanFiles, readObjects } from "./git-objects.ts";
 
 /** Holds the largest lock files. Anything bigger is data or a build product. */
@@ -11,8 +12,6 @@ const MAX_TOTAL_BYTES = 64 * 2 ** 20;
 const MAX_CHANGES = 5_000;
 /** Some disks keep times to two seconds, so a file this fresh can change again without its times showing it. */
 const COARSE_CLOCK_MS = 2_000;
-/** The longest that a scan keeps the thread. */
-const SLICE_MS = 8;
 /** Left out even where no ignore file says so. */
 const ALWAYS_IGNORED = [".git", "node_modules", ".venv", "__pycache__"];
 
@@ -145,14 +144,11 @@ function listFiles(dir: string, ripgrep: string): Promise<string[]> {
   });
 }
 
-/** Synchronous file calls cost a fraction of promised ones, so scans use them and give way every few milliseconds. */
 async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
-  let due = performance.now() + SLICE_MS;
+  const pace = new Pace();
   for (const item of items) {
     visit(item);
-    if (performance.now() < due) continue;
-    await new Promise(setImmediate);
-    due = performance.now() + SLICE_MS;
+    if (pace.due) await pace.rest();
   }
 }
 

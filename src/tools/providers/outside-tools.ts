@@ -1,8 +1,8 @@
 import { DrydockError } from "../../protocol/errors.ts";
-import { approve } from "../approval.ts";
 import type { Approvals } from "../commands/approvals.ts";
 import { schemaFault } from "../repair/validate.ts";
 import type { Tool, ToolContext, ToolOutput } from "../tool.ts";
+import { approveCall } from "./call-approval.ts";
 
 const RULE = "extension-tool";
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -33,30 +33,14 @@ export function outsideTools(declared: OutsideTool[], approvals: Approvals, noti
     }
     const run = async (args: unknown, context: ToolContext) => {
       tool.ready?.();
-      if (effect === "host") await approveCall(tool, args, approvals, context);
+      const rule = { value: JSON.stringify([source, name]), label: `${source}: ${name}` };
+      if (effect === "host")
+        await approveCall({ owner: source, tool: name, args, kind: RULE, rule }, approvals, context);
       return outputOf(await tool.run(args, context));
     };
     const loadable = description.trim().split(/(?<=[.!?])\s|\n/)[0];
     return [{ source, name, description, parameters, effect, timeoutMs, loadable, run }];
   });
-}
-
-async function approveCall({ source, name }: OutsideTool, args: unknown, approvals: Approvals, context: ToolContext) {
-  const rule = JSON.stringify([source, name]);
-  // An answer stands, even if a rule has been added since the question was put.
-  if (!context.recall(rule) && (await approvals.has(RULE, rule))) return;
-  const choice = await approve(context.ask, rule, {
-    kind: "approval",
-    topic: "tool",
-    title: `Call this tool of ${source}?`,
-    subject: `${name} ${JSON.stringify(args, null, 2)}`,
-    note: "It acts outside the draft, so Undo cannot take back what it does.",
-    choices: [
-      { id: "once", label: "Allow" },
-      { id: "always", label: "Always allow this tool" },
-    ],
-  });
-  if (choice === "always") await approvals.add(RULE, rule, `${source}: ${name}`);
 }
 
 /** Only text and images are taken, so that no result can end the run or pose as a check. */

@@ -1,8 +1,7 @@
 import type { Problem } from "../../protocol/checks.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { HostRule, Submission } from "../checks/check.ts";
-
-const MERMAID_BLOCK = /^[ \t]*(`{3,}|~{3,})[ \t]*mermaid\b.*\r?\n([\s\S]*?)^[ \t]*\1/gm;
+import { mermaidBlocks } from "../providers/preview/mermaid-blocks.ts";
 
 type Call = Submission["calls"][number];
 
@@ -33,7 +32,7 @@ export const renderSeen: HostRule = async ({ draft, submission }) => {
     if (tool) judge(path, tool, calls.findLast(isRender));
   }
   const squeeze = (text: unknown) => String(text).replace(/\s+/g, " ").trim();
-  for (const [, , source] of summary.matchAll(MERMAID_BLOCK)) {
+  for (const source of mermaidBlocks(summary)) {
     const texts = await Promise.all(calls.map((call, index) => sourceOf(call, paths[index], draft)));
     const isRender = (_: Call, index: number) => squeeze(texts[index]).includes(squeeze(source));
     judge("the diagram in your answer", "render_diagram", calls.findLast(isRender));
@@ -51,7 +50,7 @@ function faultOf(render: Call | undefined, tool: string): string | undefined {
 async function rendererOf(path: string, draft: Draft): Promise<string | undefined> {
   if (!/\.(svg|mmd|mermaid|md)$/i.test(path) || !(await draft.locate(path)).stat) return undefined;
   if (/\.svg$/i.test(path)) return "render_svg";
-  return !/\.md$/i.test(path) || (await textOf(path, draft)).match(MERMAID_BLOCK) ? "render_diagram" : undefined;
+  return !/\.md$/i.test(path) || mermaidBlocks(await textOf(path, draft)).length > 0 ? "render_diagram" : undefined;
 }
 
 async function sourceOf({ name, args }: Call, path: string | undefined, draft: Draft): Promise<unknown> {

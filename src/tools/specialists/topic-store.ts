@@ -2,8 +2,8 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { Type } from "@sinclair/typebox";
 import { DrydockError } from "../../protocol/errors.ts";
-import { isRecord } from "../../protocol/schema.ts";
-import { ifExists, writeAtomic } from "../../storage/files.ts";
+import { isRecord, parseJson } from "../../protocol/schema.ts";
+import { ifExists, whenFree, writeAtomic } from "../../storage/files.ts";
 import { lock } from "../../storage/lock.ts";
 import { validate } from "../repair/validate.ts";
 import type { ToolOutput } from "../tool.ts";
@@ -44,20 +44,12 @@ export async function changeGraph<T>(storageDir: string, change: (graph: TopicGr
 async function read(file: string): Promise<Topic[]> {
   const text = await ifExists(fs.readFile(file, "utf8"));
   if (text === undefined) return [];
-  const stored = parse(text);
+  const json = parseJson(text);
+  const stored = isRecord(json) ? json : {};
   if (Number(stored.format) > FORMAT) {
     throw new DrydockError("storage.newer", `${file} is from a newer Drydock and is left alone. Go on without topics.`);
   }
   if (stored.topics && validate(Type.Array(Topic), stored.topics).length === 0) return stored.topics as Topic[];
-  await fs.rename(file, `${file}.damaged`);
+  await whenFree(() => fs.rename(file, `${file}.damaged`));
   return [];
-}
-
-function parse(text: string): Record<string, unknown> {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) ? value : {};
-  } catch {
-    return {};
-  }
 }

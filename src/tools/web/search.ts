@@ -1,5 +1,5 @@
 import { DrydockError } from "../../protocol/errors.ts";
-import { isRecord } from "../../protocol/schema.ts";
+import { isRecord, parseJson } from "../../protocol/schema.ts";
 import type { WebSearch } from "../../protocol/settings.ts";
 import { asData } from "./as-data.ts";
 import type { Network } from "./network.ts";
@@ -68,7 +68,8 @@ export async function search(
     );
   }
   if (status !== 200) throw fail(`failed with HTTP ${status}. Try again later, or tell the user.`);
-  const results = service.results(parseObject(bytes));
+  const reply = parseJson(new TextDecoder().decode(bytes));
+  const results = service.results(isRecord(reply) ? reply : {});
   if (!Array.isArray(results)) throw fail("did not answer with results. Tell the user to check drydock.webSearch.");
 
   const lines = results
@@ -79,15 +80,6 @@ export async function search(
       `${index + 1}. ${plain(title)}\n${url}\n${plain(content ?? description)}`.trim(),
     );
   return lines.length > 0 ? asData(settings.service, lines.join("\n\n")) : "No results. Try fewer or other words.";
-}
-
-function parseObject(bytes: Uint8Array): Record<string, unknown> {
-  try {
-    const value: unknown = JSON.parse(new TextDecoder().decode(bytes));
-    return isRecord(value) ? value : {};
-  } catch {
-    return {};
-  }
 }
 
 /** Services mark the words that matched with tags. */

@@ -7,6 +7,7 @@ import { mapLimited } from "../limits.ts";
 import type { Place } from "../paths/path-rules.ts";
 import { below, type Root } from "../paths/roots.ts";
 import { LINE_BREAK } from "../text/lines.ts";
+import { escapeRegex } from "../text/regex.ts";
 import type { GitIgnores } from "./filters.ts";
 
 /** One run of ripgrep on the disk. `prefix` is the canonical path of `cwd`, unless `file` names the only file. */
@@ -51,7 +52,7 @@ export function patternOf({ query, regex }: { query: string; regex?: boolean }):
   }
   const multiline = /[\r\n]/.test(query) || (regex && /(?<!\\)(\\\\)*\\[nr]/.test(query));
   if (!regex && !multiline) return ["--fixed-strings", `--regexp=${query}`];
-  const source = regex ? query : query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const source = regex ? query : escapeRegex(query);
   // The "auto" engine falls back to PCRE2 for look-around and backreferences.
   return ["--engine=auto", ...(multiline ? ["--multiline"] : []), `--regexp=${source.replace(LINE_BREAK, "\\r?\\n")}`];
 }

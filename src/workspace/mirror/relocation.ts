@@ -1,9 +1,9 @@
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Root } from "../paths/roots.ts";
+import { escapeRegex } from "../text/regex.ts";
 import { segmentsOf } from "./tree.ts";
 
-const escaped = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 /** Linux reads no more of a script's first line than this, and ends the program's name at a space. */
 const MAX_SHEBANG = 127;
 
@@ -17,7 +17,7 @@ export class Relocation {
     private readonly roots: readonly Root[],
   ) {
     // The mirror comes first, so that a path into it is left alone even where it lies inside the workspace.
-    const dirs = [top, ...roots.map((root) => root.path)].map(escaped).join("|");
+    const dirs = [top, ...roots.map((root) => root.path)].map(escapeRegex).join("|");
     this.real = new RegExp(`(?<![\\w.~-])(?:${dirs})(?![\\w.-])`, process.platform === "win32" ? "gi" : "g");
   }
 
@@ -53,7 +53,7 @@ export class Relocation {
       text = text
         .replaceAll(`${pathToFileURL(dir).href}/`, () => prefix)
         .replaceAll(dir + path.sep, () => prefix)
-        .replace(new RegExp(`${escaped(dir)}(?![\\w.-])`, "g"), () => root.prefix || ".");
+        .replace(new RegExp(`${escapeRegex(dir)}(?![\\w.-])`, "g"), () => root.prefix || ".");
     }
     return text;
   }

@@ -20,7 +20,7 @@ export const BOMS: Record<Unit, Uint8Array> = {
 /** As far as git looks to tell text from binary. */
 const SNIFF_BYTES = 8000;
 
-export function bufferOf(bytes: Uint8Array): Buffer {
+function bufferOf(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
 

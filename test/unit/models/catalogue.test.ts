@@ -1,6 +1,6 @@
 import { builtinModels } from "@earendil-works/pi-ai/providers/all";
 import { expect, test } from "vitest";
-import { PROVIDER_KEYS } from "../../../src/models/keys.ts";
+import { PROVIDER_KEYS, withoutKeys } from "../../../src/models/keys.ts";
 import { ask, catalogueOf, endpointModel, hello, json, mockServer } from "./mock-server.ts";
 
 test.each([
@@ -39,7 +39,7 @@ test("sends DRYDOCK_API_KEY to an endpoint, and keeps every key from commands", 
   const { client, requests } = await endpointModel(hello, { env });
   await ask(client);
   expect(requests[0].headers.authorization).toBe("Bearer team-key-123");
-  expect(await catalogueOf().withoutKeys(env)).toEqual({ PATH: "/bin" });
+  expect(withoutKeys(env)).toEqual({ PATH: "/bin" });
 });
 
 test("knows every variable from which pi takes a key", async () => {

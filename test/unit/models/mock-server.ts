@@ -43,7 +43,7 @@ export const sse =
 export const delta = (fields, finish_reason = null) => ({ choices: [{ index: 0, delta: fields, finish_reason }] });
 export const hello = sse(delta({ content: "Hello" }, "stop"));
 
-export const readTool = {
+const readTool = {
   name: "read_file",
   description: "Read a file.",
   parameters: { type: "object", properties: { path: { type: "string" } }, required: ["path"] },

@@ -32,7 +32,7 @@ export function scriptOf<Args extends unknown[]>(code: (...args: Args) => unknow
 }
 
 /** All on one line, and safe whatever the code holds. */
-export function scriptTag(code: string): string {
+function scriptTag(code: string): string {
   return `<script src="data:text/javascript;charset=utf-8,${encodeURIComponent(code.toWellFormed())}"></script>`;
 }
 

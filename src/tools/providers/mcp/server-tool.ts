@@ -1,8 +1,8 @@
 import type { Tool as McpTool, Progress } from "@modelcontextprotocol/sdk/types.js";
-import { approve } from "../../approval.ts";
 import type { Approvals } from "../../commands/approvals.ts";
 import { schemaFault } from "../../repair/validate.ts";
-import type { Tool, ToolContext } from "../../tool.ts";
+import type { Tool } from "../../tool.ts";
+import { approveCall } from "../call-approval.ts";
 import { outputOf } from "./results.ts";
 import type { McpServer } from "./server.ts";
 
@@ -25,40 +25,16 @@ export function serverTool(server: McpServer, tool: McpTool, approvals: Approval
     effect: "host",
     timeoutMs: Infinity,
     async run(args, context) {
-      await approveCall(server, tool.name, args, approvals, context);
+      const { name, fingerprint } = server.config;
+      const rule = { value: `${fingerprint}/${tool.name}`, label: `${name}: ${tool.name}` };
+      const wider = { value: fingerprint, label: `${name}: every tool`, button: `Always allow all of ${name}` };
+      const call = { owner: `the MCP server ${name}`, tool: tool.name, args, kind: TOOL_RULE, rule, wider };
+      await approveCall(call, approvals, context);
       const onProgress = (progress: Progress) => context.output(server.redact(progressLine(progress)));
       const output = outputOf(await server.call(tool.name, args, { signal: context.signal, onProgress }));
       return { ...output, text: server.redact(output.text) };
     },
   };
-}
-
-async function approveCall(
-  { config }: McpServer,
-  tool: string,
-  args: object,
-  approvals: Approvals,
-  { ask, recall }: ToolContext,
-): Promise<void> {
-  const { name, fingerprint } = config;
-  const rule = `${fingerprint}/${tool}`;
-  // An answer stands, even if a rule has been added since the question was put.
-  if (!recall(rule) && ((await approvals.has(TOOL_RULE, rule)) || (await approvals.has(TOOL_RULE, fingerprint))))
-    return;
-  const choice = await approve(ask, rule, {
-    kind: "approval",
-    topic: "tool",
-    title: `Call this tool of the MCP server ${name}?`,
-    subject: `${tool} ${JSON.stringify(args, null, 2)}`,
-    note: "It acts outside the draft, so Undo cannot take back what it does.",
-    choices: [
-      { id: "once", label: "Allow" },
-      { id: "always", label: "Always allow this tool" },
-      { id: "server", label: `Always allow all of ${name}` },
-    ],
-  });
-  if (choice === "always") await approvals.add(TOOL_RULE, rule, `${name}: ${tool}`);
-  if (choice === "server") await approvals.add(TOOL_RULE, fingerprint, `${name}: every tool`);
 }
 
 function progressLine({ progress, total, message }: Progress): string {

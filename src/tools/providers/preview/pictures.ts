@@ -3,6 +3,7 @@ import { DrydockError } from "../../../protocol/errors.ts";
 import type { Draft } from "../../../workspace/draft.ts";
 import type { ToolContext, ToolOutput } from "../../tool.ts";
 import { dataUrl, readOpenFile } from "../draft-files.ts";
+import { mermaidBlocks } from "./mermaid-blocks.ts";
 import { replaceEach } from "./pack-styles.ts";
 import { PageFiles, urlOf } from "./page-files.ts";
 import type { Renderer } from "./renderer.ts";
@@ -11,7 +12,6 @@ import type { Renderer } from "./renderer.ts";
 const MAX_DIAGRAM_CHARS = 50_000;
 const MAX_DIAGRAMS = 8;
 const IMAGE_REFERENCE = /(?<=<(?:image|feImage)\s[^<>]{0,2000}?href\s*=\s*["'])(?!data:)[^"'#][^"']*/g;
-const FENCED = /^[ \t]*(`{3,}|~{3,})[ \t]*mermaid\b.*\r?\n([\s\S]*?)^[ \t]*\1/gm;
 
 export async function renderSvg(args: { path: string }, context: ToolContext, renderer: Renderer): Promise<ToolOutput> {
   const { draft, signal } = context;
@@ -48,7 +48,7 @@ export async function renderDiagram(
   }
   const file = args.path ? await readText(draft, args.path) : undefined;
   const text = file?.text ?? args.source ?? "";
-  const blocks = [...text.matchAll(FENCED)].map((match) => match[2] ?? "");
+  const blocks = mermaidBlocks(text);
   const sources = blocks.length > 0 ? blocks : [text];
   if (sources.length > MAX_DIAGRAMS || sources.some((source) => source.length > MAX_DIAGRAM_CHARS)) {
     const limit = `${MAX_DIAGRAMS} diagrams of ${MAX_DIAGRAM_CHARS} characters`;

@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { findOnHub } from "../../../../src/models/local/hub.ts";
-import { DEFAULT_LOCAL_MODEL } from "../../../../src/models/local/local-source.ts";
 import { modelHub, runtimeRegistry } from "../../../support/model-hub.ts";
 import { ask } from "../mock-server.ts";
 import { localSetup } from "./scripted-runtime.ts";
@@ -33,7 +32,10 @@ test("asks, downloads with progress, answers the waiting prompt, and then works 
   const later = localSetup({ disk, env: { HF_ENDPOINT: hub.url } });
   expect((await ask(await later.catalogue.open(REF), "say Again")).content).toMatchObject([{ text: "Again" }]);
   expect(later.questions).toEqual([]);
-  expect((await later.source.list()).map(({ ref }) => ref)).toEqual([DEFAULT_LOCAL_MODEL, REF]);
+  expect((await later.source.list()).map(({ ref }) => ref)).toEqual([
+    expect.stringMatching(/^local\/unsloth\/Qwen3/),
+    REF,
+  ]);
 });
 
 test("downloads nothing when the user says no", async () => {

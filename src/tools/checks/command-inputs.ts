@@ -68,7 +68,7 @@ export async function inputsOf(command: string, view: DraftView): Promise<Comman
       packageScripts.delete(name);
       reach(manifest, script);
     }
-    const folders = [...text.matchAll(/(?:\bcd|\s-C)\s+([\w./-]+)/g)].map((match) => match[1] ?? "");
+    const folders = [...text.matchAll(/(?:\bcd|\s-C)\s+([\w./\\-]+)/g)].map((match) => match[1] ?? "");
     const modules = [...text.matchAll(/\s-m\s+([\w.]+)/g)].map((match) => `${match[1]?.replaceAll(".", "/")}.py`);
     const candidates = [...words, ...modules, ...(/\bg?make\b/.test(text) ? MAKEFILES : [])];
     for (const [index, word] of candidates.entries()) {

@@ -29,12 +29,15 @@ export function userShell(env: NodeJS.ProcessEnv = process.env, platform = proce
 function powerShell(env: NodeJS.ProcessEnv): UserShell {
   const modern = path.win32.join(env.ProgramFiles ?? "C:\\Program Files", "PowerShell\\7\\pwsh.exe");
   const builtIn = path.win32.join(env.SystemRoot ?? "C:\\Windows", "System32\\WindowsPowerShell\\v1.0\\powershell.exe");
+  const file = existsSync(modern) ? modern : builtIn;
   return {
     dialect: "powershell",
-    file: existsSync(modern) ? modern : builtIn,
+    file,
     args: (command) => [
       "-NoProfile",
       "-NonInteractive",
+      // Windows PowerShell runs no scripts by default, and npm, npx and yarn are scripts. This is PowerShell 7's default.
+      ...(file === builtIn ? ["-ExecutionPolicy", "RemoteSigned"] : []),
       "-Command",
       // Left alone, PowerShell writes in the console's code page and turns every failure into exit code 1.
       `[Console]::OutputEncoding = [Text.Encoding]::UTF8\n${command}\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }`,

@@ -1,4 +1,4 @@
-import path from "node:path";
+import path, { type PlatformPath } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Root } from "../paths/roots.ts";
 import { escapeRegex } from "../text/regex.ts";
@@ -15,20 +15,28 @@ export class Relocation {
     /** The folder that stands for the top of the disk. */
     readonly top: string,
     private readonly roots: readonly Root[],
+    private readonly system: PlatformPath = path,
   ) {
+    const windows = system.sep === "\\";
+    // There a path may be written in any case, with forward slashes, or with the doubled backslashes of a string.
+    const spellings = (dir: string) => (windows ? dir.split("\\") : [dir]).map(escapeRegex).join("(?:/|\\\\{1,2})");
+    const dirs = roots.map((root) => spellings(root.path)).join("|");
     // The mirror comes first, so that a path into it is left alone even where it lies inside the workspace.
-    const dirs = [top, ...roots.map((root) => root.path)].map(escapeRegex).join("|");
-    this.real = new RegExp(`(?<![\\w.~-])(?:${dirs})(?![\\w.-])`, process.platform === "win32" ? "gi" : "g");
+    this.real = new RegExp(`(?<![\\w.~-])(?:(${spellings(top)})|${dirs})(?![\\w.-])`, windows ? "gi" : "g");
   }
 
   /** Where the mirror keeps an absolute path. */
   path(absolute: string): string {
-    return path.join(this.top, ...segmentsOf(absolute));
+    return this.system.join(this.top, ...segmentsOf(absolute, this.system));
   }
 
   /** Points every path into the workspace at the mirror. */
   text(text: string): string {
-    return text.replace(this.real, (dir) => (dir === this.top ? dir : this.path(dir)));
+    return text.replace(this.real, (dir, isMirror) => {
+      if (isMirror) return dir;
+      const separator = /(?<=^\w:)(\/|\\\\)/.exec(dir)?.[0] ?? this.system.sep;
+      return this.path(this.system.normalize(dir)).replaceAll(this.system.sep, separator);
+    });
   }
 
   /** The same for a script or a list of paths that an installer wrote. */
@@ -52,7 +60,7 @@ export class Relocation {
       const prefix = root.prefix && `${root.prefix}/`;
       text = text
         .replaceAll(`${pathToFileURL(dir).href}/`, () => prefix)
-        .replaceAll(dir + path.sep, () => prefix)
+        .replaceAll(dir + this.system.sep, () => prefix)
         .replace(new RegExp(`${escapeRegex(dir)}(?![\\w.-])`, "g"), () => root.prefix || ".");
     }
     return text;

@@ -1,5 +1,5 @@
 import type { Stats } from "node:fs";
-import path from "node:path";
+import path, { type PlatformPath } from "node:path";
 
 /** What a mirror should hold. The top stands for the top of the disk, so relative paths between folders keep working. */
 export type TreeNode = FolderNode | FileNode | PackageNode | LinkNode | BytesNode;
@@ -68,9 +68,9 @@ export function stampOf({ size, mtimeMs, ctimeMs, ino }: Stats): string {
 }
 
 /** The names that lead to an absolute path from the top of the tree. A drive or a share is a folder there. */
-export function segmentsOf(absolute: string): string[] {
-  const { root } = path.parse(absolute);
-  return [root.replace(/\W/g, ""), ...absolute.slice(root.length).split(path.sep)].filter(Boolean);
+export function segmentsOf(absolute: string, system: PlatformPath = path): string[] {
+  const { root } = system.parse(absolute);
+  return [root.replace(/\W/g, ""), ...absolute.slice(root.length).split(system.sep)].filter(Boolean);
 }
 
 export function nodeAt(top: FolderNode, absolute: string): TreeNode | undefined {

@@ -121,6 +121,8 @@ export class PathRules {
     const single = this.roots.rootOf("");
     if (!single && below("..", text) !== undefined) throw outside(input);
     const wanted = path.isAbsolute(text) ? path.resolve(text) : this.roots.absolute(text);
+    // Windows sends the user's credentials to a server as soon as a path on it is looked up.
+    if (wanted.startsWith("\\\\") && this.roots.relative(wanted) === undefined) throw outside(input);
     const removed = this.view.removedLinks().map((link) => this.roots.absolute(link));
     const keepLast = !followLast && (await fs.lstat(wanted).catch(() => undefined))?.isSymbolicLink();
     const real = keepLast

@@ -26,7 +26,12 @@ function candidates(env: NodeJS.ProcessEnv): string[] {
   const under = (dirs: (string | undefined)[], files: string[]) =>
     files.flatMap((file) => dirs.flatMap((dir) => (dir && path.isAbsolute(dir) ? path.join(dir, file) : [])));
   if (process.platform === "win32") {
-    return under([env.ProgramFiles, env["ProgramFiles(x86)"], env.LOCALAPPDATA], WINDOWS_PROGRAMS);
+    // A copy of the environment keeps the case of its names, and Git Bash writes these in capitals.
+    const dirs = Object.keys(env).filter((name) => /^(ProgramFiles|ProgramFiles\(x86\)|LocalAppData)$/i.test(name));
+    return under(
+      dirs.map((name) => env[name]),
+      WINDOWS_PROGRAMS,
+    );
   }
   const onPath = under(env.PATH?.split(path.delimiter) ?? [], ON_PATH);
   if (process.platform !== "darwin") return onPath;

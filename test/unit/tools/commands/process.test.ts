@@ -104,5 +104,8 @@ describe.skipIf(process.platform === "win32")("a process", () => {
 test("a shell with unknown quoting rules gives way to a known one", () => {
   expect(userShell({ SHELL: "/usr/sbin/nologin" }, "linux").file).toMatch(/^\/bin\/(ba)?sh$/);
   expect(userShell({}, "win32").dialect).toBe("powershell");
+  expect(userShell({ ProgramFiles: "absent" }, "win32").args("npm test").join(" ")).toContain(
+    "-ExecutionPolicy RemoteSigned",
+  );
   expect([quoteWord("it’s $x", "powershell"), quoteWord("a\\'", "fish")]).toEqual(["'it’’s $x'", "'a\\\\\\''"]);
 });

@@ -40,7 +40,11 @@ export async function currentDocument(uri: vscode.Uri): Promise<vscode.TextDocum
     const saved = await vscode.workspace.decode(await vscode.workspace.fs.readFile(uri), {
       encoding: document.encoding,
     });
-    const wanted = saved.replace(LINE_BREAK, document.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
+    // Only the endings that differ are replaced: replacing all of a large file's would stall the extension host.
+    const wanted =
+      document.eol === vscode.EndOfLine.CRLF
+        ? saved.replace(/\r(?!\n)|(?<!\r)\n/g, "\r\n")
+        : saved.replace(/\r\n?/g, "\n");
     const deadline = Date.now() + RELOAD_WAIT_MS;
     while (!document.isDirty && document.getText() !== wanted && Date.now() < deadline) await sleep(RELOAD_POLL_MS);
     return document;

@@ -1,5 +1,6 @@
 // How long the extension host's event loop stands still during runs, in the real editor.
-// With DRYDOCK_BENCH_PROFILE set to a file, it also writes a processor profile of the host there.
+// With DRYDOCK_BENCH_PROFILE set to a file, it also writes a processor profile of the host there, and prints
+// where in it each long stall lies.
 import { expect, test } from "vitest";
 import { openEditor } from "../support/editor.ts";
 import { calls, commit, edit, read, toolResults, write } from "../support/scripted-model.ts";
@@ -63,16 +64,20 @@ test("stalls of the extension host", { timeout: 900_000 }, async () => {
     await work();
     const gaps = await host(() => globalThis.stopWatching().filter(({ elapsed }) => elapsed > 5));
     const longest = (field) => Math.round(Math.max(0, ...gaps.map((gap) => gap[field])));
-    const over = gaps.filter(({ own }) => own > TARGET_MS).length;
+    const over = gaps.filter(({ own }) => own > TARGET_MS);
+    if (profile) console.log(JSON.stringify(over));
     const own = longest("own");
     console.log(
-      `${label}: ${own} ms${verdict(own, most)}, ${over} over ${TARGET_MS} ms; ${longest("elapsed")} ms elapsed`,
+      `${label}: ${own} ms${verdict(own, most)}, ${over.length} over ${TARGET_MS} ms; ${longest("elapsed")} ms elapsed`,
     );
   }
 
-  // The editor's own extensions start in the same host.
-  await editor.page.waitForTimeout(10_000);
-  await measure("Longest stall with Drydock unused", () => editor.page.waitForTimeout(5000));
+  // The editor's own extensions start in the same host, TypeScript's with the first file that is opened.
+  await measure("Opening a TypeScript file with Drydock unused", async () => {
+    await editor.openFile(fileName(0));
+    await editor.page.waitForTimeout(15_000);
+  });
+  await measure("At rest", () => editor.page.waitForTimeout(5000));
   if (profile) await host(startProfile);
   await measure("Opening the panel", editor.openPanel);
   for (const [label, replies] of Object.entries(RUNS)) {

@@ -1,6 +1,7 @@
 /**
  * Notes each gap between turns of the event loop until the returned function is called. `own` leaves out the time that
  * the thread stood ready while other processes had the cores, which only Linux reports; elsewhere it equals `elapsed`.
+ * `at` is in ms on the clock of V8's profiles.
  * The function uses nothing from outside itself, so that it can be sent to the extension host as text.
  */
 export function watchStalls() {
@@ -12,7 +13,7 @@ export function watchStalls() {
   function now() {
     // The two clocks must be read without a wait in between.
     for (;;) {
-      const [before, at] = [waited(), performance.now()];
+      const [before, at] = [waited(), Number(process.hrtime.bigint()) / 1e6];
       if (before === waited()) return { at, waited: before };
     }
   }
@@ -21,7 +22,7 @@ export function watchStalls() {
   function turn() {
     const next = now();
     const elapsed = next.at - last.at;
-    gaps.push({ at: performance.timeOrigin + last.at, elapsed, own: elapsed - (next.waited - last.waited) });
+    gaps.push({ at: last.at, elapsed, own: elapsed - (next.waited - last.waited) });
     last = next;
   }
   const timer = setInterval(turn, 1);

@@ -54,7 +54,7 @@ export const ReplyPart = Type.Union([
 export type ReplyPart = Static<typeof ReplyPart>;
 
 /** What a card shows beyond the text that the model gets. */
-export const CallDetail = Type.Union([
+const CallDetail = Type.Union([
   Type.Object({ kind: Type.Literal("diff"), path: Type.String(), hunks: Type.Array(Hunk) }),
   Type.Object({ kind: Type.Literal("checks"), results: Type.Array(CheckResult) }),
   Type.Object({ kind: Type.Literal("page"), path: Type.String() }),
@@ -62,7 +62,6 @@ export const CallDetail = Type.Union([
   Type.Object({ kind: Type.Literal("picture"), path: Type.Optional(Type.String()) }),
   Grade,
 ]);
-export type CallDetail = Static<typeof CallDetail>;
 
 export const CallResult = Type.Object({
   text: Type.String(),

@@ -9,12 +9,11 @@ interface PopoverProps {
   label: string;
   face: ComponentChildren;
   class: string;
-  hint?: string;
   children(close: () => void): ComponentChildren;
 }
 
 /** A button that opens a floating box, which takes the focus and gives it back. */
-export function Popover({ label, face, hint, children, ...props }: PopoverProps) {
+export function Popover({ label, face, children, ...props }: PopoverProps) {
   const [open, setOpen] = useState(false);
   const button = useRef<HTMLButtonElement>(null);
   const box = useRef<HTMLDivElement>(null);
@@ -43,7 +42,7 @@ export function Popover({ label, face, hint, children, ...props }: PopoverProps)
         aria-label={label}
         aria-haspopup="dialog"
         aria-expanded={open}
-        title={hint ?? label}
+        title={label}
         onClick={() => setOpen(!open)}
       >
         {face}

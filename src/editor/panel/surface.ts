@@ -1,7 +1,8 @@
-import * as vscode from "vscode";
+import type * as vscode from "vscode";
 import type { Chat } from "../../chat/chat.ts";
 import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { HostMessage, Method, Params } from "../../protocol/messages.ts";
+import { notify } from "../notify.ts";
 import { changeHandlers } from "./change-handlers.ts";
 import { editorHandlers } from "./editor-handlers.ts";
 import { Feed } from "./feed.ts";
@@ -80,7 +81,7 @@ export class Surface {
   }
 
   report(error: unknown): void {
-    void vscode.window.showErrorMessage(messageOf(error));
+    notify("error", messageOf(error));
   }
 
   dispose(): void {

@@ -13,7 +13,8 @@ export function cast(roles) {
   const { parent: _parent, reviewer: _reviewer, ...children } = roles;
   const script = (request) => {
     const tools = toolNames(request);
-    const child = () => Object.keys(children).find((word) => request.model === word || promptText(request).includes(word));
+    const child = () =>
+      Object.keys(children).find((word) => request.model === word || promptText(request).includes(word));
     const role = tools.includes("verdict") ? "reviewer" : tools.includes("submit") ? child() : "parent";
     seen[role] ??= [];
     const turn = seen[role].push(request) - 1;

@@ -52,7 +52,7 @@ test("a skill may be for the user only or the model only", async () => {
     ".claude/skills/lore/SKILL.md": skill("L", "\nuser-invocable: false"),
   }).load();
   expect(catalogue(library).match(/deploy|lore/g)).toEqual(["lore"]);
-  expect(library.commands.map(({ name }) => name)).toEqual(["debug", "deploy", "init", "setup-checks", "write-skill"]);
+  expect(library.commands.map(({ name }) => name).filter((name) => /deploy|lore/.test(name))).toEqual(["deploy"]);
 });
 
 test("many skills share the catalogue's budget", async () => {

@@ -1,9 +1,10 @@
 // The text functions whose time grows with a file's lines. On a large file they run in a thread, because a second of
 // diffing would stall every extension in the editor. They are pure, so where they run makes no other difference.
+
 import { windowOfBytes as windowHere } from "./draft/text-window.ts";
+import { sameBytes } from "./file-state.ts";
 import * as codec from "./text/codec.ts";
 import * as edit from "./text/edit.ts";
-import { sameBytes } from "./text/frame.ts";
 import * as hunks from "./text/hunks.ts";
 import { merge as mergeHere } from "./text/merge.ts";
 

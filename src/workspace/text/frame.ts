@@ -1,3 +1,4 @@
+import { sameBytes } from "../file-state.ts";
 /** The size and order of a file's code units. Every supported encoding but UTF-16 writes CR and LF as single bytes. */
 export type Unit = "byte" | "utf16le" | "utf16be";
 
@@ -22,10 +23,6 @@ const SNIFF_BYTES = 8000;
 
 function bufferOf(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-}
-
-export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
-  return Buffer.compare(a, b) === 0;
 }
 
 function hasBom(bytes: Uint8Array, unit: Unit): boolean {

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import type { Hunk } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { sameBytes } from "../file-state.ts";
 import { type Change, diffItems } from "./diff.ts";
 import { openDocument } from "./document.ts";
-import { bytesOf, frameOf, isBinary, sameBytes } from "./frame.ts";
+import { bytesOf, frameOf, isBinary } from "./frame.ts";
 import { clip, splitLines, withoutEnding } from "./lines.ts";
 
 const CONTEXT_LINES = 3;

@@ -1,6 +1,7 @@
 import type { Hunk } from "../../protocol/changes.ts";
+import { sameBytes } from "../file-state.ts";
 import { type Change, diffItems, firstIndex, originsOf, slack } from "./diff.ts";
-import { bytesOf, frameOf, isBinary, sameBytes } from "./frame.ts";
+import { bytesOf, frameOf, isBinary } from "./frame.ts";
 import { describeChanges, diffHunks } from "./hunks.ts";
 import { joinLines, type Line, parseLines } from "./lines.ts";
 import { inTheirEncoding } from "./transcode.ts";

@@ -138,7 +138,7 @@ test("a chat of 5,000 messages with a 10 MB output", { timeout: 600_000 }, async
   }
   for (let copy = 0; copy < COPIES; copy++) times.again.push(await open(`long ${copy}`));
   await button("Ran npm test").last().click();
-  await button("Open the whole output").waitFor();
+  await panel.getByText("Open the whole output").waitFor();
 
   await editor.message.fill("Go on");
   // Playwright's own searches of the page would count as tasks, so the page itself watches for the end.

@@ -19,7 +19,13 @@ const PROFILE: Profile = {
   origin: "built-in",
   prompt: "",
   replacesPrompt: true,
-  tools: { allow: ["list_files", "search_files", "read_file"], deny: [], descriptions: {} },
+  tools: {
+    allow: ["list_files", "search_files", "read_file"],
+    deny: [],
+    descriptions: { read_file: "Read a text file, image or PDF." },
+    // A reviewer reads files whole, and a small model fills in every range that it is offered.
+    omit: ["line_count", "start_char", "max_chars", "pages"],
+  },
   write: [],
   skills: [],
 };

@@ -32,7 +32,8 @@ export function libraryCommands(app: App): Commands {
 
   async function pickFrom(kind: "profiles" | "skills", title: string): Promise<string | undefined> {
     const entries = (await (await app.engine()).library())[kind];
-    const items = entries.map(({ name, origin, description }) => ({
+    const ownFirst = [...entries].sort((a, b) => Number(a.origin === "built-in") - Number(b.origin === "built-in"));
+    const items = ownFirst.map(({ name, origin, description }) => ({
       label: name,
       description: origin,
       detail: description,

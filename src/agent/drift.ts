@@ -10,7 +10,11 @@ const LOOKING = new RegExp(`${INTENT.source} (?:first |now )?(?:look|check|read|
 export function announcesCall(reply: string, tools: readonly string[], hasCalled: boolean): boolean {
   // A name such as "check" is also an ordinary word.
   const namesTool = tools.some((name) => name.includes("_") && reply.includes(name));
-  return (namesTool && INTENT.test(reply)) || (!hasCalled && LOOKING.test(reply));
+  // Repair has passed over it, so the JSON is broken.
+  const brokenCall = tools.includes(
+    /^\s*(?:```\w*\s*)?\[?\s*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"/.exec(reply)?.[1] ?? "",
+  );
+  return brokenCall || (namesTool && INTENT.test(reply)) || (!hasCalled && LOOKING.test(reply));
 }
 
 /** Counts the plain replies that came where a call was needed. A new one starts at each resume. */

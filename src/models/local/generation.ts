@@ -37,7 +37,14 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
   const { module, llama, model, sequence } = loaded;
   const { turn, lastToken, maxTokens, signal, write } = generation;
   const grammar = Object.keys(turn.tools).length > 0 ? await callGrammar(llama, turn.tools) : undefined;
-  const reader = new TaggedReader(grammar !== undefined, write);
+  // Prose after a call is the model making up the call's result, so the reply ends there.
+  let called = false;
+  let over = false;
+  const reader = new TaggedReader(grammar !== undefined, (piece) => {
+    called ||= piece.type === "call";
+    over ||= called && piece.type === "text" && piece.text.trim() !== "";
+    if (!over) write(piece);
+  });
   const constrain = () =>
     reader.inCall && grammar ? new module.LlamaGrammarEvaluationState({ model, grammar }) : undefined;
   const opening = grammar && mustCall(turn, model) ? "<tool_call>" : "";
@@ -63,10 +70,10 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
     }
     state = reader.inCall ? (state ?? constrain()) : undefined;
     if (state) proseFrom = written.length;
-    if (written.length > maxTokens) break;
+    if (over || written.length > maxTokens) break;
   }
   reader.end();
-  return { cutOff: written.length > maxTokens };
+  return { cutOff: !over && written.length > maxTokens };
 }
 
 /**

@@ -31,6 +31,7 @@ test("an empty or cut-off reply does not end the run", async () => {
 test.each([
   ["Let me look, with search_files.", 2],
   ["Let me check the file for you. The port is 8080.", 2],
+  ['{"name": "read_file", "arguments": {"path": "a"}, {"name": "commit", "arguments": {}}}', 2],
   ["You can call read_file like that. Let me know if it fails.", 1],
 ])("the plain reply %j gets %i request(s) in all", async (text, count) => {
   const { run, model } = await engineWith({ script: [{ text }, { text }] });

@@ -22,6 +22,12 @@ test("streams thinking, text and calls, with characters that span tokens", async
   });
 });
 
+test("ends a reply where the model begins to make up a call's result", async () => {
+  const text = 'say <tool_call>{"name": "read_file", "arguments": {"path": "a"}}</tool_call>\nThe file says hello.';
+  const reply = await ask(await localSetup().openFile(), text);
+  expect([reply.stopReason, reply.content.map(({ type }) => type)]).toEqual(["toolUse", ["toolCall"]]);
+});
+
 test("a call cut off by the token limit ends the reply as too long", async () => {
   const text = 'say <tool_call>{"name": "read_file", "arguments": {"path": "a long path"}}';
   expect(await ask(await localSetup().openFile(), text, { maxTokens: 60 })).toMatchObject({

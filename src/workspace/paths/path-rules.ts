@@ -238,9 +238,11 @@ function pathOfUrl(url: string): string | undefined {
 }
 
 function outside(input: string, throughLink = false): DrydockError {
+  // Small models invent a leading "/path/to/", and need to see a path without one.
+  const example = !throughLink && path.isAbsolute(input) ? `, such as "${path.basename(input)}"` : "";
   return new DrydockError(
     "path.outside",
-    `${input} ${throughLink ? "leads through a link to a place" : "is"} outside the workspace. Use a path inside it, relative to its top.`,
+    `${input} ${throughLink ? "leads through a link to a place" : "is"} outside the workspace. Use a path inside it, relative to its top${example}.`,
   );
 }
 

@@ -4,6 +4,7 @@ import { makePrivateDir } from "../../storage/files.ts";
 import { resolveLinks } from "../paths/resolve-links.ts";
 import type { Workspace } from "../workspace.ts";
 import { TreeIdentity } from "./identity.ts";
+import type { Ledger } from "./ledger.ts";
 import { Pace } from "./pace.ts";
 import { PythonGuard } from "./python.ts";
 import { Relocation } from "./relocation.ts";
@@ -40,6 +41,7 @@ export class Mirrors {
   private readonly identity: TreeIdentity;
   private readonly closing = new AbortController();
   private cleaning?: Promise<void>;
+  private lastSync?: { dir: string; ledger: Ledger };
 
   constructor(private readonly workspace: Workspace) {
     this.identity = new TreeIdentity(path.join(workspace.storageDir, "mirrors", "contents.jsonl"));
@@ -80,7 +82,12 @@ export class Mirrors {
     const paths = new Relocation(path.join(dir, "fs"), workspace.files.roots.all);
     const sync = async () => {
       const snapshot = await this.snapshot(overlay, pace);
-      return { ...snapshot, ...(await syncMirror(snapshot.top, paths, path.join(dir, "copies.jsonl"), pace)) };
+      const ledgerFile = path.join(dir, "copies.jsonl");
+      const known = this.lastSync?.dir === dir ? this.lastSync.ledger : undefined;
+      this.lastSync = undefined;
+      const { ledger, ...report } = await syncMirror(snapshot.top, paths, { ledgerFile, known }, pace);
+      this.lastSync = { dir, ledger };
+      return { ...snapshot, ...report };
     };
     let synced = await sync();
     for (let attempt = 1; attempt < SYNC_ATTEMPTS && synced.moved.length > 0; attempt++) synced = await sync();

@@ -23,9 +23,15 @@ export interface SyncReport {
 /**
  * Makes a mirror hold exactly `top`, writing only what differs. All that earlier commands added, changed or deleted is
  * put right. An entry is always removed and made anew, never opened, so nothing is written through any kind of link.
+ * `known` is the ledger of this mirror's last sync, which saves reading it again.
  */
-export async function syncMirror(top: FolderNode, to: Relocation, ledgerFile: string, pace: Pace): Promise<SyncReport> {
-  const sync = new Sync(to, await readLedger(ledgerFile, pace), pace);
+export async function syncMirror(
+  top: FolderNode,
+  to: Relocation,
+  { ledgerFile, known }: { ledgerFile: string; known?: Ledger },
+  pace: Pace,
+): Promise<SyncReport & { ledger: Ledger }> {
+  const sync = new Sync(to, known ?? (await readLedger(ledgerFile, pace)), pace);
   const existing = attempt(() => fs.lstatSync(to.top));
   if (existing && !existing.isDirectory()) await removeAll(to.top);
   try {
@@ -36,7 +42,7 @@ export async function syncMirror(top: FolderNode, to: Relocation, ledgerFile: st
     throw error;
   }
   if (sync.work * NOTES_PER_COPY > sync.after.size) await writeLedger(ledgerFile, sync.after);
-  return sync.report;
+  return { ...sync.report, ledger: sync.after };
 }
 
 class Sync {

@@ -16,8 +16,8 @@ export class Transcript {
   readonly events: ChatEvent[] = [];
   /** The events that make up the conversation: all but those that were rewound. */
   current: ChatEvent[] = [];
-  ledger = new Ledger();
-  history = new History();
+  /** Built at the first use, which showing a chat is not, and kept up to date from then on. */
+  private forRunner?: { ledger: Ledger; history: History };
   /** Rewound calls count too: a request's id is made from its call's. */
   readonly callIds = new Set<string>();
   private reduced: ChatState;
@@ -35,6 +35,14 @@ export class Transcript {
   get state(): ChatState {
     if (this.unreduced.length > 0) this.reduced = reduce(this.reduced, this.unreduced.splice(0));
     return this.reduced;
+  }
+
+  get ledger(): Ledger {
+    return this.projections().ledger;
+  }
+
+  get history(): History {
+    return this.projections().history;
   }
 
   subscribe(listener: (updates: ChatUpdate[]) => void): () => void {
@@ -65,18 +73,26 @@ export class Transcript {
     this.events.push(event);
     if (event.type === "reply") for (const part of event.parts) if (part.type === "call") this.callIds.add(part.id);
     if (event.type === "chat.rewound") {
-      const kept = this.current.filter(({ seq }) => seq < event.to);
-      [this.current, this.ledger, this.history] = [[], new Ledger(), new History()];
-      for (const earlier of kept) this.follow(earlier);
+      this.current = this.current.filter(({ seq }) => seq < event.to);
+      this.forRunner = undefined;
       this.ledger.round = undefined;
       this.ledger.epoch = event.seq;
-    } else this.follow(event);
+    } else {
+      this.current.push(event);
+      this.follow(event);
+    }
+  }
+
+  private projections(): { ledger: Ledger; history: History } {
+    if (this.forRunner) return this.forRunner;
+    this.forRunner = { ledger: new Ledger(), history: new History() };
+    for (const event of this.current) this.follow(event);
+    return this.forRunner;
   }
 
   private follow(event: ChatEvent): void {
-    this.current.push(event);
-    this.ledger.apply(event);
-    this.history.apply(event);
+    this.forRunner?.ledger.apply(event);
+    this.forRunner?.history.apply(event);
   }
 
   /** `state` and listeners are for front ends, so nothing sealed reaches them. */

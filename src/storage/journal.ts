@@ -21,12 +21,16 @@ export interface JournalOptions {
 
 /** Undefined for a line that is damaged. Throws `storage.newer` for the first line of a later format. */
 export async function decodeLine(line: string, blobs: BlobStore): Promise<ChatEvent | undefined> {
+  const event = parseEvent(line);
+  if (!event || !("blob" in event)) return event;
+  const bytes = await blobs.get(String(event.blob)).catch(() => undefined);
+  return bytes && parseEvent(new TextDecoder().decode(bytes));
+}
+
+function parseEvent(line: string): ChatEvent | undefined {
   let event: unknown;
   try {
     event = JSON.parse(line);
-    if (isRecord(event) && typeof event.blob === "string") {
-      event = JSON.parse(new TextDecoder().decode(await blobs.get(event.blob)));
-    }
   } catch {
     return undefined;
   }
@@ -66,7 +70,10 @@ export class Journal {
       const whole = bytes.lastIndexOf(NEWLINE) + 1;
       const events: ChatEvent[] = [];
       for (const line of bytes.toString("utf8", 0, whole).split("\n").filter(Boolean)) {
-        const event = (await decodeLine(line, this.blobs)) ?? damaged(this.lastSeq + 1);
+        // An await for each line would be a good part of the time that a long chat takes to open.
+        const parsed = parseEvent(line);
+        const event =
+          (parsed && "blob" in parsed ? await decodeLine(line, this.blobs) : parsed) ?? damaged(this.lastSeq + 1);
         this.lastSeq = event.seq;
         events.push(event);
       }

@@ -1,11 +1,9 @@
 import type { AssistantMessage, JsonObject, Message, ToolResultMessage, UserMessage } from "@earendil-works/pi-ai";
-import { NO_PRICE } from "../models/model-client.ts";
+import { IMAGE_TOKENS, NO_PRICE } from "../models/model-client.ts";
 import type { ChatEvent, EventOf, ImageRef, ReplyPart } from "../protocol/events.ts";
 import { contextTokens } from "../protocol/usage.ts";
 import { CHARS_PER_TOKEN } from "../tools/spill.ts";
 
-/** What an image of about 1,280 px costs with the common providers. */
-const IMAGE_TOKENS = 1600;
 /** The markup around each message and call. */
 const FRAME_CHARS = 30;
 /** No tokeniser packs more than this into a token, so a server that reports fewer has cut the prompt short. */

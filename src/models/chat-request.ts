@@ -3,10 +3,10 @@ import type { Api, AssistantMessage, ImageContent, Message, Model, TextContent }
 import { decodeThinkingSignature } from "@earendil-works/pi-ai/api/openai-completions-reasoning";
 import { getCurrentSystemPrompt, getCurrentTools } from "@earendil-works/pi-ai/utils/transcript";
 import { parseJson } from "../protocol/schema.ts";
+import { IMAGE_TOKENS } from "./model-client.ts";
 
 /** Low for prose and about right for code, with JSON's escapes as a margin. */
 const BYTES_PER_TOKEN = 3.5;
-const IMAGE_TOKENS = 1600;
 /** OpenAI's limit. Its own Responses API gives longer ones. */
 const MAX_CALL_ID = 40;
 

@@ -60,6 +60,9 @@ export interface ModelListing {
   detail?: string;
 }
 
+/** What an image of about 1,280 px costs with the common providers. */
+export const IMAGE_TOKENS = 1600;
+
 export const NO_PRICE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 /** A reply before anything has arrived. */

@@ -83,7 +83,6 @@ const webview = {
     { in: "webview/main.tsx", out: "main" },
     { in: "unpdf/pdfjs", out: "pdfjs" },
     { in: "webview/tools/runtime/headless.ts", out: "headless" },
-    { in: "webview/tools/runtime/live.ts", out: "live" },
   ],
   plugins: [webviewTools],
   // The WebAssembly image decoders of pdf.js, which the panel may not run.

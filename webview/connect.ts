@@ -25,12 +25,16 @@ export function connect(): void {
     vscode.setState(state);
   });
 
+  listen();
+  window.addEventListener("focus", () => void call("focused", {}));
+  void act("ready", { chat: chatId });
+}
+
+export function listen(): void {
   window.addEventListener("message", (event: MessageEvent<HostMessage>) => {
     // Frames inside the panel can post here too; the host's messages come from the webview's own origin.
     if (event.origin === window.origin) receive(event.data);
   });
-  window.addEventListener("focus", () => void call("focused", {}));
-  void act("ready", { chat: chatId });
 }
 
 function receive(message: HostMessage): void {
@@ -44,7 +48,7 @@ function receive(message: HostMessage): void {
       update({
         chat: message.chat,
         more: message.more,
-        ...(switched && { trouble: undefined, profile: profileOf(message.chat) }),
+        ...(switched && { trouble: undefined, playing: undefined, profile: profileOf(message.chat) }),
       });
       raise("showLatest");
       break;

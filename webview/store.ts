@@ -10,6 +10,8 @@ export interface PanelState {
   more: boolean;
   setup?: Setup;
   page: "chat" | "history";
+  /** The page in the player. A new object starts it again. */
+  playing?: { path: string };
   /** The message being written. */
   text: string;
   chips: Chip[];

@@ -8,6 +8,7 @@ import { openDiff, saveProposals, showUndoConflict } from "./diff/diff-views.ts"
 import { openDraftTerminal } from "./draft-terminal.ts";
 import type { EditorActions } from "./editor-actions.ts";
 import { openFile } from "./open-file.ts";
+import { openPageTab } from "./panel/page-tab.ts";
 
 export function editorActions(app: App, terminal: TerminalOutput): EditorActions {
   let cached: Mentions | undefined;
@@ -18,8 +19,7 @@ export function editorActions(app: App, terminal: TerminalOutput): EditorActions
   }
 
   return {
-    openPage: async (chat, path) =>
-      (await import("./webview-tools/live-page.ts")).openLivePage(chat, path, vscode.Uri.file(app.installDir)),
+    openPage: (chat, path) => openPageTab(chat, path, vscode.Uri.file(app.installDir)),
     openDraftDiff: (chat, path) => openDiff({ of: "draft", id: chat.id, path }),
     openJobDiff: (chat, job, path) => openDiff({ of: "job", id: `${chat.id}/${job}`, path }),
     openCommitDiff: (id, path) => openDiff({ of: "commit", id, path }),

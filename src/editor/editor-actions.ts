@@ -21,7 +21,7 @@ export interface EditorActions {
   /** With a chat, its drafted files and its mounts can be opened too. Lines count from 1. */
   openFile(path: string, line?: number, chat?: Chat): Promise<void>;
   /** Runs an HTML page of the draft in a tab. */
-  openPage(chat: Chat, path: string): Promise<void>;
+  openPage(chat: Chat, path: string): void;
   insertAtCursor(text: string): Promise<void>;
   selectModel(): Promise<void>;
   setApiKey(provider?: string): Promise<void>;

@@ -37,6 +37,8 @@ export type ItemBody =
       commits: string[];
       usage?: Usage;
       used: Run["used"];
+      /** The checks that the run's profile had to pass. */
+      required: string[];
     };
 
 /** One row of the conversation. `key` is unique in the chat; `seq` is the event that added the row. */

@@ -74,10 +74,14 @@ export function hasEnded({ phase }: Job): boolean {
   return phase === "accepted" || phase === "rejected" || phase === "aborted" || phase === "interrupted";
 }
 
+/** Whether its files have gone into the chat's draft. */
+export function isMerged(job: Job): boolean {
+  return job.adopted || (job.phase === "accepted" && !job.race);
+}
+
 /** Whether it has left a draft aside that the user may take. */
 export function canAdopt(job: Job): boolean {
-  const merged = job.adopted || (job.phase === "accepted" && !job.race);
-  return hasEnded(job) && !merged && job.files.length > 0;
+  return hasEnded(job) && !isMerged(job) && job.files.length > 0;
 }
 
 /** Whether the parent has yet to hear of this ending, which no call's result reports. */

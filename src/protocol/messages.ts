@@ -2,6 +2,7 @@ import { type Static, Type } from "@sinclair/typebox";
 import { type Hunk, Selection } from "./changes.ts";
 import type { ChatState, Item } from "./chat-state.ts";
 import type { ChatUpdate } from "./events.ts";
+import type { PackedPage } from "./preview.ts";
 import { Answer } from "./requests.ts";
 import { oneOf } from "./schema.ts";
 import { Thinking } from "./settings.ts";
@@ -21,6 +22,7 @@ export type Chip = Static<typeof Chip>;
 
 const Choices = { profile: Type.Optional(Name), thinking: Type.Optional(Thinking) };
 const DiffOf = Type.Object({ path: Name, commit: Type.Optional(Name), job: Type.Optional(Name) }, strict);
+const OnePath = Type.Object({ path: Name }, strict);
 const OneJob = Type.Object({ job: Name }, strict);
 const PartsOf = Type.Object({ commit: Name, selection: Type.Optional(Selection) }, strict);
 const OneChat = Type.Object({ id: ChatId }, strict);
@@ -51,7 +53,7 @@ export const Methods = {
   older: Type.Object({ before: Name }, strict),
   output: Type.Object({ call: Name }, strict),
   openOutput: Type.Object({ call: Name }, strict),
-  image: Type.Object({ path: Name }, strict),
+  image: OnePath,
 
   reviewDraft: Nothing,
   discardDraft: Nothing,
@@ -82,11 +84,23 @@ export const Methods = {
   resolveMention: Type.Object({ id: Name }, strict),
   resolveDrop: Type.Object({ uri: Name }, strict),
   openFile: Type.Object({ path: Name, line: Type.Optional(Type.Integer({ minimum: 1 })) }, strict),
-  openPage: Type.Object({ path: Name }, strict),
+  page: OnePath,
+  pageFile: OnePath,
+  openPage: OnePath,
   insert: Type.Object({ text: Type.String() }, strict),
   copy: Type.Object({ text: Type.String() }, strict),
   act: Type.Object(
-    { action: oneOf("selectModel", "setApiKey", "openSettings", "openFolder", "showLog", "openTerminalInDraft") },
+    {
+      action: oneOf(
+        "selectModel",
+        "setApiKey",
+        "openSettings",
+        "openFolder",
+        "showLog",
+        "openTerminalInDraft",
+        "turnOnMemory",
+      ),
+    },
     strict,
   ),
 };
@@ -140,6 +154,9 @@ interface Results {
   output: { text: string; more: boolean };
   /** A data: URL. */
   image: string;
+  page: PackedPage;
+  /** A data: URL. */
+  pageFile: string;
   hunks: Hunk[];
   chats: ChatListing[];
   models: { models: { ref: string; name: string; provider: string }[]; problems: string[] };

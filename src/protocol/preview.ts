@@ -14,6 +14,8 @@ export const PAGE_POLICY: Record<string, string> = {
   "form-action": "'none'",
 };
 
+export const isPage = (file: string) => /\.x?html?$/i.test(file);
+
 /** A page with its scripts, styles and images inside it, on the lines that it had. */
 export interface PackedPage {
   path: string;

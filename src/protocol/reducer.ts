@@ -218,8 +218,9 @@ function applyEnd(next: NextState, { seq, status, summary, failure, commits }: E
   next.state.activity = undefined;
   next.changeRun(() => ({ status, retry: undefined }));
   if (status === "waiting") return;
-  const { usage, used = [] } = next.state.run ?? {};
-  next.add(seq, { kind: "end", status, summary, failure, commits, usage, used });
+  const { usage, used = [], profile } = next.state.run ?? {};
+  const required = profile?.acceptance?.checks ?? [];
+  next.add(seq, { kind: "end", status, summary, failure, commits, usage, used, required });
 }
 
 function applyDraft(state: ChatState, { patch: { set = [], drop = [] } }: EventOf<"draft.changed">): void {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { openEditor } from "../support/editor.ts";
+import { playerOf } from "../support/panel.ts";
 import { calls, commit, edit, finish, promptText, toolResults } from "../support/scripted-model.ts";
 
 const preview = (path, probe) => ["preview_html", { path, probe }];
@@ -45,8 +46,8 @@ test("the agent previews a page, sees its error and fixes it, and the user plays
   // Only the system's browser takes screenshots, so the panel ran these.
   expect(await editor.panel.getByRole("img", { name: "Screenshot" }).count()).toBe(0);
 
-  await editor.button("Open page").last().click();
-  const live = inTab(editor.page, "drydock-agent").frameLocator("#stage").frameLocator("iframe");
+  await editor.button("Play").last().click();
+  const live = playerOf(editor.panel);
   await live.getByRole("button", { name: "Add" }).dblclick();
   await live.getByText("2", { exact: true }).waitFor();
   await editor.screenshot("preview-live");

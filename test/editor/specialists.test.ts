@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { cast, delegate, submit } from "../support/cast.ts";
 import { pdfOf } from "../support/media.ts";
-import { openPanel } from "../support/panel.ts";
+import { openPanel, playerOf } from "../support/panel.ts";
 import { calls, edit, promptText, toolResults, write } from "../support/scripted-model.ts";
 
 const QUIZ = {
@@ -17,7 +17,7 @@ const COUNTER = `<!doctype html><title>Count</title><style>body { font: 24px san
 <button onclick="add()">Add</button> <output>0</output>
 <script>const output = document.querySelector("outpt"); output.value = 0; const add = () => output.value++;</script>`;
 
-test("a quiz keeps its answer and its order through a reload, and the tutor's demo can be played", async () => {
+test("a quiz keeps its answer and its order through a reload, and the tutor's demo is played in the panel", async () => {
   const script = cast({
     parent: [
       { text: "First, what you know already.", thinking: "It makes a copy.", ...calls(["quiz", QUIZ]) },
@@ -31,6 +31,8 @@ test("a quiz keeps its answer and its order through a reload, and the tutor's de
       },
       { text: "The demo is on its way." },
       { text: "The demo is ready." },
+      calls(["topics", {}], ["quiz", QUIZ]),
+      { text: "Well done." },
     ],
     PUMP: [calls(["pdf_page", { path: "pump.pdf", page: 1 }]), calls(["submit", { summary: "8 bar (p. 1)." }])],
     FLOW: [calls(["render_diagram", { source: "flowchart LR\n prices --> toSorted --> copy" }]), calls(submit)],
@@ -40,7 +42,7 @@ test("a quiz keeps its answer and its order through a reload, and the tutor's de
     "pump.pdf": pdfOf(["8 bar"]),
     "cheapest.js": "export const cheapest = (prices) => prices.toSorted((a, b) => a - b)[0];\n",
   };
-  const { panel, body, page, ...editor } = await openPanel({ files, script });
+  const { panel, body, ...editor } = await openPanel({ files, script });
   await body.evaluate(() => {
     window.heard = [];
     window.addEventListener("message", ({ data }) => window.heard.push(data));
@@ -69,13 +71,26 @@ test("a quiz keeps its answer and its order through a reload, and the tutor's de
 
   await panel.getByText("The demo is on its way.").first().waitFor();
   await panel.getByRole("img", { name: "Rendered image" }).waitFor();
-  await editor.button("Open page").click();
+  await editor.button("Play").click();
   expect(JSON.stringify(script.seen.PUMP[1].messages)).toContain("data:image/png");
   expect(promptText(script.seen.COUNT[1])).toContain("preview.error");
-  const tab = page.frameLocator('iframe.webview[src*="drydock-agent"]:not([src*="webviewView"])');
-  const demo = tab.frameLocator("#active-frame").frameLocator("#stage").frameLocator("iframe");
+  const demo = playerOf(panel);
   await demo.getByRole("button", { name: "Add" }).dblclick();
   await demo.getByText("2", { exact: true }).waitFor();
   await editor.expectAccessible();
   await editor.screenshot("demo-played");
+
+  // The lesson goes on under the page, which keeps its state.
+  await editor.ended("The demo is ready.");
+  await editor.send("/practice");
+  await card
+    .last()
+    .getByRole("button", { name: /as before/ })
+    .click();
+  await editor.ended("Well done.");
+  expect(toolResults(script.seen.parent.at(-1)).join()).toMatch(/Weakest: Sorting.*Sorting: learning/s);
+  await demo.getByRole("button", { name: "Add" }).click();
+  await demo.getByText("3", { exact: true }).waitFor();
+  await editor.button("Close page").click();
+  await panel.locator("#player").waitFor({ state: "hidden" });
 });

@@ -34,3 +34,6 @@ export async function openPanel(options) {
     },
   };
 }
+
+/** The page that is being played in a panel or a tab. */
+export const playerOf = (webview) => webview.frameLocator("#player").frameLocator("iframe");

@@ -9,6 +9,7 @@ import { Checks } from "./checks.tsx";
 import { Files } from "./files.tsx";
 import { phaseOf, stepOf, verdictOf } from "./job-words.ts";
 import { Made } from "./made.tsx";
+import { projectPages } from "./made-pages.ts";
 import { Output } from "./output.tsx";
 
 export function JobCard({ job }: { job: Job }) {
@@ -61,7 +62,7 @@ export function Findings({ job }: { job: Job }) {
     <>
       {words && <p class={hasEnded(job) ? "muted" : "muted ellipsis"}>{words}</p>}
       <Checks results={checks} />
-      {hasEnded(job) && <Made paths={artifacts} pictures={job.pictures} />}
+      {hasEnded(job) && <Made paths={[...artifacts, ...projectPages(job)]} pictures={job.pictures} />}
       {problems.length > 0 && (
         <Fold
           name={`problems:${id}`}

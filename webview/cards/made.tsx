@@ -1,13 +1,13 @@
-import type { Item, ItemOf } from "../../src/protocol/chat-state.ts";
+import type { ItemOf } from "../../src/protocol/chat-state.ts";
 import type { ImageRef } from "../../src/protocol/events.ts";
+import { isPage } from "../../src/protocol/preview.ts";
 import { FileLink } from "../markdown/markdown.tsx";
 import { usePanel } from "../store.ts";
 import { ChatImage } from "./image.tsx";
-import { OpenPage } from "./rendered.tsx";
+import { unshownPages } from "./made-pages.ts";
+import { Play } from "./rendered.tsx";
 
-const isPage = (path: string) => /^@artifacts\/.*\.html?$/i.test(path);
-
-/** What an agent left in `@artifacts/`: its drawings to look at, and its files, of which pages can be played. */
+/** What an agent made for the user: its drawings to look at, and its files, of which pages can be played. */
 export function Made({ paths, pictures = [] }: { paths: string[]; pictures?: ImageRef[] }) {
   return (
     <>
@@ -18,7 +18,7 @@ export function Made({ paths, pictures = [] }: { paths: string[]; pictures?: Ima
       ))}
       {paths.map((path) => (
         <div key={path} class="buttons made">
-          {isPage(path) && <OpenPage path={path} />}
+          {isPage(path) && <Play path={path} />}
           <FileLink place={{ path }}>{path}</FileLink>
         </div>
       ))}
@@ -26,17 +26,7 @@ export function Made({ paths, pictures = [] }: { paths: string[]; pictures?: Ima
   );
 }
 
-/** The pages that a run wrote and never previewed, which therefore have no card to be played from. */
 export function UnshownPages({ end }: { end: ItemOf<"end"> }) {
   const paths = usePanel(({ chat }) => unshownPages(chat.items, end).join("\n"));
   return paths ? <Made paths={paths.split("\n")} /> : null;
-}
-
-function unshownPages(items: Item[], end: Item): string[] {
-  const last = items.findLastIndex(({ key }) => key === end.key);
-  const first = items.findLastIndex(({ kind }, index) => kind === "end" && index < last);
-  const details = items.slice(first + 1, last).flatMap((item) => (item.kind === "call" && item.result?.detail) || []);
-  const shown = details.flatMap((detail) => (detail.kind === "page" ? detail.path : []));
-  const written = details.flatMap((detail) => (detail.kind === "diff" ? detail.path : []));
-  return [...new Set(written)].filter((path) => isPage(path) && !shown.includes(path));
 }

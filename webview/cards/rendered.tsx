@@ -1,6 +1,6 @@
 import type { CallResult } from "../../src/protocol/events.ts";
-import { act } from "../bridge.ts";
 import { Button } from "../controls/toolkit.tsx";
+import { update } from "../store.ts";
 import { ChatImage } from "./image.tsx";
 
 /** What a preview tool made, shown without opening its card. */
@@ -12,18 +12,18 @@ export function Rendered({ result: { detail, images = [] } }: { result: CallResu
       ))}
       {detail?.kind === "page" && (
         <div class="buttons">
-          <OpenPage path={detail.path} />
+          <Play path={detail.path} />
         </div>
       )}
     </div>
   );
 }
 
-/** Runs an HTML page of the draft or of `@artifacts/` in an editor tab. */
-export function OpenPage({ path }: { path: string }) {
+/** Runs an HTML page of the draft or of `@artifacts/` in the panel's player. */
+export function Play({ path }: { path: string }) {
   return (
-    <Button title={`Open ${path} as it is now`} onClick={() => act("openPage", { path })}>
-      Open page
+    <Button title={`Run ${path} as it is now`} onClick={() => update({ playing: { path } })}>
+      Play
     </Button>
   );
 }

@@ -2,6 +2,7 @@ import path from "node:path";
 import * as vscode from "vscode";
 import type { Chip, Params } from "../../protocol/messages.ts";
 import { IMAGE_TYPES, MAX_ATTACHED_IMAGE_BYTES } from "../../protocol/panel-limits.ts";
+import { setUserSetting } from "../settings.ts";
 import type { Caller, Handlers } from "./handler.ts";
 
 const { executeCommand } = vscode.commands;
@@ -13,6 +14,7 @@ const ACTIONS: Record<Params<"act">["action"], (caller: Caller) => PromiseLike<u
     actions.setApiKey((host.model ?? surface.chat?.state.run?.model)?.split("/")[0]),
   openSettings: () => executeCommand("workbench.action.openSettings", "drydock"),
   openFolder: () => executeCommand("vscode.openFolder"),
+  turnOnMemory: () => setUserSetting("projectMemory", "manual"),
   showLog: () => executeCommand("drydock.showLog"),
   openTerminalInDraft: ({ actions, chat }) => actions.openTerminalInDraft(chat()),
 };

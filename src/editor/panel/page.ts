@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
 import { stageHead } from "../../tools/providers/preview/stage-head.ts";
 
-/** Loads the panel into a webview that can run our bundle and reach nothing else. */
-export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, place: "view" | "tab"): void {
+/** Loads the panel into a webview that can run our bundle and reach nothing else. With `play`, it shows only that page. */
+export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, place: "view" | "tab", play = ""): void {
   const root = vscode.Uri.joinPath(extensionUri, "dist", "webview");
   const asset = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(root, name));
   const nonce = randomBytes(16).toString("base64");
@@ -20,7 +20,7 @@ export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, plac
   // Previewed pages inherit the leave to have forms; the policy keeps any from being sent.
   webview.options = { enableScripts: true, enableForms: true, enableCommandUris: false, localResourceRoots: [root] };
   webview.html = `<!doctype html>
-<html lang="en" data-place="${place}">
+<html lang="en" data-place="${place}" data-play="${encodeURIComponent(play.toWellFormed())}">
 <head>
 <meta charset="utf-8">
 ${stageHead(webview.cspSource)}

@@ -1,15 +1,16 @@
 import type * as vscode from "vscode";
 import type { Chat } from "../../chat/chat.ts";
-import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { HostMessage, Method, Params } from "../../protocol/messages.ts";
 import { notify } from "../notify.ts";
+import { answerCall } from "./answer-call.ts";
 import { changeHandlers } from "./change-handlers.ts";
 import { editorHandlers } from "./editor-handlers.ts";
 import { Feed } from "./feed.ts";
 import type { Caller, Handlers } from "./handler.ts";
 import { historyHandlers } from "./history-handlers.ts";
 import { jobHandlers } from "./job-handlers.ts";
-import { parseCall } from "./parse-call.ts";
+import { pageHandlers } from "./page-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
 
 const handlers: Handlers = {
@@ -18,6 +19,7 @@ const handlers: Handlers = {
   ...jobHandlers,
   ...historyHandlers,
   ...editorHandlers,
+  ...pageHandlers,
   ready: ({ chat }, { surface }) => surface.start(chat),
   setup: (_, { host }) => host.sendSetup(),
   focused: (_, { host, surface }) => host.focus(surface),
@@ -91,17 +93,11 @@ export class Surface {
   }
 
   private async receive(message: unknown): Promise<void> {
-    const call = parseCall(message);
-    if (call.kind === "noise") return;
-    try {
-      if (call.kind === "refused") throw new DrydockError("panel.bad_message", call.reason);
-      const value = await this.handle(call.method, call.params, call.chat);
-      // The webview sees what a call did no later than its result.
-      this.feed?.flush();
-      this.post({ type: "result", id: call.id, value });
-    } catch (error) {
-      this.post({ type: "result", id: call.id, error: { code: codeOf(error), message: messageOf(error) } });
-    }
+    const result = await answerCall(message, ({ method, params, chat }) => this.handle(method, params, chat));
+    if (!result) return;
+    // The webview sees what a call did no later than its result.
+    this.feed?.flush();
+    this.post(result);
   }
 
   private handle<M extends Method>(method: M, params: Params<M>, chatId: string | undefined) {

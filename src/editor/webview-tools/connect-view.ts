@@ -1,13 +1,13 @@
 import { ToolView } from "../../tools/providers/webview/tool-view.ts";
 import type { Frame } from "../api/contributions.ts";
 
-/** Joins a webview of the editor to a `ToolView`. A `lasting` one has no time limit, and works on while hidden. */
-export function connectView(frame: Frame, { lasting = false } = {}): { view: ToolView; disconnect(): void } {
+/** Joins a webview of the editor to a `ToolView`. */
+export function connectView(frame: Frame): { view: ToolView; disconnect(): void } {
   const { webview } = frame;
   // A view that has gone says so through its own event.
   const post = (message: unknown) => void webview.postMessage(message).then(undefined, () => {});
-  const view = new ToolView(post, lasting ? Number.POSITIVE_INFINITY : undefined);
-  const follow = () => view.setVisible(lasting || frame.visible);
+  const view = new ToolView(post);
+  const follow = () => view.setVisible(frame.visible);
   const listeners = [
     webview.onDidReceiveMessage((message) => view.receive(message)),
     "reveal" in frame ? frame.onDidChangeViewState(follow) : frame.onDidChangeVisibility(follow),

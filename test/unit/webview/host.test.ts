@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { answerCall } from "../../../src/editor/panel/answer-call.ts";
 import { readChatImage } from "../../../src/editor/panel/chat-files.ts";
 import { Feed } from "../../../src/editor/panel/feed.ts";
-import { parseCall } from "../../../src/editor/panel/parse-call.ts";
 import { slimItem } from "../../../src/editor/panel/slim.ts";
 import { emptyChat } from "../../../src/protocol/chat-state.ts";
 import { reduce } from "../../../src/protocol/reducer.ts";
@@ -77,13 +77,15 @@ test.each([
   ["stop", { extra: true }],
   ["restore", { seq: "1", what: "both" }],
   ["constructor", {}],
-])("%s with %j is refused", (method, params) => {
-  expect(parseCall({ id: 1, method, params })).toMatchObject({ kind: "refused", id: 1 });
+])("%s with %j is refused", async (method, params) => {
+  const result = await answerCall({ id: 1, method, params }, () => "handled");
+  expect(result).toMatchObject({ id: 1, error: { code: "panel.bad_message" } });
 });
 
-test("a well-formed call passes, and what is no call is ignored", () => {
-  expect(parseCall({ id: 2, chat: "c", method: "stop", params: {} })).toMatchObject({ kind: "call", method: "stop" });
-  for (const message of [null, "stop", { method: "stop" }]) expect(parseCall(message)).toEqual({ kind: "noise" });
+test("a well-formed call passes, and what is no call is ignored", async () => {
+  const answer = (message) => answerCall(message, ({ chat, method }) => `${method} in ${chat}`);
+  expect(await answer({ id: 2, chat: "c", method: "stop", params: {} })).toMatchObject({ id: 2, value: "stop in c" });
+  for (const message of [null, "stop", { method: "stop" }]) expect(await answer(message)).toBeUndefined();
 });
 
 test("only a chat's own images can be read", async () => {

@@ -4,11 +4,12 @@ import { loadFromDraft } from "./page-loading.ts";
 import type { FromPage, ToPage } from "./page-messages.ts";
 import { standIn } from "./page-stand-ins.ts";
 import { watchPage } from "./page-watch.ts";
-import { type Frame, openFrame, scriptOf } from "./stage.ts";
+import { type Frame, holderOf, openSandbox, scriptOf } from "./sandbox.ts";
+import { openFrame } from "./stage.ts";
 
 interface PageOptions {
   probe?: string;
-  /** The user is looking at it, so it may take the focus. */
+  /** The user plays with it, so it runs in the player and may take the focus. */
   live?: boolean;
   readFile(path: string): Promise<string>;
   receive(message: FromPage): void;
@@ -21,7 +22,8 @@ export function openPage({ path, html }: PackedPage, { probe, live, readFile, re
     scriptOf(loadFromDraft, PAGE_ORIGIN),
     scriptOf(watchPage, path, probe ?? ""),
   ];
-  const frame = openFrame<FromPage | null, ToPage>(before.join("") + html, async (message) => {
+  const open: typeof openFrame = live ? (...args) => openSandbox(holderOf("player"), ...args) : openFrame;
+  const frame = open<FromPage | null, ToPage>(before.join("") + html, async (message) => {
     if (message?.kind !== "read") return message && receive(message);
     const file = await readFile(String(message.path)).then(
       (url) => ({ url }),

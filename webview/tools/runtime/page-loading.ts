@@ -1,10 +1,10 @@
-import type { FromPage, ToPage } from "./page-messages.ts";
+import type { FromPage, PageFile, ToPage } from "./page-messages.ts";
 
 /** Runs in the frame, before the page. It serves what scripts load from the draft, and reports what cannot be loaded. */
 export function loadFromDraft(origin: string): void {
   const stage = parent;
   const tell = (message: FromPage) => stage.postMessage(message, "*");
-  const waiting = new Map<number, (file: ToPage) => void>();
+  const waiting = new Map<number, (file: PageFile) => void>();
   let lastRequest = 0;
 
   function pathOf(reference: unknown): string | undefined {
@@ -14,7 +14,7 @@ export function loadFromDraft(origin: string): void {
 
   /** A data: URL, or undefined once the failure is reported. */
   async function load(path: string): Promise<string | undefined> {
-    const { url, error } = await new Promise<ToPage>((resolve) => {
+    const { url, error } = await new Promise<PageFile>((resolve) => {
       waiting.set(++lastRequest, resolve);
       tell({ kind: "read", request: lastRequest, path });
     });
@@ -24,8 +24,9 @@ export function loadFromDraft(origin: string): void {
 
   addEventListener("message", (event: MessageEvent<ToPage | null>) => {
     // The stage runs no script of its own, so its parent is the sender.
-    if (event.source !== stage.parent || event.data?.drydock !== "file") return;
+    if (event.source !== stage.parent || !event.data?.drydock) return;
     event.stopImmediatePropagation();
+    if (event.data.drydock === "ping") return tell({ kind: "alive" });
     waiting.get(event.data.request)?.(event.data);
     waiting.delete(event.data.request);
   });

@@ -3,8 +3,10 @@ export type FromPage =
   | { kind: "console" | "errors" | "failedLoads"; text: string }
   | { kind: "read"; request: number; path: string }
   | { kind: "navigate"; path: string }
+  | { kind: "alive" }
   | { kind: "loaded" }
   | { kind: "settled" }
   | { kind: "done"; probe?: { shown: string; passed: boolean } };
 
-export type ToPage = { drydock: "file"; request: number; url?: string; error?: string };
+export type PageFile = { drydock: "file"; request: number; url?: string; error?: string };
+export type ToPage = PageFile | { drydock: "ping" };

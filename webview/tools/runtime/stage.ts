@@ -1,68 +1,26 @@
 import { DrydockError } from "../../../src/protocol/errors.ts";
-import { DECLINED, PAGE_POLICY, VIEWPORT } from "../../../src/protocol/preview.ts";
+import { DECLINED, VIEWPORT } from "../../../src/protocol/preview.ts";
+import { FILL, type Frame, holderOf, openSandbox, scriptOf, scriptTag } from "./sandbox.ts";
 
-const POLICY = Object.entries(PAGE_POLICY)
-  .map((entry) => entry.join(" "))
-  .join("; ");
 const TRIAL = { spinMs: 60, waitMs: 2000, attempts: 3 };
 const WORK_TIMEOUT_MS = 30_000;
 
 /** The page is there for its frames alone, so they show, and stay after their job for a screenshot. */
 let shown = false;
 
-export interface Frame<Outgoing = unknown> {
-  post(message: Outgoing): void;
-  remove(): void;
-}
-
-/** The frame that the page's head made before its own policy was set. Sandboxed frames go inside it. */
-function stage(): { element: HTMLIFrameElement; inside: Window } {
-  const element = document.querySelector<HTMLIFrameElement>("iframe#stage");
-  if (!element?.contentWindow) throw new DrydockError(DECLINED, "This page has no stage.");
-  return { element, inside: element.contentWindow };
-}
-
 export function showStage(): void {
   shown = true;
 }
 
-/** A script that calls a function with JSON arguments. The function is sent as text, so it can use no outer name. */
-export function scriptOf<Args extends unknown[]>(code: (...args: Args) => unknown, ...args: Args): string {
-  return scriptTag(`(${code})(...${JSON.stringify(args)})`);
-}
-
-/** All on one line, and safe whatever the code holds. */
-function scriptTag(code: string): string {
-  return `<script src="data:text/javascript;charset=utf-8,${encodeURIComponent(code.toWellFormed())}"></script>`;
-}
-
-/** Runs HTML with an origin of its own: no network, no storage, no way to this page. */
+/** Runs HTML in a sandbox on the stage, where the user neither sees nor reaches it. */
 export function openFrame<Incoming, Outgoing = never>(html: string, receive: (m: Incoming) => void): Frame<Outgoing> {
-  const { element, inside } = stage();
-  const fill = "position:fixed;left:0;top:0;border:0;width:100%;height:100%;color-scheme:light;background:white";
+  const stage = holderOf("stage");
   // A frame that is hidden or off the screen gets no animation frames, so it is made transparent instead.
   const unseen = `width:${VIEWPORT.width}px;height:${VIEWPORT.height}px;opacity:0;pointer-events:none;z-index:-1`;
-  element.style.cssText = shown ? fill : `${fill};${unseen}`;
-  element.inert = !shown;
-  element.hidden = false;
-
-  const frame = inside.document.createElement("iframe");
-  frame.sandbox.value = "allow-scripts allow-forms allow-pointer-lock";
-  frame.title = "Page";
-  frame.style.cssText = fill;
-  frame.srcdoc = `<meta http-equiv="Content-Security-Policy" content="${POLICY}">${html}`;
-  const listener = ({ source, data }: MessageEvent) => source === frame.contentWindow && receive(data);
-  inside.addEventListener("message", listener);
-  inside.document.body.replaceChildren(frame);
-  return {
-    post: (message) => frame.contentWindow?.postMessage(message, "*"),
-    remove() {
-      inside.removeEventListener("message", listener);
-      if (shown) return;
-      frame.remove();
-      element.hidden = inside.document.body.childElementCount === 0;
-    },
-  };
+  stage.style.cssText = shown ? FILL : `${FILL};${unseen}`;
+  stage.inert = !shown;
+  const frame = openSandbox<Incoming, Outgoing>(stage, html, receive);
+  return shown ? { ...frame, remove: frame.ignore } : frame;
 }
 
 /** Resolves to undefined if the time runs out first. */

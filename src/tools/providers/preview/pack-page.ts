@@ -1,14 +1,12 @@
 import { parse, type DefaultTreeAdapterTypes as Tree } from "parse5";
 import { decodeUserText } from "../../../library/user-files.ts";
 import { DrydockError } from "../../../protocol/errors.ts";
-import type { PackedPage } from "../../../protocol/preview.ts";
+import { isPage, type PackedPage } from "../../../protocol/preview.ts";
 import type { Draft } from "../../../workspace/draft.ts";
 import { dataUrl, readOpenFile } from "../draft-files.ts";
 import { Modules } from "./pack-modules.ts";
 import { packStyles, packStylesheet, replaceEach } from "./pack-styles.ts";
 import { PageFiles, urlOf } from "./page-files.ts";
-
-export const isPage = (file: string) => /\.x?html?$/i.test(file);
 
 const MEDIA = new Set(["img", "source", "video", "audio", "track", "input", "image"]);
 const escapeAttribute = (text: string) => text.replaceAll("&", "&amp;").replaceAll('"', "&quot;");

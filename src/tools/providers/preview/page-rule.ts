@@ -1,8 +1,9 @@
 import type { Problem } from "../../../protocol/checks.ts";
 import { codeOf, DrydockError } from "../../../protocol/errors.ts";
+import { isPage } from "../../../protocol/preview.ts";
 import type { Draft } from "../../../workspace/draft.ts";
 import type { HostRule } from "../../checks/check.ts";
-import { isPage, packPage } from "./pack-page.ts";
+import { packPage } from "./pack-page.ts";
 import { runPage } from "./pages.ts";
 import type { Renderer } from "./renderer.ts";
 

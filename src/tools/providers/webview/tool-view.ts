@@ -24,10 +24,7 @@ export class ToolView {
   /** Resolves when the page has first registered, or has closed. */
   readonly registered = this.first.promise;
 
-  constructor(
-    private readonly post: (message: ToView) => void,
-    private readonly timeoutMs = CALL_TIMEOUT_MS,
-  ) {
+  constructor(private readonly post: (message: ToView) => void) {
     // The page may have loaded before anyone listened.
     post({ drydock: "hello" });
   }
@@ -43,9 +40,9 @@ export class ToolView {
     if (!session || !this.offers(name)) throw new DrydockError(DECLINED, "Its view is not showing.");
     const id = randomUUID();
     const call = { ...Promise.withResolvers<unknown>(), read };
-    const late = `The view did not answer in ${this.timeoutMs / 1000} s`;
+    const late = `The view did not answer in ${CALL_TIMEOUT_MS / 1000} s`;
     const expire = () => this.abandon(id, unknownOutcome("webview.timeout", late));
-    const timer = Number.isFinite(this.timeoutMs) ? setTimeout(expire, this.timeoutMs) : undefined;
+    const timer = setTimeout(expire, CALL_TIMEOUT_MS);
     const stop = () => this.abandon(id, signal.reason);
     signal.addEventListener("abort", stop);
     this.calls.set(id, call);

@@ -26,7 +26,8 @@ export function logEntry(update: ChatUpdate): [Level, string] | undefined {
     case "commit.changed":
       return ["info", `Commit ${update.commit.id} ${update.commit.state}: ${update.commit.files.length} file(s)`];
     case "notice":
-      return ["info", update.text];
+      // Later lines may quote the chat.
+      return ["info", update.text.replace(/\n.*/s, "")];
     case "live.storage":
       return update.problem ? ["error", update.problem] : undefined;
     default:

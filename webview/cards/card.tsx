@@ -68,7 +68,7 @@ function Notice({ icon, text }: { icon: string; text: string }) {
   return (
     <p class="line muted">
       <Icon name={icon} />
-      <span>{text}</span>
+      <span class="note">{text}</span>
     </p>
   );
 }

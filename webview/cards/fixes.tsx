@@ -9,6 +9,7 @@ const LABELS: Partial<Record<Action, string>> = {
   selectModel: "Select model",
   openSettings: "Open settings",
   openFolder: "Open folder",
+  turnOnMemory: "Turn on",
   showLog: "Show log",
 };
 
@@ -17,7 +18,7 @@ const FIXES: [RegExp, Action[]][] = [
   [/^model\.(auth|no_key)$/, ["setApiKey", "selectModel"]],
   [/^model\.(unreachable|bad_endpoint)$/, ["openSettings", "selectModel"]],
   [/^run\.spending_limit$|^settings\./, ["openSettings"]],
-
+  [/^memory\.off$/, ["turnOnMemory"]],
   [/^model\./, ["selectModel"]],
   [/^workspace\.none$/, ["openFolder"]],
   [/^run\.internal$|^storage\./, ["showLog"]],

@@ -72,5 +72,5 @@ async function consult(
 }
 
 function losses({ dropped }: Sorted): string {
-  return dropped.map(({ text, reason }) => ` Dropped "${text}" (${elide(reason, 200)}).`).join("");
+  return dropped.map(({ text, reason }) => `\nDropped "${text}" (${elide(reason, 200)}).`).join("");
 }

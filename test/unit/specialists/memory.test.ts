@@ -51,7 +51,7 @@ test("offers the audited facts as a reviewed commit, which later chats read and 
   expect(promptText(script.seen[AUDITOR][0])).toContain("From `price.js:1`:\n// Prices are whole cents.");
   expect(stages(chat)).toEqual([
     expect.stringMatching(/^Memory: the extractor proposed 8, and 4 went on\./),
-    expect.stringMatching(/^Memory: the auditor kept 2 of 4\..*the code says cents.*no verdict/),
+    expect.stringMatching(/^Memory: the auditor kept 2 of 4\..*the code says cents.*no verdict/s),
     `Memory: 2 offered for ${FILE}.`,
   ]);
   expect(fs.existsSync(disk.at(FILE))).toBe(false);

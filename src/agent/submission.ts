@@ -19,5 +19,11 @@ export function submissionOf(
   claim: Pick<Submission, "task" | "summary" | "result">,
 ): Submission {
   const described = transcript.current.some((event) => event.type === "note" && event.topic === "vision");
-  return { ...claim, calls: callsOf(transcript), seesImages: described || model.client.model.input.includes("image") };
+  const { state, ledger } = transcript;
+  return {
+    ...claim,
+    calls: callsOf(transcript),
+    followsUp: state.items.some(({ kind, seq }) => kind === "call" && seq < (ledger.run?.seq ?? 0)),
+    seesImages: described || model.client.model.input.includes("image"),
+  };
 }

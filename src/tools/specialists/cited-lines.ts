@@ -1,7 +1,7 @@
 import type { Problem } from "../../protocol/checks.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Draft } from "../../workspace/draft.ts";
-import type { HostRule } from "../checks/check.ts";
+import type { HostRule, Submission } from "../checks/check.ts";
 import { proseOf } from "./prose.ts";
 
 /** `path:3`, `path:3:7`, `path:3-9`, `path#L3-L9` */
@@ -17,7 +17,7 @@ export interface Citation {
   last: number;
 }
 
-/** Every `path:line` in the answer exists. An answer that rests on files that were read has at least one. */
+/** Every `path:line` in the answer exists. An answer that rests on lines of code has at least one. */
 export const citedLines: HostRule = async ({ draft, submission, signal }) => {
   if (!submission?.summary.trim()) return [];
   const problems: Problem[] = [];
@@ -28,12 +28,20 @@ export const citedLines: HostRule = async ({ draft, submission, signal }) => {
     cited++;
     if ("fault" in found) problems.push({ path: citation.path, code: "citation.wrong", message: found.fault });
   }
-  if (cited === 0 && submission.calls.some(({ name, result }) => name === "read_file" && !result.code)) {
-    const message = "The answer cites nothing. Give the places that it rests on as `path:line`.";
-    problems.push({ path: "", code: "citation.missing", message });
-  }
-  return problems;
+  const message = cited === 0 && whyCite(submission);
+  return message ? [{ path: "", code: "citation.missing", message }] : problems;
 };
+
+/** An answer may cite nothing only if a search or a listing found no lines, or if it follows up an earlier one. */
+function whyCite({ calls, followsUp }: Submission): string | undefined {
+  const done = calls.filter(({ result }) => !result.code);
+  const sawLines = done.some(
+    ({ name, result }) => name === "read_file" || (name === "search_files" && /^.+:\d+:/m.test(result.text)),
+  );
+  if (sawLines) return "The answer cites nothing. Give the places that it rests on, or the closest, as `path:line`.";
+  if (done.length > 0 || (followsUp && calls.length === 0)) return undefined;
+  return "You have seen none of the code. Search the whole project for one word of the question, then read what it finds.";
+}
 
 export function parseCitation(text: string): Citation | undefined {
   const [, path, first, last = first] = (text.length <= MAX_PATH_CHARS && PLACE.exec(text)) || [];

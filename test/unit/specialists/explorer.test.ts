@@ -27,6 +27,29 @@ test("picked directly, an answer with a line that is not there goes back until i
   expect(promptText(model.requests[3])).toContain("src/sum.js: It has no line 40");
 });
 
+const search = (query, path) => calls(["search_files", { query, path }]);
+
+test.each([
+  ["a guess", [], "You have seen none of the code"],
+  ["giving up after a failed call", [search("sum", "made/up")], "You have seen none of the code"],
+  ["leaving out the lines that a search found", [search("sum")], "The answer cites nothing"],
+])("%s is not an answer", async (_, before, objection) => {
+  const { run, model } = await engineWith({
+    files,
+    script: [...before, { text: "It adds." }, { text: "src/sum.js:2" }],
+  });
+  expect((await run("What does sum do?", explorer)).status).toBe("completed");
+  expect(promptText(model.requests.at(-1))).toContain(objection);
+});
+
+test("a search that finds nothing needs no citation, and nor does a follow-up", async () => {
+  const script = [search("cache"), { text: "There is no cache." }, { text: "You are welcome." }];
+  const { run, model } = await engineWith({ files, script });
+  expect((await run("Where is the cache?", explorer)).status).toBe("completed");
+  expect((await run("Thanks", explorer)).status).toBe("completed");
+  expect(model.requests).toHaveLength(3);
+});
+
 test("the run fails when no repair is left, and a retry may still pass", async () => {
   const { run, model, chat } = await engineWith({ files, script: [1, 2, 3].map((n) => ({ text: `gone.js:${n}` })) });
   expect((await run("Where?", explorer)).failure).toMatchObject({ code: "acceptance.failed" });
@@ -53,7 +76,11 @@ test("tells citations from what only looks like one", async () => {
   const { chat } = await engineWith({ files });
   const wrong = async (summary) =>
     (
-      await citedLines({ draft: chat.draft, signal: AbortSignal.timeout(20_000), submission: { summary, calls: [] } })
+      await citedLines({
+        draft: chat.draft,
+        signal: AbortSignal.timeout(20_000),
+        submission: { summary, calls: [], followsUp: true },
+      })
     ).map(({ path }) => path);
 
   const fine = [

@@ -70,6 +70,11 @@ export const Job = Type.Object({
 });
 export type Job = Static<typeof Job>;
 
+/** What tells it from the others in a list. The rest of a task is detail, or data for the subagent. */
+export function nameOf({ race, model, task }: Job): string {
+  return race ? model : task.trim().replace(/\s*\n.*/s, "");
+}
+
 export function hasEnded({ phase }: Job): boolean {
   return phase === "accepted" || phase === "rejected" || phase === "aborted" || phase === "interrupted";
 }

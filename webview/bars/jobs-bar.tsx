@@ -1,4 +1,4 @@
-import type { Job } from "../../src/protocol/jobs.ts";
+import { type Job, nameOf } from "../../src/protocol/jobs.ts";
 import { act } from "../bridge.ts";
 import { PhaseIcon } from "../cards/job.tsx";
 import { stepOf } from "../cards/job-words.ts";
@@ -32,7 +32,7 @@ export function JobsBar() {
 
 function Docked({ job }: { job: Job }) {
   const { id, phase, usage, context } = job;
-  const name = job.race ? job.model : job.task;
+  const name = nameOf(job);
   const full = context.tokens !== null && `${Math.ceil((100 * context.tokens) / context.window)}% context`;
   return (
     <li class="docked">

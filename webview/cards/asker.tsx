@@ -1,3 +1,4 @@
+import { nameOf } from "../../src/protocol/jobs.ts";
 import { Icon } from "../controls/icon.tsx";
 import { usePanel } from "../store.ts";
 
@@ -8,7 +9,7 @@ export function Asker({ job: id }: { job: string }) {
   return (
     <p class="line muted">
       <Icon name="type-hierarchy-sub" />
-      <span class="ellipsis">A subtask asks: {job.race ? job.model : job.task}</span>
+      <span class="ellipsis">A subtask asks: {nameOf(job)}</span>
     </p>
   );
 }

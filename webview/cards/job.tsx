@@ -1,4 +1,4 @@
-import { canAdopt, hasEnded, type Job } from "../../src/protocol/jobs.ts";
+import { canAdopt, hasEnded, type Job, nameOf } from "../../src/protocol/jobs.ts";
 import { act } from "../bridge.ts";
 import { Fold } from "../controls/fold.tsx";
 import { Icon } from "../controls/icon.tsx";
@@ -14,11 +14,11 @@ import { Output } from "./output.tsx";
 
 export function JobCard({ job }: { job: Job }) {
   return (
-    <section class="card job" aria-label={`Subtask: ${job.task}`}>
+    <section class="card job" aria-label={`Subtask: ${nameOf(job)}`}>
       <header>
         <PhaseIcon job={job} />
         <strong class="clamped" title={job.task}>
-          {job.task}
+          {nameOf(job)}
         </strong>
         <span class="tag">{phaseOf(job)}</span>
       </header>

@@ -11,6 +11,7 @@ import { sealing } from "../agent/sealing.ts";
 import { refuseOverspending } from "../agent/spending.ts";
 import { describeProblem } from "../library/problems.ts";
 import { absentTools } from "../library/profile-rules.ts";
+import { fitToWindow } from "../library/small-window.ts";
 import { ProviderLog } from "../models/provider-log.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { handoffTool } from "../tools/built-in/handoff.ts";
@@ -88,7 +89,7 @@ export class MainRun {
       ...this.jobs.tools({ profile, library, model, access, provided: sources }),
       handoffTool(library, () => transcript.state.jobs.some(({ race }) => !race)),
     ];
-    const toolbox = new Toolbox([{ source: BUILT_IN, tools }, ...sources], profile);
+    const toolbox = new Toolbox([{ source: BUILT_IN, tools }, ...sources], fitToWindow(profile, contextWindow));
     const [checks, prompt] = await Promise.all([
       services.checks.load(),
       systemPrompt({ installDir, folders: services.workspace.folders, library, profile, toolbox, contextWindow }),

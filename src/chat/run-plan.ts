@@ -1,13 +1,11 @@
 import type { ModelAccess, RoleModel } from "../agent/model-access.ts";
 import type { Library } from "../library/library.ts";
+import { isSmallWindow } from "../library/small-window.ts";
 import type { ProviderLog } from "../models/provider-log.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Profile } from "../protocol/profile.ts";
 import type { Settings, Thinking } from "../protocol/settings.ts";
 import type { Services } from "./services.ts";
-
-/** Up to this window, the default profile is `lean`: the full set of tools would take too much of it. */
-const LEAN_WINDOW = 16_384;
 
 export interface RunOptions {
   /** "provider/id" */
@@ -46,7 +44,7 @@ export async function planRun(
 /** A `code` of the user's or the project's may hold limits, and a small window is no reason to shed them. */
 function defaultProfile(library: Library, contextWindow: number): Profile {
   const code = library.profile("code");
-  return contextWindow <= LEAN_WINDOW && code.origin === "built-in" ? library.profile("lean") : code;
+  return isSmallWindow(contextWindow) && code.origin === "built-in" ? library.profile("lean") : code;
 }
 
 export function modelAccess(services: Services, settings: Settings, sessionId: string, log?: ProviderLog): ModelAccess {

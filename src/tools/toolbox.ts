@@ -73,7 +73,7 @@ export class Toolbox {
     return [...this.entries.filter((entry) => !lazy.has(entry)), ...late].map(({ name, description, parameters }) => ({
       name,
       description,
-      parameters: without(parameters, this.omitted),
+      parameters: without(name, parameters, this.omitted),
     }));
   }
 
@@ -102,10 +102,11 @@ export function catalogueLine({ name, tool }: ToolEntry): string {
   return `${name}: ${(tool.loadable ?? "").replace(/\s+/g, " ").slice(0, MAX_SUMMARY_CHARS)}`;
 }
 
-function without(schema: object, omitted: string[]): object {
+function without(tool: string, schema: object, omitted: string[]): object {
   const { properties, required = [] } = schema as { properties?: object; required?: string[] };
   if (!properties || omitted.length === 0) return schema;
-  const kept = Object.entries(properties).filter(([name]) => required.includes(name) || !omitted.includes(name));
+  const isOmitted = (name: string) => omitted.includes(name) || omitted.includes(`${tool}.${name}`);
+  const kept = Object.entries(properties).filter(([name]) => required.includes(name) || !isOmitted(name));
   return { ...schema, properties: Object.fromEntries(kept) };
 }
 

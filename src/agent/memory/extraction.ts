@@ -1,3 +1,4 @@
+import { isSmallWindow } from "../../library/small-window.ts";
 import type { Item } from "../../protocol/chat-state.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Profile } from "../../protocol/profile.ts";
@@ -51,13 +52,17 @@ async function consult(
   schema: object,
   { board, parent, checks, signal }: Extraction,
 ): Promise<unknown> {
+  // A small model that can search does so until its turns are spent. The brief holds enough to go on.
+  const allow = isSmallWindow(parent.model.client.model.contextWindow)
+    ? []
+    : ["list_files", "search_files", "read_file"];
   const profile: Profile = {
     name: `memory-${role}`,
     description: "",
     origin: "built-in",
     prompt: await readPrompt(board.host.installDir, `memory-${role}`),
     replacesPrompt: true,
-    tools: { allow: ["list_files", "search_files", "read_file"], deny: [], descriptions: {} },
+    tools: { allow, deny: [], descriptions: {} },
     write: [],
     skills: [],
   };

@@ -10,7 +10,10 @@ const MIN_QUOTE_CHARS = 8;
 
 export const Proposals = Type.Object({
   facts: Type.Array(
-    Type.Object({ fact: Type.String({ minLength: 1, maxLength: MAX_FACT_CHARS }), source: Type.String() }),
+    Type.Object({
+      fact: Type.String({ minLength: 1, maxLength: MAX_FACT_CHARS }),
+      source: Type.String({ description: "The user's exact words, or a file and line such as src/app.js:12" }),
+    }),
     { maxItems: MAX_FACTS },
   ),
 });

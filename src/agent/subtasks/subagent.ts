@@ -1,4 +1,5 @@
 import path from "node:path";
+import { fitToWindow } from "../../library/small-window.ts";
 import type { DraftPatch } from "../../protocol/changes.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { Profile } from "../../protocol/profile.ts";
@@ -158,8 +159,8 @@ export class Subagent {
     const { installDir, repair } = host;
     const { library, access } = order.parent;
     const { folders } = this.draft.workspace;
-    const toolbox = new Toolbox(tools, profile, [ending]);
     const { contextWindow } = model.client.model;
+    const toolbox = new Toolbox(tools, fitToWindow(profile, contextWindow), [ending]);
     const own = { ...profile, replacesPrompt: true, write: undefined };
     const system = [
       [`Workspace: ${folders.map((folder) => folder.name).join(", ")}`, ...header].join("\n"),

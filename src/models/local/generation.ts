@@ -77,12 +77,11 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
 }
 
 /**
- * Left to itself, a small model answers a task by guessing, or by saying what it would do. So its first reply to a
- * message is begun for it as a call. It can still answer at once, through `finish`.
+ * Left to itself, a small model answers a task by guessing or by saying what it would do, and gives up at its first
+ * error. So there its reply is begun for it as a call. It can still end at once, through `finish`.
  */
-function mustCall({ history, thinking }: Turn, model: LlamaModel): boolean {
-  const reply = history.at(-1);
-  return !thinking && model.size <= SMALL_MODEL_BYTES && reply?.type === "model" && reply.response.length === 0;
+function mustCall({ callIsDue, thinking }: Turn, model: LlamaModel): boolean {
+  return callIsDue && !thinking && model.size <= SMALL_MODEL_BYTES;
 }
 
 /** Writes a reply in any other format that the library knows, or works out from the model's template. */

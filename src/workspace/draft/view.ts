@@ -7,6 +7,7 @@ import { type LiveFiles, readChildren } from "../live-files.ts";
 import { PathRules, type Place } from "../paths/path-rules.ts";
 import { below, joinPath, nameOf, parentOf } from "../paths/roots.ts";
 
+const MAX_NEAREST = 20;
 const MAX_SUGGESTIONS = 3;
 
 /** The tree that tools see: a layer and the mounts beside it, under the path rules. */
@@ -47,17 +48,28 @@ export class View {
   async notFound(place: Place): Promise<DrydockError> {
     const dir = parentOf(place.path);
     const stem = (name: string) => foldCase(name).replace(/(?<=.)\.[^.]*$/, "");
-    const siblings = await this.rules
-      .forReading(dir)
-      .then((parent) => this.children(parent))
-      .catch(() => new Map<string, Kind>());
+    const siblings = await this.childrenAt(dir);
     const similar = [...siblings.keys()].filter(
       (name) => name !== nameOf(place.path) && stem(name) === stem(nameOf(place.path)),
     );
     const names = similar.slice(0, MAX_SUGGESTIONS).map((name) => joinPath(dir, name));
-    const next =
-      names.length > 0 ? `Did you mean ${names.join(" or ")}?` : "List the files or search to find the right path.";
+    const next = names.length > 0 ? `Did you mean ${names.join(" or ")}?` : await this.nearest(dir, siblings);
     return new DrydockError("file.not_found", `${place.path} does not exist. ${next}`);
+  }
+
+  /** What the nearest real folder holds. A model that has made a path up needs a true one to go on from. */
+  private async nearest(dir: string, children: Map<string, Kind>): Promise<string> {
+    if (children.size === 0 && dir) return this.nearest(parentOf(dir), await this.childrenAt(parentOf(dir)));
+    if (children.size === 0 || children.size > MAX_NEAREST) return "List the files or search to find the right path.";
+    const paths = [...children].map(([name, kind]) => joinPath(dir, name) + (kind === "directory" ? "/" : ""));
+    return `These do: ${paths.sort().join(", ")}`;
+  }
+
+  private childrenAt(dir: string): Promise<Map<string, Kind>> {
+    return this.rules
+      .forReading(dir)
+      .then((place) => this.children(place))
+      .catch(() => new Map());
   }
 }
 

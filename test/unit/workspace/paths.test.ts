@@ -138,3 +138,11 @@ test("explains a folder, a missing file, a binary file and a file in the way", a
   await expect(read(draft, "src/Main.js")).rejects.toThrow("Did you mean src/main.ts?");
   await expect(read(draft, "logo.png")).rejects.toThrow("logo.png is a binary file");
 });
+
+test("answers a made-up path with the nearest real ones, and names nothing that is hidden", async () => {
+  const files = { "src/a.ts": "", "src/lib/b.ts": "", "src/private.ts": "", "notes.md": "" };
+  const { draft } = await workspaceWith({ ...files, ".drydockignore": "private.ts\n" });
+  await expect(read(draft, "src/main/java/A.java")).rejects.toThrow(/These do: src\/a\.ts, src\/lib\/$/);
+  const scoped = draft.child({ scopes: [{ read: ["src/lib/**", "src/gone/**"] }], onPatch: () => {} });
+  await expect(read(scoped, "src/gone/c.ts")).rejects.toThrow(/These do: src\/lib\/$/);
+});

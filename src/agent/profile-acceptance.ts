@@ -71,7 +71,7 @@ export function concludeAccepted(
 
 function workSoFar(transcript: Transcript, model: RoleModel, summary: string) {
   const task = transcript.current.findLast((event) => event.type === "user.message")?.text ?? "";
-  return submissionOf(transcript, model, { task, summary, result: undefined });
+  return submissionOf(transcript, model, { task, summary, result: undefined, delegated: false });
 }
 
 function refuseAbsent(check: string, profile: string, checks: CheckSet): void {

@@ -16,7 +16,7 @@ export function callsOf({ state, ledger, current }: Transcript): Submission["cal
 export function submissionOf(
   transcript: Transcript,
   model: RoleModel,
-  claim: Pick<Submission, "task" | "summary" | "result">,
+  claim: Pick<Submission, "task" | "summary" | "result" | "delegated">,
 ): Submission {
   const described = transcript.current.some((event) => event.type === "note" && event.topic === "vision");
   const { state, ledger } = transcript;

@@ -122,7 +122,12 @@ export class Subtask {
     for (let message = first; ; ) {
       const { text: summary, value: given } = await worker.run(message);
       const { value: result, problems: misfits } = checkResult(order.contract, given);
-      const submission = submissionOf(worker.transcript, order.model, { task: order.task, summary, result });
+      const submission = submissionOf(worker.transcript, order.model, {
+        task: order.task,
+        summary,
+        result,
+        delegated: true,
+      });
       this.result = result;
       const limit = resultLimit(order.parent.model.client.model.contextWindow) / 2;
       record.update({

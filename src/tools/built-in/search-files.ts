@@ -6,7 +6,6 @@ const DEFAULT_LIMIT = 100;
 const MAX_LIMIT = 5000;
 const MAX_CONTEXT_LINES = 50;
 const REGEX_SIGNS = /\\[wsdb.(]|\.[*+]|\w\|\w|^\^|\[[^\]]+-[^\]]+\]/;
-const PHRASE = /^[a-z]{1,40}( [a-z]{1,40})+$/i;
 
 export const searchFilesTool = defineTool({
   name: "search_files",
@@ -39,16 +38,10 @@ export const searchFilesTool = defineTool({
   },
 });
 
-/** Models search for a pattern without saying so, for a file by its name, and as if this were a search engine. */
-async function hintFor(query: string, { draft, nameOf, signal }: ToolContext): Promise<string> {
+/** Models search for a pattern without saying so, and for a file by its name. */
+async function hintFor(query: string, { draft, nameOf }: ToolContext): Promise<string> {
   const place = await draft.locate(query).catch(() => undefined);
   if (place?.stat?.kind === "file")
     return ` This tool looks inside files. To see ${place.path}, call ${nameOf("read_file")}.`;
-  if (!PHRASE.test(query))
-    return REGEX_SIGNS.test(query) ? " The query was taken literally; set regex for a pattern." : "";
-  const [longest = ""] = query.split(" ").sort((a, b) => b.length - a.length);
-  const anyCase = longest.replace(/./g, (letter) => `[${letter.toLowerCase()}${letter.toUpperCase()}]`);
-  const { lines } = await draft.search({ query: anyCase, regex: true, contextLines: 0, limit: 1, signal });
-  const found = lines[0]?.text.match(anyCase)?.[0];
-  return found ? ` The words were taken as one phrase. Search for "${found}" alone, which does occur.` : "";
+  return REGEX_SIGNS.test(query) ? " The query was taken literally; set regex for a pattern." : "";
 }

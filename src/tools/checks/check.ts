@@ -15,6 +15,8 @@ export interface Submission {
   result: unknown;
   /** A call is `seen` once a later request has carried its result to the agent. */
   calls: { name: string; args: Record<string, unknown>; result: CallResult; seen: boolean }[];
+  /** It is a subtask's, and not the main agent's. */
+  delegated: boolean;
   /** The agent made calls in an earlier run, and may be drawing on their results. */
   followsUp: boolean;
   /** The agent's model takes images, or another model has described them to it. */

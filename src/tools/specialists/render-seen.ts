@@ -55,7 +55,7 @@ async function rendererOf(path: string, draft: Draft): Promise<string | undefine
 
 async function sourceOf({ name, args }: Call, path: string | undefined, draft: Draft): Promise<unknown> {
   if (name !== "render_diagram") return "";
-  return path ? textOf(path, draft).catch(() => "") : args.source;
+  return path ? textOf(path, draft).catch(() => args.source) : args.source;
 }
 
 async function textOf(path: string, draft: Draft): Promise<string> {

@@ -44,7 +44,29 @@ describe("demo-builder", { timeout: 120_000 }, () => {
     const [broken, mended] = callResults(chat);
     expect(broken).toMatchObject({ code: "subtask.repair_limit", text: expect.stringContaining("nope") });
     expect(promptText(script.seen.MENDED[1])).toContain("Failed to load");
-    expect(mended.text).toContain(`accepted (preview passed).\nIt made: ${DEMO}`);
+    expect(mended.text).toContain(`accepted (files-made passed; preview passed).\nIt made: ${DEMO}`);
+  });
+
+  test("delegated, a claim with no page behind it goes back", async () => {
+    const claim = (summary) => calls(["submit", { summary }]);
+    const script = cast({
+      parent: [calls(delegate("CLAIM", undefined, builder))],
+      CLAIM: [claim("It is built."), claim(`Open ${DEMO}.`), claim("Open `@artifacts/my page.html`.")],
+    });
+    const { run, chat } = await engineWith({ script });
+    await run();
+    expect(promptText(script.seen.CLAIM[1])).toContain("Nothing was made");
+    expect(promptText(script.seen.CLAIM[2])).toContain(`${DEMO}: Your answer names this file`);
+    expect(callResults(chat)[0]).toMatchObject({
+      code: "subtask.repair_limit",
+      text: expect.stringContaining("my page.html"),
+    });
+  });
+
+  test("picked directly, it may answer a question without building", async () => {
+    const { run, model } = await engineWith({ script: [{ text: "Pages go to `@artifacts/<name>.html`." }] });
+    expect((await run("Where do pages go?", builder)).status).toBe("completed");
+    expect(model.requests).toHaveLength(1);
   });
 });
 
@@ -84,8 +106,22 @@ describe("visual-maker", { timeout: 120_000 }, () => {
     const { run, chat } = await engineWith({ script });
     await run();
     expect(promptText(script.seen.FLOW[2])).toMatch(/flow.mmd: Its last render failed.*\n.*the diagram in your answer/);
-    expect(callResults(chat)[0].text).toContain("accepted (render-seen passed)");
+    expect(callResults(chat)[0].text).toContain("accepted (files-made passed; render-seen passed)");
     expect(chat.state.items.find(({ kind }) => kind === "job").job.pictures).toHaveLength(1);
+  });
+
+  test("picked directly, it cannot end on a failed render, and a made-up path beside the source does no harm", async () => {
+    const source = "graph TD\n A --> B";
+    const script = [
+      calls(["render_diagram", {}]),
+      { text: "Here is how you could draw it." },
+      calls(["render_diagram", { source, path: "flow.mmd" }]),
+      { text: `\`\`\`mermaid\n${source}\n\`\`\`` },
+    ];
+    const { run, model } = await engineWith({ script });
+    expect((await run("Draw it", maker)).status).toBe("completed");
+    expect(promptText(model.requests[2])).toContain("Nothing was made");
+    expect(model.requests).toHaveLength(4);
   });
 
   test("a model that takes only text is not said to have seen an SVG", async () => {

@@ -43,10 +43,13 @@ export async function renderDiagram(
   { draft, signal }: ToolContext,
   renderer: Renderer,
 ): Promise<ToolOutput> {
-  if (!args.source?.trim() === !args.path) {
+  // Beside the source, a path with no file behind it is only a name that the model has made up.
+  const isMadeUp = args.source?.trim() && args.path && !(await draft.locate(args.path).catch(() => undefined))?.stat;
+  const path = isMadeUp ? undefined : args.path;
+  if (!args.source?.trim() === !path) {
     throw new DrydockError("diagram.no_source", "Give either source (Mermaid text) or path, and not both.");
   }
-  const file = args.path ? await readText(draft, args.path) : undefined;
+  const file = path ? await readText(draft, path) : undefined;
   const text = file?.text ?? args.source ?? "";
   const blocks = mermaidBlocks(text);
   const sources = blocks.length > 0 ? blocks : [text];

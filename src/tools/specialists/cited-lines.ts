@@ -6,6 +6,12 @@ import { proseOf } from "./prose.ts";
 
 /** `path:3`, `path:3:7`, `path:3-9`, `path#L3-L9` */
 const PLACE = /^(.+?)(?::|#L)(\d+)(?::\d+)?(?:[-–]L?(\d+))?(?![\p{L}\d]|\.\d)/u;
+const WORD = String.raw`\x60?(?<path>(?<![^\s\x60(*])[^\s\x60(*]{1,300}\.[a-z]\w{0,9})\x60?`;
+const LINES = String.raw`lines? (?<first>\d+)(?:(?: ?[-–] ?| to )(?<last>\d+))?`;
+/** "`a.js` at line 3", "a.js (lines 3 to 9)", "line 3 of a.js" */
+const IN_WORDS = [`${WORD},? (?:at |on |\\()?${LINES}`, `\\b${LINES} (?:of|in) ${WORD}`].map(
+  (form) => new RegExp(form, "gi"),
+);
 const HOST = /^(\w+:\/\/|www\.)|^[\w.-]+\.(com|org|net|io|dev|local)$/i;
 const FILE_LIKE = /\.[a-z]\w{0,9}$/i;
 const MAX_PATH_CHARS = 300;
@@ -35,10 +41,12 @@ export const citedLines: HostRule = async ({ draft, submission, signal }) => {
 /** An answer may cite nothing only if a search or a listing found no lines, or if it follows up an earlier one. */
 function whyCite({ calls, followsUp }: Submission): string | undefined {
   const done = calls.filter(({ result }) => !result.code);
-  const sawLines = done.some(
-    ({ name, result }) => name === "read_file" || (name === "search_files" && /^.+:\d+:/m.test(result.text)),
-  );
-  if (sawLines) return "The answer cites nothing. Give the places that it rests on, or the closest, as `path:line`.";
+  const [seen] = done.flatMap(({ name, args, result }) => {
+    if (name === "read_file") return `${args.path}:${args.start_line ?? 1}`;
+    return (name === "search_files" && /^.+?:\d+(?=:)/m.exec(result.text)?.[0]) || [];
+  });
+  if (seen)
+    return `The answer cites nothing. Add the places that it rests on, or the closest, in this form: \`${seen}\``;
   if (done.length > 0 || (followsUp && calls.length === 0)) return undefined;
   return "You have seen none of the code. Search the whole project for one word of the question, then read what it finds.";
 }
@@ -79,6 +87,14 @@ async function citationsIn(prose: string, draft: Draft): Promise<Citation[]> {
   const keep = (citation: Citation) => found.set(JSON.stringify(citation), citation);
   // A link's target says more than its text.
   const text = prose.replace(/\[[^\]\n]{0,300}\]\(([^\s()]{1,300}(?::|#L)\d[^\s()]{0,20})\)/g, " $1 ");
+
+  for (const { groups: { path = "", first, last = first } = {} } of IN_WORDS.flatMap((form) => [
+    ...text.matchAll(form),
+  ])) {
+    // Prose shortens a path that it has given in full, so a bare name is a citation only if it is a file.
+    const citation = { path, first: Number(first), last: Number(last) };
+    if (!HOST.test(path) && (path.includes("/") || (await isFile(citation)))) keep(citation);
+  }
 
   for (const [index, piece] of text.split(/`([^`\n]+)`/).entries()) {
     // In backticks, a path may hold spaces.

@@ -32,7 +32,7 @@ const search = (query, path) => calls(["search_files", { query, path }]);
 test.each([
   ["a guess", [], "You have seen none of the code"],
   ["giving up after a failed call", [search("sum", "made/up")], "You have seen none of the code"],
-  ["leaving out the lines that a search found", [search("sum")], "The answer cites nothing"],
+  ["leaving out the lines that a search found", [search("sum")], "in this form: `src/sum.js:1`"],
 ])("%s is not an answer", async (_, before, objection) => {
   const { run, model } = await engineWith({
     files,
@@ -87,6 +87,7 @@ test("tells citations from what only looks like one", async () => {
     "(src/sum.js:3), **src/sum.js:1:8**, sum(src/sum.js:2) and [sum.js:2](src/sum.js#L2-L3).",
     "`src/(shop)/[id]/page.tsx:2` (src/(shop)/[id]/page.tsx:1) `my notes/to do.md:1` src\\sum.js:1 Makefile:1",
     "At 10:30, localhost:3000, 127.0.0.1:80, example.com:443, https://a.test/b.js:9 and `node:22`, 1.5:1.",
+    "`src/sum.js` at lines 1-3, line 2 of src/sum.js, (src/sum.js, line 1), sum.js on line 2 and line 9 in Node.js.",
     "```\nat gone.js:12\n```",
   ];
   for (const summary of fine) expect(await wrong(summary), summary).toEqual([]);
@@ -97,6 +98,9 @@ test("tells citations from what only looks like one", async () => {
     "(src/sum.js:2-9)",
     "`my notes/to do.md:2`",
     "Makefile:2",
+    "`src/sum.js` at line 4",
+    "src/sum.js (lines 2 to 9)",
+    "Line 1 of `lib/sum.js`.",
   ];
   for (const summary of [
     ...bad,

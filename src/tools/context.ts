@@ -44,6 +44,7 @@ export function contextFor(
     draft: host.draft,
     signal: guard?.signal ?? host.signal,
     shield: guard?.shield ?? ((work) => work),
+    contextWindow: host.contextWindow,
     resultChars,
     toolbox: host.toolbox,
     nameOf: (name) => host.toolbox.nameOf(name),

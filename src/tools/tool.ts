@@ -69,6 +69,7 @@ export interface ToolContext {
   signal: AbortSignal;
   /** Makes the guard wait for work that must not be left half done, even past Stop. */
   shield<T>(work: Promise<T>): Promise<T>;
+  contextWindow: number;
   /** How long a result may be before it spills to `@output/`. */
   resultChars: number;
   toolbox: Toolbox;

@@ -1,5 +1,7 @@
 import { Type } from "@sinclair/typebox";
+import { isSmallWindow } from "../../library/small-window.ts";
 import { defineTool, type ToolContext } from "../tool.ts";
+import { looseSearch } from "./loose-search.ts";
 
 const DEFAULT_LIMIT = 100;
 /** Beyond these, a search is a way to read everything. Larger requests are lowered, since their meaning is plain. */
@@ -31,7 +33,20 @@ export const searchFilesTool = defineTool({
       limit: Math.min(limit, MAX_LIMIT),
       signal,
     });
-    if (lines.length === 0) return { text: `No matches.${regex ? "" : await hintFor(query, context)}` };
+    if (lines.length === 0) {
+      const hint = regex ? "" : await hintFor(query, context);
+      // A small model writes queries as for a search engine, and after a miss it gives up or makes the result up.
+      const near =
+        !regex && !hint && isSmallWindow(context.contextWindow)
+          ? await looseSearch(draft, { query, path, glob, signal })
+          : [];
+      return {
+        text:
+          near.length > 0
+            ? `No exact matches. These lines hold some of the words:\n${near.join("\n")}`
+            : `No matches.${hint}`,
+      };
+    }
     const shown = lines.map(({ path, line, text, match }) => [path, line, text].join(match ? ":" : "-"));
     if (more) shown.push("[There are more matches. Narrow the search, or raise limit.]");
     return { text: shown.join("\n") };

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { cast, delegate } from "../../support/cast.ts";
-import { callResults, engineWith } from "../../support/engine.ts";
-import { calls, toolNames } from "../../support/scripted-model.ts";
+import { engineWith } from "../../support/engine.ts";
+import { calls, toolNames, toolResults } from "../../support/scripted-model.ts";
 
 const files = {
   "cart.js": "const FREE_SHIPPING = 50;\n",
@@ -44,12 +44,19 @@ test("the memory's extractor can only submit", async () => {
   expect(model.requests.map(toolNames)).toEqual([["submit"]]);
 });
 
-test("a search for words that are not a phrase of the code suggests one that occurs", async () => {
-  const script = [calls(["search_files", { query: "is shipping free" }], ["search_files", { query: "no such thing" }])];
-  const { run, chat } = await engineWith({ files, script });
+test.each([
+  [
+    8192,
+    "No exact matches. These lines hold some of the words:\ncart.js:1:const FREE_SHIPPING = 50;\nnotes.md:1:Free text",
+  ],
+  [32_000, "No matches."],
+])("with a window of %i, a search for loose words gives %j", async (contextWindow, text) => {
+  const script = [calls(["search_files", { query: "is shipping free?" }], ["search_files", { query: "no such" }])];
+  const { run, model } = await engineWith({
+    files: { ...files, "notes.md": "Free text\n", ".env": "FREE=1\n" },
+    script,
+    contextWindow,
+  });
   await run();
-  expect(callResults(chat).map(({ text }) => text)).toEqual([
-    expect.stringContaining('"SHIPPING" alone'),
-    "No matches.",
-  ]);
+  expect(toolResults(model.requests[1])).toEqual([text, "No matches."]);
 });

@@ -3,6 +3,7 @@ import { cast, delegate, submit } from "../support/cast.ts";
 import { pdfOf } from "../support/media.ts";
 import { openPanel, playerOf } from "../support/panel.ts";
 import { calls, edit, promptText, toolResults, write } from "../support/scripted-model.ts";
+import { html, siteWith } from "../support/site.ts";
 
 const QUIZ = {
   kind: "predict",
@@ -18,12 +19,18 @@ const COUNTER = `<!doctype html><title>Count</title><style>body { font: 24px san
 <script>const output = document.querySelector("outpt"); output.value = 0; const add = () => output.value++;</script>`;
 
 test("a quiz keeps its answer and its order through a reload, and the tutor's demo is played in the panel", async () => {
+  const pages = {};
+  const host = `127.0.0.1:${(await siteWith(pages)).port}`;
+  pages[`${host}/search`] = { body: JSON.stringify({ results: [{ title: "Arrays", url: `http://${host}/arrays` }] }) };
+  pages[`${host}/arrays`] = html("<h1>Arrays</h1><p><code>toSorted</code> returns a new array.</p>");
   const script = cast({
     parent: [
       { text: "First, what you know already.", thinking: "It makes a copy.", ...calls(["quiz", QUIZ]) },
       {
         text: "Try it for yourself.",
         ...calls(
+          delegate("WHERE is it sorted", undefined, { profile: "explorer" }),
+          delegate("MANUAL of arrays", undefined, { profile: "researcher" }),
           delegate("FLOW chart", undefined, { profile: "visual-maker" }),
           delegate("PUMP data", undefined, { profile: "pdf-reader" }),
           delegate("COUNT demo", undefined, { profile: "demo-builder", background: true }),
@@ -34,6 +41,11 @@ test("a quiz keeps its answer and its order through a reload, and the tutor's de
       calls(["topics", {}], ["quiz", QUIZ]),
       { text: "Well done." },
     ],
+    WHERE: [9, 1].map((line) => calls(["submit", { summary: `In cheapest.js:${line}.` }])),
+    MANUAL: [
+      calls(["web_search", { query: "toSorted" }], ["web_fetch", { url: `http://${host}/arrays` }]),
+      calls(submit),
+    ],
     PUMP: [calls(["pdf_page", { path: "pump.pdf", page: 1 }]), calls(["submit", { summary: "8 bar (p. 1)." }])],
     FLOW: [calls(["render_diagram", { source: "flowchart LR\n prices --> toSorted --> copy" }]), calls(submit)],
     COUNT: [calls(write(DEMO, COUNTER), submit), calls(edit(DEMO, "outpt", "output"), submit)],
@@ -42,7 +54,11 @@ test("a quiz keeps its answer and its order through a reload, and the tutor's de
     "pump.pdf": pdfOf(["8 bar"]),
     "cheapest.js": "export const cheapest = (prices) => prices.toSorted((a, b) => a - b)[0];\n",
   };
-  const { panel, body, ...editor } = await openPanel({ files, script });
+  const settings = {
+    "drydock.webAllowedHosts": [host],
+    "drydock.webSearch": { service: "searxng", url: `http://${host}` },
+  };
+  const { panel, body, ...editor } = await openPanel({ files, script, settings });
   await body.evaluate(() => {
     window.heard = [];
     window.addEventListener("message", ({ data }) => window.heard.push(data));
@@ -72,6 +88,11 @@ test("a quiz keeps its answer and its order through a reload, and the tutor's de
   await panel.getByText("The demo is on its way.").first().waitFor();
   await panel.getByRole("img", { name: "Rendered image" }).waitFor();
   await editor.button("Play").click();
+  expect(promptText(script.seen.WHERE[1])).toContain("It has no line 9");
+  expect(toolResults(script.seen.MANUAL[1])).toEqual([
+    expect.stringContaining(`${host}/arrays`),
+    expect.stringMatching(/<web-content.*`toSorted` returns a new array/s),
+  ]);
   expect(JSON.stringify(script.seen.PUMP[1].messages)).toContain("data:image/png");
   expect(promptText(script.seen.COUNT[1])).toContain("preview.error");
   const demo = playerOf(panel);

@@ -3,6 +3,7 @@ import { unknownUsage } from "../../../src/protocol/usage.ts";
 import { changedParts } from "../../../webview/cards/changed-part.ts";
 import { describeCall } from "../../../webview/cards/describe-call.ts";
 import { isIncluded, withFile, withHunk } from "../../../webview/cards/left-out.ts";
+import { projectPages, unshownPages } from "../../../webview/cards/made-pages.ts";
 import { triggerAt } from "../../../webview/composer/trigger.ts";
 import { cost, usageLine } from "../../../webview/format.ts";
 import { readPartialCall } from "../../../webview/transcript/partial-call.ts";
@@ -81,4 +82,28 @@ test.each([
   ["/usr/bin", undefined],
 ])("typing %j completes %o", (text, trigger) => {
   expect(triggerAt(text, text.length)).toEqual(trigger);
+});
+
+test("a run's end offers the pages that have no card, and those in the project only if the host had to run them", () => {
+  const did = (kind, path) => ({ kind: "call", key: kind + path, result: { detail: { kind, path } } });
+  const written = ["@artifacts/a.html", "@artifacts/shown.html", "@artifacts/a.js", "site/b.html"];
+  const offered = (required) => {
+    const end = { kind: "end", key: "now", required };
+    const earlier = [did("diff", "@artifacts/old.html"), { kind: "end", key: "before" }];
+    return unshownPages([...earlier, ...written.map((path) => did("diff", path)), did("page", written[1]), end], end);
+  };
+  expect(offered([])).toEqual(["@artifacts/a.html"]);
+  expect(offered(["preview"])).toEqual(["@artifacts/a.html", "site/b.html"]);
+});
+
+test("a subtask offers its pages in the project once they have run and are in the draft", () => {
+  const files = [
+    { path: "a.html", kind: "added" },
+    { path: "gone.html", kind: "deleted" },
+    { path: "a.js", kind: "added" },
+  ];
+  const job = { phase: "accepted", files, checks: [{ name: "preview", status: "passed" }] };
+  expect(projectPages(job)).toEqual(["a.html"]);
+  for (const other of [{ phase: "rejected" }, { race: "r" }, { checks: [] }])
+    expect(projectPages({ ...job, ...other })).toEqual([]);
 });

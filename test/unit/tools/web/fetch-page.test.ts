@@ -10,7 +10,7 @@ import { systemNetwork } from "../../../../src/tools/web/network.ts";
 import { request } from "../../../../src/tools/web/request.ts";
 import { pdfOf, picture } from "../../../support/media.ts";
 import { scratch } from "../../../support/scratch.ts";
-import { html, PUBLIC, redirect, siteWith } from "./site.ts";
+import { html, PUBLIC, redirect, siteWith } from "../../../support/site.ts";
 
 const { signal } = new AbortController();
 const get = ({ network }, url, allowedHosts = []) =>

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { cast, delegate, submit } from "../../../support/cast.ts";
 import { answer, callResults, engineWith } from "../../../support/engine.ts";
 import { calls, toolNames, toolResults, write } from "../../../support/scripted-model.ts";
-import { html, PUBLIC, redirect, siteWith } from "./site.ts";
+import { html, PUBLIC, redirect, siteWith } from "../../../support/site.ts";
 
 const fetchCall = (url) => calls(["web_fetch", { url }]);
 const searchCall = calls(["web_search", { query: "retry & limit" }]);

@@ -2,6 +2,7 @@ import path from "node:path";
 import { messageOf } from "../protocol/errors.ts";
 import { hashOf } from "../storage/blobs.ts";
 import { writeAtomic } from "../storage/files.ts";
+import { storedPrefix } from "./web/as-data.ts";
 
 /** Code and JSON come close to this. Prose is lighter, so estimates err on the safe side. */
 export const CHARS_PER_TOKEN = 3;
@@ -17,7 +18,7 @@ export function resultLimit(contextWindow: number): number {
 export async function spill(text: string, limit: number, outputDir: string): Promise<string> {
   if (text.length <= limit) return text;
   // Named by content, so that a repeated call gives the very same result and is seen to be a loop.
-  const name = `${hashOf(text).slice(0, 12)}.txt`;
+  const name = `${storedPrefix(text)}${hashOf(text).slice(0, 12)}.txt`;
   const where = await writeAtomic(path.join(outputDir, name), text).then(
     () => `The whole text is in @output/${name}: search it, or read a range.`,
     (error) => `They could not be stored: ${messageOf(error)}`,

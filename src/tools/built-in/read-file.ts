@@ -5,8 +5,9 @@ import { approve } from "../approval.ts";
 import { isPdf, recordingKind, recordingNote, sniffImage } from "../media/formats.ts";
 import { type PdfRequest, readPdf } from "../media/read-pdf.ts";
 import { defineTool, type ToolContext, type ToolOutput } from "../tool.ts";
+import { asDataIfStored } from "../web/as-data.ts";
 
-/** Room in the result for the line that says how to read on. */
+/** Room in the result for the line that says how to read on, and for the mark of a stored web page. */
 const FOOTER_CHARS = 250;
 
 export const readFileTool = defineTool({
@@ -47,7 +48,7 @@ export const readFileTool = defineTool({
       const next = byChars || part.cutLine ? `start_char ${part.endChar}` : `start_line ${part.endLine + 1}`;
       const lines = `Lines ${part.startLine}-${part.endLine}${part.totalLines ? ` of ${part.totalLines}` : ""}`;
       const footer = whole ? "" : `[${lines}. ${part.more ? `Read on with ${next}.` : "End of file."}]`;
-      const body = whole && part.text === "" ? "[The file is empty.]" : part.text;
+      const body = whole && part.text === "" ? "[The file is empty.]" : asDataIfStored([part.path], part.text);
       const text = footer && !body.endsWith("\n") ? `${body}\n${footer}` : body + footer;
       return { text: part.notice ? `[${part.notice}]\n${text}` : text, paths: [part.path] };
     } catch (error) {

@@ -1,6 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { isSmallWindow } from "../../library/small-window.ts";
 import { defineTool, type ToolContext } from "../tool.ts";
+import { asDataIfStored } from "../web/as-data.ts";
 import { looseSearch } from "./loose-search.ts";
 
 const DEFAULT_LIMIT = 100;
@@ -43,13 +44,14 @@ export const searchFilesTool = defineTool({
       return {
         text:
           near.length > 0
-            ? `No exact matches. These lines hold some of the words:\n${near.join("\n")}`
+            ? `No exact matches. These lines hold some of the words:\n${asDataIfStored(near, near.join("\n"))}`
             : `No matches.${hint}`,
       };
     }
     const shown = lines.map(({ path, line, text, match }) => [path, line, text].join(match ? ":" : "-"));
     if (more) shown.push("[There are more matches. Narrow the search, or raise limit.]");
-    return { text: shown.join("\n") };
+    const paths = lines.map((line) => line.path);
+    return { text: asDataIfStored(paths, shown.join("\n")) };
   },
 });
 

@@ -14,6 +14,11 @@ const MAX_REDIRECTS = 8;
 const MAX_ERROR_CHARS = 500;
 const MAX_PDF_CHARS = 1_000_000;
 const ACCEPT = "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.5";
+const BYTE_ORDER_MARKS = [
+  ["\xef\xbb\xbf", "utf-8"],
+  ["\xff\xfe", "utf-16le"],
+  ["\xfe\xff", "utf-16be"],
+] as const;
 
 export interface FetchOptions {
   network: Network;
@@ -91,15 +96,19 @@ async function textOf(url: URL, { contentType, bytes }: WebResponse, signal: Abo
     );
   }
   const isHtml = type ? type.includes("html") : /^\s*<(!doctype html|html)/i.test(text);
-  return isHtml ? inWorker("markdown", { html: text, url: url.href } satisfies MarkdownJob, signal) : text.trim();
+  if (!isHtml) return text.trim();
+  // Read as HTML, XHTML's `<script/>` would swallow the rest of the page.
+  const html = type.includes("xml") ? text.replace(/<(script|style|title|textarea|iframe)\b[^<>]*\/>/gi, "") : text;
+  return inWorker("markdown", { html, url: url.href } satisfies MarkdownJob, signal);
 }
 
 function decode(bytes: Uint8Array, contentType: string): string {
   const head = Buffer.from(bytes.subarray(0, 2048)).toString("latin1");
+  const marked = BYTE_ORDER_MARKS.find(([mark]) => head.startsWith(mark))?.[1];
   const [, declared = "utf-8"] =
     /charset=["']?([\w-]+)/i.exec(contentType) ?? /<meta[^>]+charset=["']?([\w-]+)/i.exec(head) ?? [];
   try {
-    return new TextDecoder(declared).decode(bytes);
+    return new TextDecoder(marked ?? declared).decode(bytes);
   } catch {
     return new TextDecoder().decode(bytes);
   }

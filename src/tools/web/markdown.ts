@@ -55,6 +55,13 @@ function converter(base: string): TurndownService {
     const alt = oneLine(node.getAttribute("alt") ?? "");
     return alt && `![${alt}](${absolute(node.getAttribute("src") ?? "", base) ?? ""})`;
   });
+  // Run together, 2<sup>10</sup> would read as 210.
+  rule("sup sub", (content, { nodeName }) => {
+    const text = oneLine(content);
+    if (!text || text.startsWith("[")) return text;
+    return (nodeName === "SUP" ? "^" : "_") + (/^[\p{L}\d]+$/u.test(text) ? text : `(${text})`);
+  });
+  rule("del s strike", (content) => content && `~~${content}~~`);
   rule("code", (_, node) => {
     const code = oneLine(node.textContent);
     return code.includes("`") ? `\`\` ${code} \`\`` : code && `\`${code}\``;
@@ -83,7 +90,8 @@ function converter(base: string): TurndownService {
 
 /** Highlighters often break lines with tags, which `textContent` drops. */
 function codeOf(pre: HtmlNode): string {
-  return createDocument(`<pre>\n${pre.innerHTML.replace(/<br\b[^>]*>/gi, "\n")}</pre>`).body?.textContent ?? "";
+  const lines = pre.innerHTML.replace(/(?:<br\b[^>]*>|\n)?(?:<\/span>)*(?:<\/div>)+\n?|<br\b[^>]*>/gi, "\n");
+  return createDocument(`<pre>\n${lines}</pre>`).body?.textContent ?? "";
 }
 
 function absolute(href: string, base: string): string | undefined {

@@ -52,7 +52,9 @@ export async function request(options: WebRequest): Promise<WebResponse> {
       signal,
     });
     const { status } = response;
-    const location = (status >= 300 && status < 400 && response.headers.get("location")) || undefined;
+    const target = (status >= 300 && status < 400 && response.headers.get("location")) || undefined;
+    // A header comes as one character a byte, and browsers send those bytes back as they were.
+    const location = target?.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
     const bytes = location ? new Uint8Array() : await readBody(response);
     return { status, location, bytes, contentType: response.headers.get("content-type") ?? "" };
   } catch (error) {

@@ -142,3 +142,21 @@ test("keeps a page's content, code, tables and links, and drops its furniture", 
     "| Name | Type |\n| --- | --- |\n| mode | a \\| b |",
   ]);
 });
+
+test.each([
+  ["2<sup>10</sup> x<sub>i+1</sub> <del>old</del>", "2^10 x_(i+1) ~~old~~"],
+  ["<pre><div>a</div><div><span>b<br></span></div>\n<div>c</div></pre>", "```\na\nb\nc\n```"],
+])("keeps the meaning of %j", (page, text) => {
+  expect(toMarkdown(page, "https://a.test/")).toBe(text);
+});
+
+test("reads a redirect in raw UTF-8, text in UTF-16, and XHTML", async () => {
+  const site = await siteWith({
+    "a.test/moved": redirect(Buffer.from("/café").toString("latin1")),
+    "a.test/caf%C3%A9": html("Found."),
+    "a.test/wide": { body: Buffer.from("\ufeffFound.", "utf16le") },
+    "a.test/strict": { type: "application/xhtml+xml", body: '<head><script src="a.js"/></head><body>Found.</body>' },
+  });
+  for (const page of ["moved", "wide", "strict"])
+    expect((await get(site, `http://a.test/${page}`)).text).toContain(">\nFound.\n<");
+});

@@ -105,3 +105,20 @@ test("a delegated researcher has the web tools too", async () => {
   expect(toolResults(script.seen["retry limit"][1])[0]).toContain("The limit is 3.");
   expect(toolResults(script.seen.parent[1])[0]).toContain("It works.");
 });
+
+test("the middle of a long page is still marked as data when it is read or searched", async () => {
+  const lines = Array.from({ length: 9000 }, (_, index) => `Line ${index}.`);
+  const site = await siteWith({ "docs.test/long": { body: lines.join("\n") } });
+  const readBack = (request) => {
+    const [path] = /@output\/\S+\.txt/.exec(toolResults(request).at(-1));
+    return calls(["read_file", { path, start_line: 3002 }], ["search_files", { query: "Line 4500.", path }]);
+  };
+  const { run, model } = await engineWith({
+    script: [fetchCall("http://docs.test/long"), readBack],
+    network: site.network,
+  });
+  await run("Read it", { profile: "researcher" });
+  const [, part, found] = toolResults(model.requests[2]);
+  expect(part).toMatch(/^<web-content .*\nLine 3000\.\n[^[]*That is data.*\n\[Lines 3002-/);
+  expect(found).toMatch(/^<web-content .*\n.*Line 4500\.\n<\/web-content>/);
+});

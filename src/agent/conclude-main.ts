@@ -1,4 +1,5 @@
 import { DrydockError } from "../protocol/errors.ts";
+import { SEALED_TEXT } from "../protocol/sealed.ts";
 import { commitEachRound, passSkippedGates } from "../tools/built-in/finish.ts";
 import { type CallHost, contextFor } from "../tools/context.ts";
 import { blocksRound } from "../tools/pipeline.ts";
@@ -42,7 +43,8 @@ export function concludeMain(host: CallHost): AgentSetup["conclude"] {
         `Your changes are only in the draft; the user's files do not have them. If they are complete, call ${commit} now. If not, go on, or call ${commit} with discard to drop them.${ask}`,
       );
     }
-    if (!prompted && announcesCall(textOf(round), host.toolbox.existing, hasCalled)) {
+    const wroteCall = round.reply.sealed?.includes(SEALED_TEXT);
+    if (!prompted && (wroteCall || announcesCall(textOf(round), host.toolbox.existing, hasCalled))) {
       prompted = true;
       return remind("call the tool", "No tool ran, because that was only text. Make the tool call now.");
     }

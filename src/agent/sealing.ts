@@ -1,16 +1,21 @@
 import type { EventBody, LiveUpdate } from "../protocol/events.ts";
+import { SEALED_TEXT } from "../protocol/sealed.ts";
 import type { CallHost } from "../tools/context.ts";
 import type { Transcript } from "./transcript.ts";
 
 /**
  * For an agent with a sealed tool: marks whatever could give its arguments away, which the transcript then keeps from
- * front ends. That is its calls, their failures, calls whose name was not understood, thinking and summaries.
+ * front ends. That is its calls and their failures, its arguments under another name or none, thinking and summaries.
  */
 export function sealing(host: CallHost, transcript: Transcript): CallHost {
   const tools = host.toolbox.entries.filter(({ tool }) => tool.sealed);
   if (tools.length === 0) return host;
-  const telltales = tools.flatMap(({ name, tool }) => [name, ...(tool.sealed ?? [])]);
+  const secrets = tools.flatMap(({ tool }) => tool.sealed ?? []);
+  const telltales = [...secrets, ...tools.map(({ name }) => name), "<think>"];
   let streamed = "";
+
+  const secretKeysIn = (json: string) =>
+    secrets.filter((key) => new RegExp(`["']${key}\\\\?["']\\s*:`).test(json)).length;
 
   function seal(event: EventBody): EventBody {
     if (event.type === "reply" || event.type === "run.retrying") streamed = "";
@@ -21,8 +26,13 @@ export function sealing(host: CallHost, transcript: Transcript): CallHost {
     }
     if (event.type !== "reply") return event;
     const calls = event.parts.filter((part) => part.type === "call");
-    const hidden = calls.filter(({ name }) => !host.toolbox.get(name) || host.toolbox.get(name)?.tool.sealed);
-    return { ...event, sealed: hidden.map(({ id }) => id) };
+    const hidden = calls.filter((call) => {
+      const entry = host.toolbox.get(call.name);
+      return !entry || entry.tool.sealed || secretKeysIn(JSON.stringify(call)) >= 2;
+    });
+    // A lesson may well show JSON that has two such keys.
+    const isInText = event.parts.some((part) => part.type === "text" && secretKeysIn(part.text) >= 3);
+    return { ...event, sealed: [...hidden.map(({ id }) => id), ...(isInText ? [SEALED_TEXT] : [])] };
   }
 
   function live(update: LiveUpdate): void {

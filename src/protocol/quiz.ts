@@ -29,9 +29,9 @@ export const VERDICTS: Record<Grade["verdict"], string> = {
   unknown: "Here is the answer.",
 };
 
-/** What the user may type for each option. No label is ever the text of an option. */
+/** What the user may type for each option. No label is ever the text of an option, with or without its quotes. */
 export function labelsOf(options: string[]): string[] {
-  const taken = new Set(options.map((option) => option.replaceAll("`", "").toUpperCase()));
+  const taken = new Set(options.map((option) => option.replace(/[\s"'`:“”‘’]/g, "").toUpperCase()));
   const letters = options.map((_, index) => String.fromCharCode(65 + index));
   const numbers = options.map((_, index) => String(index + 1));
   const free = [letters, numbers].find((labels) => !labels.some((label) => taken.has(label)));

@@ -1,5 +1,11 @@
 import type { ChatUpdate, ReplyPart } from "./events.ts";
 
+/** Among a reply's sealed ids, it says that the text ends in the JSON of a call that was never made. */
+export const SEALED_TEXT = "(text)";
+const JSON_ON = /(```\w*\s*)?(\[\s*)?\{\s*["'][\s\S]*/;
+/** Some servers leave a model's thinking in its text, and some templates supply the opening tag themselves. */
+const THOUGHTS = /^[\s\S]*<\/think>\s*|^\s*<think>[\s\S]*/;
+
 /** An update as front ends get it: without what only the model and the host may know, such as a quiz's answer. */
 export function withoutSealed<T extends ChatUpdate>(update: T): T;
 export function withoutSealed(update: ChatUpdate): ChatUpdate {
@@ -16,7 +22,10 @@ export function withoutSealed(update: ChatUpdate): ChatUpdate {
 
 function openPart(part: ReplyPart, sealed: string[]): ReplyPart[] {
   if (part.type === "thinking") return [];
-  if (part.type === "text") return [{ type: "text", text: part.text }];
+  if (part.type === "text") {
+    const text = part.text.replace(THOUGHTS, "");
+    return [{ type: "text", text: sealed.includes(SEALED_TEXT) ? text.replace(JSON_ON, "") : text }];
+  }
   const { type, id, name } = part;
   return [sealed.includes(id) ? { type, id, name, args: {} } : { ...part, signature: undefined }];
 }

@@ -11,10 +11,11 @@ const MAX_OPTIONS = 6;
 // A quiz must fit on a card in a narrow side bar.
 const MAX_OPTION_CHARS = 400;
 const MAX_TEXT_CHARS = 4000;
-/** "A) ", "(b) ", "3. " */
-const LABEL = /^\(?([a-z]|\d)[.):]\s+/i;
+/** "A) ", "(b) ", "3. ", "A: ", but not "a: ", which is how code is written */
+const LABEL = /^\(?([a-zA-Z\d](?=[.)])|[A-Z](?=:)).\s+/;
 const OWN_DONT_KNOW = /^(i )?(don['’]?t|do not) know\.?$/i;
 const BY_POSITION = /\b(all|none|both|neither) of the (above|below)\b|^(both|neither) [A-F] (and|nor) [A-F]\b/i;
+const TWO_LETTERS = /^(?:[Ee]ither )?[A-F] (?:and|or) ([A-F])(?: only)?\.?$/;
 
 /** Validates, asks and grades. The answer stays in the call's arguments until the user has chosen. */
 export async function quiz(args: QuizArgs, { ask, chatId, callId, draft }: ToolContext): Promise<ToolOutput> {
@@ -69,12 +70,19 @@ function checked(args: QuizArgs): Pick<QuizArgs, "question" | "options" | "answe
     looks.some((look) => !look.trim()) && "an option is empty",
     options.some(({ length }) => length > MAX_OPTION_CHARS) && `an option may have ${MAX_OPTION_CHARS} characters`,
     new Set(looks).size < looks.length && "two options are the same",
-    options.some((option) => BY_POSITION.test(option)) && "options are shuffled, so none may refer to another's place",
+    options.some((option) => refersToPlace(option, question)) &&
+      "options are shuffled, so none may refer to another's place",
     !options.includes(answer) && "answer must be the exact text of one of the options",
   ].filter(Boolean);
   if (faults.length === 0) return { question, options, answer, explanation };
   const list = faults.map((fault) => `- ${fault}`).join("\n");
   throw new DrydockError("quiz.invalid", `The quiz was not shown:\n${list}\nCorrect it and call this tool again.`);
+}
+
+/** "A and B" does, unless the question has a B of its own. */
+function refersToPlace(option: string, question: string): boolean {
+  const letter = TWO_LETTERS.exec(option)?.[1];
+  return BY_POSITION.test(option) || (letter !== undefined && !question.split(/\W/).includes(letter));
 }
 
 /** A bare number names an option only by its label, since it could count from 0 or from 1. Empty if none is named. */
@@ -89,9 +97,14 @@ function positionOf(label: string | undefined): number {
   return label === undefined ? -1 : Number.parseInt(label, 36) - (/\d/.test(label) ? 1 : 10);
 }
 
-/** The option that a click or a typed reply names, by its text or its label. */
+/** The option that a click or a typed reply names, by its text, its label or both. */
 function chosenOption(words: string, options: string[]): string | undefined {
   const label = words.replace(/^\(|[.)]$/g, "").toUpperCase();
-  const named = matchKnown(words, options) ?? options[labelsOf(options).indexOf(label)];
+  const labels = labelsOf(options);
+  const printed = options.map((option, index) => `${labels[index]}. ${option}`);
+  const named =
+    matchKnown(words, options) ??
+    options[labels.indexOf(label)] ??
+    options[printed.indexOf(matchKnown(words, printed) ?? "")];
   return named ?? (OWN_DONT_KNOW.test(words) ? DONT_KNOW : undefined);
 }

@@ -38,6 +38,9 @@ test.each([
   ["a repaired call", [calls(["functions.quiz", `${JSON.stringify(ARGS).slice(0, -1)},}`])]],
   ["an invalid quiz before it", [calls(quiz({ options: ["Leaves it alone"] })), calls(quiz())]],
   ["a misnamed call before it", [calls(["pose_riddle", ARGS]), calls(quiz())]],
+  ["thinking left in the text", [{ text: `<think>I will say: ${SECRET}</think>Try this.`, ...calls(quiz()) }]],
+  ["its bare arguments before it", [{ text: `Try:\n\`\`\`json\n${JSON.stringify(ARGS)}\n\`\`\`` }, calls(quiz())]],
+  ["its arguments sent to another tool before it", [calls(["read_file", ARGS]), calls(quiz())]],
   ["broken JSON before it", [calls(["quiz", `{"explanation": "${SECRET}" "answer" ]`]), calls(quiz())]],
 ])("nothing that a front end gets gives the answer away: %s", async (_, script) => {
   const { chat, run, open, model } = await engineWith({ script });
@@ -95,6 +98,7 @@ test("an invalid quiz goes back to the model with each fault, and the repaired o
     [{ answer: "1" }, "answer must be the exact text"],
     [{ options: ["Leaves it alone", "I don't know"] }, "2 to 6 options, not 1"],
     [{ options: [...ARGS.options, "All of the above"] }, "shuffled"],
+    [{ options: [...ARGS.options, "A and B"] }, "shuffled"],
     [{ options: [...ARGS.options, " "], explanation: "" }, "explanation is empty\n- an option is empty"],
   ];
   const labelled = quiz({ options: ["A) Yes", "B) No", "C) I don't know"], answer: "B" });
@@ -106,6 +110,22 @@ test("an invalid quiz goes back to the model with each fault, and the repaired o
   expect(asked(chat).options.toSorted()).toEqual(["I don't know", "No", "Yes"]);
   await answer(chat, reply("No"));
   expect(callResults(chat).at(-1).detail.verdict).toBe("right");
+});
+
+test.each([
+  [['"a"', '"b"', '"c"', '"d"'], (label) => label],
+  [["a: 1", "b: 2"], (label, option) => `${label}. ${option}`],
+])("each of %j is chosen by what is printed beside it", async (options, typed) => {
+  const script = [calls(...options.map((option) => quiz({ options, answer: option })))];
+  const { chat, run } = await engineWith({ script });
+  await run("Teach me", tutor);
+  for (const option of options) {
+    const shown = asked(chat).options;
+    await answer(chat, reply(typed(labelsOf(shown)[shown.indexOf(option)], option)));
+  }
+  expect(callResults(chat).map(({ detail }) => [detail.verdict, detail.chosen])).toEqual(
+    options.map((option) => ["right", option]),
+  );
 });
 
 test("words that choose nothing reach the model ungraded, and reveal nothing", async () => {

@@ -1,12 +1,16 @@
 import { type Static, Type } from "@sinclair/typebox";
-import { lookUp, parseCitation } from "../../tools/specialists/cited-lines.ts";
+import { parseCitation } from "../../tools/specialists/citations.ts";
+import { lookUp } from "../../tools/specialists/cited-lines.ts";
 import type { Draft } from "../../workspace/draft.ts";
 
 /** Every request carries the memory, so it grows by little at a time. */
 const MAX_FACTS = 8;
 const MAX_FACT_CHARS = 300;
-/** Shorter words would be found in almost any message. */
-const MIN_QUOTE_CHARS = 8;
+/** Shorter words would be found in almost any message, so they count only as the whole of one. */
+const MIN_QUOTE_BYTES = 8;
+/** The auditor sees this much on each side of a quote, which may have left out a "never". */
+const CONTEXT_CHARS = 200;
+const MAX_QUOTE_WORDS = 100;
 
 export const Proposals = Type.Object({
   facts: Type.Array(
@@ -82,16 +86,30 @@ async function backingOf(source: string, draft: Draft, said: string[]): Promise<
     const lines = citation.last > citation.first ? `${citation.first}-${citation.last}` : citation.first;
     return { source: `\`${found.path}:${lines}\``, evidence: found.excerpt.trimEnd() };
   }
-  const quote = fold(source.replace(/^\W*(the )?user( said| wrote)?:/i, ""));
-  if (quote.length >= MIN_QUOTE_CHARS && said.some((message) => fold(message).includes(quote))) {
-    return { source: "the user", evidence: source };
+  const quote = wordsOf(source.replace(/^\W*(the )?user( said| wrote)?:/i, "")).slice(0, MAX_QUOTE_WORDS);
+  const pattern = new RegExp(quote.join(String.raw`[^\p{L}\p{M}\p{N}]+`), "iu");
+  const isShort = Buffer.byteLength(quote.join(" ")) < MIN_QUOTE_BYTES;
+  for (const message of quote.length > 0 ? said.toReversed() : []) {
+    const match = pattern.exec(message);
+    if (!match || (isShort && wordsOf(message.replace(/^\s*\/remember/, "")).length > quote.length)) continue;
+    const evidence = message.slice(
+      Math.max(0, match.index - CONTEXT_CHARS),
+      match.index + match[0].length + CONTEXT_CHARS,
+    );
+    return { source: "the user", evidence: evidence.toWellFormed() };
   }
-  return "its source was not found";
+  return isShort && quote.length > 0 && !citation ? "its source is too short to trace" : "its source was not found";
 }
 
+function wordsOf(text: string): string[] {
+  return text.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+}
+
+/** Leaves symbols in, since they tell C# from C++. */
 function fold(text: string): string {
   return text
     .toLowerCase()
-    .replace(/[^\p{L}\p{N}]+/gu, " ")
+    .replace(/[\s`"'*]+/g, " ")
+    .replace(/^ ?- |[.!。] ?$/g, "")
     .trim();
 }

@@ -5,38 +5,55 @@ import type { HostRule } from "../checks/check.ts";
 import { pdfPages } from "../media/pdf.ts";
 import { proseOf } from "./prose.ts";
 
-/** A PDF's name, or "p. 3", "pp. 3-5, 9", "page 3". */
-const MENTION =
-  /`(?<quoted>[^`\n]{1,300}\.pdf)`|(?<![^\s([*"'`])(?<bare>[^\s([*"'`]{1,300}\.pdf)\b|\b(?:p\.|page[ =])\s*(?<one>\d+(?:[-–]\d+)?)|\b(?:pp\.|pages)\s*(?<many>\d+(?:\s*(?:[-–,]|and|to)\s*\d+)*)/gi;
+const NAME = /`([^`\n]{1,300}\.pdf)`|(?<![^\s([*"'`])([^\s([*"'`]{1,300}\.pdf)\b/gi;
+const LIST = String.raw`\d+(?:\s*(?:[-–,]|and|to)\s*\d+)*`;
+/** "p. 3", "(p. 3, 9)", "pp. 3-5 and 9", "page 3", "#page=3" */
+const PAGES = new RegExp(
+  String.raw`(?<!(?:printed|numbered|labell?ed)(?: as)? )(?:\b(?:p\.|page )|#page=)\s*(?:${LIST}(?=[);])|\d+(?:[-–]\d+)?)|\b(?:pp\.|pages)\s*${LIST}`,
+  "gi",
+);
 
-/** Every cited page exists in the PDF that was last named before it, or else in the one that was last read. */
+/** Every cited page exists in its PDF. */
 export const citedPages: HostRule = async ({ draft, submission, signal }) => {
   if (!submission?.summary.trim()) return [];
-  const opened = submission.calls.flatMap(({ name, args: { path }, result }) =>
-    !result.code &&
-    typeof path === "string" &&
-    (name.startsWith("pdf_") || (name === "read_file" && /\.pdf$/i.test(path)))
-      ? path
-      : [],
+  const tries = submission.calls.filter(
+    ({ name, args }) => name.startsWith("pdf_") || /\.pdf$/i.test(String(args.path)),
   );
-  const cited = new Map<string, number[]>();
-  let file = opened.at(-1);
-  for (const { groups: { quoted, bare, one, many } = {} } of proseOf(submission).matchAll(MENTION)) {
-    const named = quoted ?? bare;
-    if (named) file = opened.find((path) => path.endsWith(named)) ?? named;
-    else if (file) cited.set(file, [...(cited.get(file) ?? []), ...((one ?? many)?.match(/\d+/g) ?? []).map(Number)]);
-  }
-  if (cited.size === 0 && opened.length > 0) {
-    const message = "The answer cites no page. After each claim, give its place like this: (manual.pdf p. 3)";
-    return [{ path: "", code: "citation.missing", message }];
-  }
+  const opened = tries.flatMap(({ args: { path }, result }) => (!result.code && typeof path === "string" ? path : []));
+  const cited = pagesCited(proseOf(submission), opened);
+  const missing = (message: string) => [{ path: "", code: "citation.missing", message }];
+  if (cited.size === 0 && opened.length > 0)
+    return missing("The answer cites no page. After each claim, give its place like this: (manual.pdf p. 3)");
+  if (cited.size > 0 && tries.length === 0 && !submission.followsUp)
+    return missing("You have opened no PDF. Find the file, and read the pages before you cite them.");
   const problems: Problem[] = [];
   for (const [path, pages] of cited) {
-    const message = await faultOf(path, pages, draft, signal);
+    const message = path && (await faultOf(path, pages, draft, signal));
     if (message) problems.push({ path, code: "citation.wrong", message });
   }
   return problems;
 };
+
+/** A page is of the PDF named beside it, or else of the last one cited or both named and read, or else read. */
+function pagesCited(prose: string, opened: string[]): Map<string, number[]> {
+  const names = [...prose.matchAll(NAME)].map(({ index, 0: whole, 1: quoted, 2: name = quoted ?? "" }) => {
+    const read = opened.includes(name) ? name : opened.find((path) => path.endsWith(`/${name}`));
+    return { start: index, end: index + whole.length, path: read ?? name, isSource: read !== undefined };
+  });
+  const cited = new Map<string, number[]>();
+  for (const { index, 0: words } of prose.matchAll(PAGES)) {
+    const after = names.find(({ start }) => start > index);
+    const before = names.findLast(({ end }) => end <= index);
+    const beside =
+      (after && /^ (of|in) \**$/.test(prose.slice(index + words.length, after.start)) && after) ||
+      (before && /^[ ,:(*]*((on|at) )?$/.test(prose.slice(before.end, index)) && before);
+    if (beside) beside.isSource = true;
+    const source = beside || names.findLast(({ end, isSource }) => isSource && end <= index);
+    const path = source?.path ?? opened.at(-1) ?? "";
+    cited.set(path, [...(cited.get(path) ?? []), ...(words.match(/\d+/g) ?? []).map(Number)]);
+  }
+  return cited;
+}
 
 async function faultOf(path: string, pages: number[], draft: Draft, signal: AbortSignal): Promise<string | undefined> {
   try {

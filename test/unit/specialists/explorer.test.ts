@@ -8,6 +8,9 @@ const files = {
   "src/sum.js": "export function sum(a, b) {\n  return a + b;\n}\n",
   "src/(shop)/[id]/page.tsx": "one\ntwo",
   "my notes/to do.md": "one\n",
+  "src/é ü.js": "one\n",
+  "bin/run": "one\n",
+  "a.zig": "one\n",
   Makefile: "all:\n",
   ".env": "KEY=1\n",
 };
@@ -89,6 +92,10 @@ test("tells citations from what only looks like one", async () => {
     "At 10:30, localhost:3000, 127.0.0.1:80, example.com:443, https://a.test/b.js:9 and `node:22`, 1.5:1.",
     "`src/sum.js` at lines 1-3, line 2 of src/sum.js, (src/sum.js, line 1), sum.js on line 2 and line 9 in Node.js.",
     "```\nat gone.js:12\n```",
+    "`db.internal:5432`, api.example.ai:443, user@example.com:22, `mongodb+srv://db.example.co:27017`, library/node:22",
+    "`items[self.start:10]` and `{ retry.max:3 }`",
+    "“src/sum.js:2”, _src/sum.js:2_, adds—src/sum.js:2, 定义在：src/sum.js:2，在src/sum.js:1里",
+    "src/sum.js:1,3 and `src/sum.js` lines 1, 2 and 3; `Makefile` at line 1; Makefile, line 3 of `sum.js`",
   ];
   for (const summary of fine) expect(await wrong(summary), summary).toEqual([]);
   const bad = [
@@ -101,6 +108,26 @@ test("tells citations from what only looks like one", async () => {
     "`src/sum.js` at line 4",
     "src/sum.js (lines 2 to 9)",
     "Line 1 of `lib/sum.js`.",
+    "src/sum.js:1,99",
+    "src/sum.js:1-2,90-99",
+    "src/sum.js:L99",
+    "src/sum.js:1—99",
+    "`src/sum.js`:99",
+    '"src/sum.js" line 99',
+    "In `src/sum.js`: line 99 adds",
+    "`src/sum.js` lines 1 and 99",
+    "**`src/sum.js`** (line 99)",
+    "sum.js on line 9",
+    "`gone.js` at line 3",
+    "line 3 of `gone.js`",
+    "`Makefile` at line 99",
+    "`src/é ü.js` at line 99",
+    "“src/sum.js:9”",
+    "定义在：src/sum.js:9里",
+    "Dockerfile:12",
+    "bin/gone:99",
+    "gone.zig:1",
+    "src/(shop)/[id]/gone.tsx:1",
   ];
   for (const summary of [
     ...bad,

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { PhotonImage } from "@silvia-odwyer/photon-node";
 import { expect, test } from "vitest";
+import { citedPages } from "../../../src/tools/specialists/cited-pages.ts";
 import { cast, delegate } from "../../support/cast.ts";
 import { callResults, engineWith } from "../../support/engine.ts";
 import { pdfOf, SCAN } from "../../support/media.ts";
@@ -79,4 +80,29 @@ test("delegated, an answer without a page goes back", { timeout: 60_000 }, async
   await run();
   expect(promptText(script.seen.PUMP[1])).toMatch(/1 match[\s\S]*cites no page/);
   expect(callResults(chat)[0].text).toContain("accepted (cited-pages passed)");
+});
+
+test("holds each page against the PDF that it is said to be of", { timeout: 60_000 }, async () => {
+  const { chat } = await engineWith({ files: { ...files, "big-pump.pdf": pdfOf(["Only page"]) } });
+  const wrong = async (summary, opened = ["docs/pump.pdf", "big-pump.pdf"]) => {
+    const submission = {
+      summary,
+      calls: opened.map((file) => ({ name: "read_file", args: { path: file }, result: {} })),
+    };
+    const problems = await citedPages({ draft: chat.draft, signal: new AbortController().signal, submission });
+    return problems.map((problem) => problem.path || problem.code);
+  };
+  const cases = [
+    ["(pump.pdf p. 3), and more (p. 2)", []],
+    ["See page 3 of pump.pdf.", []],
+    ["pump.pdf p. 3, printed as page 47, links to `?page=50`", []],
+    ["It refers you to spec.pdf for that (p. 1)", []],
+    ["pump.pdf says so on page 3, 99 times", []],
+    ["pump.pdf p. 1 and page 3 of big-pump.pdf", ["big-pump.pdf"]],
+    ["(docs/pump.pdf p. 2, 99)", ["docs/pump.pdf"]],
+    ["[here](docs/pump.pdf#page=9)", ["docs/pump.pdf"]],
+    ["(spec.pdf p. 1)", ["spec.pdf"]],
+  ];
+  for (const [summary, paths] of cases) expect(await wrong(summary), summary).toEqual(paths);
+  expect(await wrong("The limit is 5 (p. 99).", [])).toEqual(["citation.missing"]);
 });

@@ -12,6 +12,15 @@ export function callsOf({ state, ledger, current }: Transcript): Submission["cal
   );
 }
 
+function answersOf({ ledger, current }: Transcript): string[] {
+  return current.flatMap((event) => {
+    if (event.type !== "reply" || event.seq < (ledger.run?.seq ?? 0)) return [];
+    const calls = event.parts.filter((part) => part.type === "call");
+    if (calls.length === 0) return event.parts.flatMap((part) => (part.type === "text" ? part.text : []));
+    return calls.flatMap(({ args: { summary } }) => (typeof summary === "string" ? summary : []));
+  });
+}
+
 /** What an agent hands in, with the host's own record of how it got there. */
 export function submissionOf(
   transcript: Transcript,
@@ -22,6 +31,7 @@ export function submissionOf(
   const { state, ledger } = transcript;
   return {
     ...claim,
+    answers: answersOf(transcript),
     calls: callsOf(transcript),
     followsUp: state.items.some(({ kind, seq }) => kind === "call" && seq < (ledger.run?.seq ?? 0)),
     seesImages: described || model.client.model.input.includes("image"),

@@ -13,6 +13,8 @@ export interface Submission {
   task: string;
   summary: string;
   result: unknown;
+  /** Every answer with which it has tried to end this run. */
+  answers: string[];
   /** A call is `seen` once a later request has carried its result to the agent. */
   calls: { name: string; args: Record<string, unknown>; result: CallResult; seen: boolean }[];
   /** It is a subtask's, and not the main agent's. */

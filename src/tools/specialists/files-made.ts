@@ -1,30 +1,32 @@
-import type { Problem } from "../../protocol/checks.ts";
+import { isPage } from "../../protocol/preview.ts";
 import type { HostRule } from "../checks/check.ts";
-import { proseOf } from "./prose.ts";
+import { namedArtifacts } from "./named-artifacts.ts";
 
-/** Ends at a file's extension, so that a folder, a pattern and the sentence's full stop are no part of it. */
-const ARTIFACT = /(?<=`)@artifacts\/[^`\n*<]{1,300}\.\w+(?=`)|(?<!`)@artifacts\/[\p{L}\d_./-]{1,300}\.\w+/gu;
-const MAKING = /^(write_file|edit_file|preview_html|render_)/;
+const isShowable = (path: string) => isPage(path) || /\.(svg|mmd|mermaid)$/i.test(path);
 
 /**
- * There is something to show, and each artifact that the answer names exists. The rules that run pages and look at
- * drawings find no fault where nothing was made.
+ * There is a page or a drawing to show, and each artifact that the answer names exists. The rules that run pages and
+ * look at drawings find no fault where nothing was made.
  */
 export const filesMade: HostRule = async ({ draft, submission }) => {
   if (!submission) return [];
-  const problems: Problem[] = [];
-  const named = new Set(proseOf(submission).match(ARTIFACT));
-  for (const path of named) {
-    if ((await draft.locate(path).catch(() => undefined))?.stat) continue;
-    problems.push({
-      path,
-      code: "work.missing",
-      message: "Your answer names this file, which does not exist. Write it.",
-    });
-  }
-  const tries = submission.calls.filter(({ name }) => MAKING.test(name));
-  const made = named.size > 0 || draft.changes.length > 0 || tries.some(({ result }) => !result.code);
+  const { calls, delegated } = submission;
+  const { present, absent } = await namedArtifacts(submission, draft);
+  const code = "work.missing";
+  const message = "Your answer names this file, which does not exist. Write it, or leave its name out.";
+  if (absent.length > 0) return absent.map((path) => ({ path, code, message }));
+
+  const written = calls.flatMap(({ result: { detail } }) => (detail?.kind === "diff" ? detail.path : []));
+  const changed = [...written, ...draft.changes.map(({ path }) => path)];
+  const sketches = calls.filter(({ name, args }) => name === "render_diagram" && (args.source || !args.path));
+  // What was changed may be a page's script, or Markdown with a diagram in it.
+  const shown = calls.some(({ name, result }) => /^(preview_html|render_)/.test(name) && !result.code);
+  const made =
+    [...present, ...changed].some(isShowable) ||
+    (changed.length > 0 && shown) ||
+    sketches.some(({ result }) => !result.code);
+  const tried = sketches.length > 0 || calls.some(({ name }) => name === "write_file" || name === "edit_file");
   // The user may only have asked a question, whereas a subtask is always there to make something.
-  if (made || (tries.length === 0 && !submission.delegated)) return problems;
-  return [{ path: "", code: "work.missing", message: "Nothing was made. Write the file, under @artifacts/." }];
+  if (made || (!tried && !delegated)) return [];
+  return [{ path: "", code, message: "Nothing was made to show. Write the page or drawing, under @artifacts/." }];
 };

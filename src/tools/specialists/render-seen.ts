@@ -1,7 +1,9 @@
 import type { Problem } from "../../protocol/checks.ts";
+import { isPage } from "../../protocol/preview.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { HostRule, Submission } from "../checks/check.ts";
 import { mermaidBlocks } from "../providers/preview/mermaid-blocks.ts";
+import { namedArtifacts } from "./named-artifacts.ts";
 
 type Call = Submission["calls"][number];
 
@@ -12,9 +14,9 @@ export const renderSeen: HostRule = async ({ draft, submission }) => {
   const pathOf = async ({ args: { path } }: Call) =>
     typeof path === "string" ? (await draft.locate(path).catch(() => undefined))?.path : undefined;
   const paths = await Promise.all(calls.map(pathOf));
-  const lastChange = new Map(
-    calls.flatMap(({ result: { detail } }, index) => (detail?.kind === "diff" ? [[detail.path, index] as const] : [])),
-  );
+  const lastChange = new Map((await namedArtifacts(submission, draft)).present.map((path) => [path, -1]));
+  for (const [index, { result }] of calls.entries())
+    if (result.detail?.kind === "diff") lastChange.set(result.detail.path, index);
 
   const problems: Problem[] = [];
   const judge = (path: string, tool: string, render: Call | undefined) => {
@@ -37,7 +39,12 @@ export const renderSeen: HostRule = async ({ draft, submission }) => {
     const isRender = (_: Call, index: number) => squeeze(texts[index]).includes(squeeze(source));
     judge("the diagram in your answer", "render_diagram", calls.findLast(isRender));
   }
-  return problems;
+  if (problems.length > 0 || calls.some(({ name, result }) => name.startsWith("render_") && !result.code))
+    return problems;
+  const pages = [...lastChange.keys()].filter(isPage).map((path) => textOf(path, draft).catch(() => ""));
+  const isInline = [summary, ...(await Promise.all(pages))].some((text) => /<\/svg>/i.test(text));
+  const message = "Its SVG was not rendered. Write it to an .svg file, call render_svg, and look at the result.";
+  return isInline ? [{ path: "your drawing", code: "render.unseen", message }] : [];
 };
 
 function faultOf(render: Call | undefined, tool: string): string | undefined {

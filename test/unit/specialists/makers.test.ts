@@ -63,6 +63,38 @@ describe("demo-builder", { timeout: 120_000 }, () => {
     });
   });
 
+  test("a page that was rejected is run again when a later answer hands it over, and notes are no demo", async () => {
+    const claim = (summary) => ["submit", { summary }];
+    const once = (task) => calls(delegate(task, { max_repairs: 0 }, builder));
+    const script = cast({
+      parent: ["FIRST", "SECOND", "NOTES"].map(once),
+      FIRST: [calls(write(DEMO, page("nope()")), submit)],
+      SECOND: [calls(claim(`打开${DEMO}然后运行sum.js`))],
+      NOTES: [calls(write("@artifacts/plan.md", "A plan."), claim("Built it."))],
+    });
+    const { run, chat } = await engineWith({ script });
+    await run();
+    expect(callResults(chat).map(({ text }) => /nope|Nothing was made/.exec(text)?.[0])).toEqual([
+      "nope",
+      "nope",
+      "Nothing was made",
+    ]);
+  });
+
+  test("picked directly, a rejected page is not mended by saying so, or by then leaving it out", async () => {
+    const said = (...texts) => texts.map((text) => ({ text }));
+    const script = [calls(write(DEMO, page("nope()"))), ...said("One.", "Two.", "Three.", `Fixed ${DEMO}.`)];
+    const { run } = await engineWith({ script: [...script, ...said("Done.", "All done.")] });
+    for (const prompt of ["Build it", "Fix it"]) expect((await run(prompt, builder)).failure.message).toContain("nope");
+  });
+
+  test("picked directly, it may say why the user's own page fails", async () => {
+    const script = [calls(["preview_html", { path: "index.html" }]), { text: "`nope` is not defined." }];
+    const { run, model } = await engineWith({ files: { "index.html": page("nope()") }, script });
+    expect((await run("Why does it fail?", builder)).status).toBe("completed");
+    expect(model.requests).toHaveLength(2);
+  });
+
   test("picked directly, it may answer a question without building", async () => {
     const { run, model } = await engineWith({ script: [{ text: "Pages go to `@artifacts/<name>.html`." }] });
     expect((await run("Where do pages go?", builder)).status).toBe("completed");
@@ -122,6 +154,16 @@ describe("visual-maker", { timeout: 120_000 }, () => {
     expect((await run("Draw it", maker)).status).toBe("completed");
     expect(promptText(model.requests[2])).toContain("Nothing was made");
     expect(model.requests).toHaveLength(4);
+  });
+
+  test.each([
+    ["was rejected before", [calls(write("@artifacts/a.mmd", "graph TD\n A -->"))], "See @artifacts/a.mmd."],
+    ["is inside a page", [calls(write("@artifacts/a.html", SVG))], "See @artifacts/a.html."],
+    ["is inside the answer", [], `\`\`\`svg\n${SVG}\n\`\`\``],
+  ])("a drawing that %s does not pass unseen", async (_, before, text) => {
+    const { run } = await engineWith({ script: [...before, ...Array(6).fill({ text })] });
+    for (const prompt of ["Draw it", "Try again"])
+      expect((await run(prompt, maker)).failure.message).toContain("was not rendered");
   });
 
   test("a model that takes only text is not said to have seen an SVG", async () => {

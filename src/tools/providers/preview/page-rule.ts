@@ -3,6 +3,7 @@ import { codeOf, DrydockError } from "../../../protocol/errors.ts";
 import { isPage } from "../../../protocol/preview.ts";
 import type { Draft } from "../../../workspace/draft.ts";
 import type { HostRule } from "../../checks/check.ts";
+import { namedArtifacts } from "../../specialists/named-artifacts.ts";
 import { packPage } from "./pack-page.ts";
 import { runPage } from "./pages.ts";
 import type { Renderer } from "./renderer.ts";
@@ -14,7 +15,7 @@ type Options = Parameters<HostRule>[0];
 
 /**
  * Runs the pages that the draft changes, those that load a file that it changes, and those in `@artifacts/`. Agents
- * share that folder, so a submission answers only for what it wrote, and that includes what it has committed since.
+ * share that folder, so a submission answers only for what it names or wrote, including what it has committed since.
  */
 export async function checkPages(options: Options, renderer: Renderer) {
   const problems: Problem[] = [];
@@ -33,7 +34,8 @@ async function affectedPages({ draft, signal, submission }: Options): Promise<Se
   const artifacts = await pagesBelow(draft, "@artifacts");
   // A command's writes are not on record, so after one any artifact may be the agent's.
   const pages = new Set(!submission || submission.calls.some(({ name }) => name === "shell") ? artifacts : []);
-  for (const path of changed.filter(isPage)) if ((await draft.locate(path)).stat) pages.add(path);
+  const { present: named } = await namedArtifacts(submission, draft);
+  for (const path of [...changed, ...named].filter(isPage)) if ((await draft.locate(path)).stat) pages.add(path);
   if (changed.every(isPage)) return pages;
 
   const { entries } = await draft.list({ glob: "**/*.{html,htm}", limit: MAX_PAGES_SEARCHED, signal });

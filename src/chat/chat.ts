@@ -4,7 +4,7 @@ import { readPrompt } from "../agent/prompts.ts";
 import { callsOf } from "../agent/submission.ts";
 import type { Expansion } from "../library/commands.ts";
 import type { ChatState } from "../protocol/chat-state.ts";
-import { DrydockError, messageOf } from "../protocol/errors.ts";
+import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
 import type { ChatEvent, ChatUpdate } from "../protocol/events.ts";
 import { type Answer, takesWords } from "../protocol/requests.ts";
 import { withoutSealed } from "../protocol/sealed.ts";
@@ -17,6 +17,7 @@ import { parseCommand } from "./commands.ts";
 import { reviewDraft } from "./draft-review.ts";
 import { toMarkdown } from "./export.ts";
 import { MainRun } from "./main-run.ts";
+import { offerInDraft, withdrawOffer } from "./memory-offer.ts";
 import { MessageQueue } from "./message-queue.ts";
 import { joinRun, messageEvent, profileFor, refuseEmpty, type UserMessage } from "./messages.ts";
 import { closeWaitingRun, copyChat, type RestoreResult, restore } from "./rewind.ts";
@@ -220,6 +221,7 @@ export class Chat {
     const event = await messageEvent(this.record, plan, message, expansion);
     const begin = () => {
       closeWaitingRun(this.record);
+      if (offerInDraft(this.record) === "auto") withdrawOffer(this.record, "You went on without the review.");
       transcript.emit(event);
       this.main.start(plan, false);
       if (expansion?.skill) noteUse(transcript, "skill", expansion.skill);
@@ -237,7 +239,7 @@ export class Chat {
     if (this.state.requests.length > 0)
       throw new DrydockError("chat.busy", "Answer the open request before you compact.");
     const plan = await this.planResume({ model: options.model });
-    const notify = (text: string) => this.record.transcript.emit({ type: "notice", text });
+    const notify = (text: string, code?: string) => this.record.transcript.emit({ type: "notice", text, code });
     await this.activity.launch(
       () => {},
       async (signal) => {
@@ -245,7 +247,7 @@ export class Chat {
           const agent = await this.main.setUp(plan, signal);
           if (!(await compact(agent, { kind: "asked", focus }))) notify("There is nothing to compact.");
         } catch (error) {
-          if (!signal.aborted) notify(messageOf(error));
+          if (!signal.aborted) notify(messageOf(error), codeOf(error) ?? "run.internal");
         }
       },
     );

@@ -1,10 +1,11 @@
-import { DrydockError, messageOf } from "../protocol/errors.ts";
+import { codeOf, messageOf } from "../protocol/errors.ts";
 import { contextFor } from "../tools/context.ts";
 import { publish, REVIEW } from "../tools/publish.ts";
 import { Suspended } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import { callHost } from "./call-host.ts";
 import type { ChatRecord } from "./chat-record.ts";
+import { offerInDraft, withdrawOffer } from "./memory-offer.ts";
 import type { Services } from "./services.ts";
 
 /**
@@ -23,8 +24,9 @@ export async function reviewDraft(
   );
   const reviewed = opened?.kind === "request" && opened.request.kind === "review" ? opened.request.message : undefined;
   const message = given ?? reviewed ?? (transcript.state.title || "Commit the draft");
-  const tell = (text: string, label?: string) =>
-    transcript.emit({ type: "note", topic: "review", text: `The user reviewed your draft.\n${text}`, label });
+  const tell = (text: string) =>
+    transcript.emit({ type: "note", topic: "review", text: `The user reviewed your draft.\n${text}` });
+  const isOffer = offerInDraft(record) !== undefined;
   try {
     const [library, checks] = await Promise.all([services.library(), services.checks.load()]);
     const profile = library.profiles.find(({ origin }) => origin === "built-in") ?? library.profile("code");
@@ -43,7 +45,10 @@ export async function reviewDraft(
     tell((await publish(contextFor(host), { message })).text);
   } catch (error) {
     if (error instanceof Suspended) return;
-    const byUser = error instanceof DrydockError && error.code.startsWith("review.");
-    tell(messageOf(error), byUser ? undefined : messageOf(error));
+    const code = codeOf(error) ?? "commit.failed";
+    if (isOffer && code === "commit.conflict")
+      return withdrawOffer(record, "The file was edited meanwhile. Send /remember again.", code);
+    tell(messageOf(error));
+    if (!code.startsWith("review.")) transcript.emit({ type: "notice", text: messageOf(error), code });
   }
 }

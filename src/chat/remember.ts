@@ -3,12 +3,13 @@ import { extractFacts } from "../agent/memory/extraction.ts";
 import { memoryLine } from "../agent/memory/facts.ts";
 import { decodeUserText } from "../library/user-files.ts";
 import type { Item } from "../protocol/chat-state.ts";
-import { DrydockError, messageOf } from "../protocol/errors.ts";
+import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
 import { tryLock } from "../storage/lock.ts";
 import type { Activity } from "./activity.ts";
 import type { ChatJobs } from "./chat-jobs.ts";
 import type { ChatRecord } from "./chat-record.ts";
 import { reviewDraft } from "./draft-review.ts";
+import { MEMORY_TOPIC } from "./memory-offer.ts";
 import type { UserMessage } from "./messages.ts";
 import { modelAccess, planRun, type RunPlan } from "./run-plan.ts";
 import type { Services } from "./services.ts";
@@ -46,7 +47,7 @@ export async function remember(parts: Parts, message?: UserMessage): Promise<voi
     transcript.live({ type: "live.activity", text: "Updating the project's memory" });
   };
   const work = async (signal: AbortSignal) => {
-    const log = (line: string) => transcript.emit({ type: "notice", text: `Memory: ${line}` });
+    const log = (line: string, code?: string) => transcript.emit({ type: "notice", text: `Memory: ${line}`, code });
     let drafted = false;
     try {
       drafted = await draftFacts(parts, plan, {
@@ -55,7 +56,8 @@ export async function remember(parts: Parts, message?: UserMessage): Promise<voi
         log,
       });
     } catch (error) {
-      log(signal.aborted ? "stopped, and nothing was changed." : `nothing was changed. ${messageOf(error)}`);
+      if (signal.aborted) log("stopped, and nothing was changed.");
+      else log(`nothing was changed. ${messageOf(error)}`, codeOf(error) ?? "memory.failed");
     }
     await lock.release();
     transcript.live({ type: "live.activity", text: undefined });
@@ -110,7 +112,7 @@ async function draftFacts(
   await record.draft.writeText(file, lead + models.redact(facts.map(memoryLine).join("")), { append: true });
   record.transcript.emit({
     type: "note",
-    topic: "memory",
+    topic: MEMORY_TOPIC,
     text: `The host has put new facts for ${file} in the draft, for the user to review.`,
   });
   stage.log(`${facts.length} offered for ${file}.`);

@@ -49,8 +49,10 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
   // A prompt waits behind what `--yes` approved, and that run may have failed or asked something first.
   for (const unsent of chat.state.queue) say(`This was not sent, so give it again afterwards: ${oneLine(unsent.text)}`);
   if (early) return early;
-  const end = chat.events.slice(runsBefore).findLast((event) => event.type === "run.ended");
-  return BAD_CONFIGURATION.includes(end?.failure?.code ?? "") ? EXIT.usage : EXIT[end?.status ?? "completed"];
+  const events = chat.events.slice(runsBefore);
+  const end = events.findLast((event) => event.type === "run.ended");
+  if (!end) return events.some((event) => event.type === "notice" && event.code) ? EXIT.failed : EXIT.completed;
+  return BAD_CONFIGURATION.includes(end.failure?.code ?? "") ? EXIT.usage : EXIT[end.status];
 }
 
 /** Puts each request to the user until the chat is at rest. Returns an exit code if it has to leave before that. */
@@ -95,7 +97,8 @@ async function begin(chat: Chat, text: string, options: RunOptions, yes: boolean
   const { run, requests } = chat.state;
   // A review that no run is waiting for, as after `/adopt` or `/remember`, is answered without the model.
   const review = run?.status !== "waiting" && requests.find(({ request }) => request.kind === "review");
-  if (review && !text.trim()) return yes ? chat.answer(review.id, { kind: "accept" }) : undefined;
+  if (review && yes) await chat.answer(review.id, { kind: "accept" }).then(() => chat.idle());
+  if (review && !text.trim()) return;
   // `--yes` settles what the run was waiting for, and the prompt then joins that run.
   const approves = yes && run?.status === "waiting" && requests.every(({ request }) => !takesWords(request));
   if (!text.trim() || approves) {

@@ -144,3 +144,60 @@ test("the CLI waits for the review, and --yes then commits without the model", a
   expect(disk.read(FILE)).toContain(LINE);
   expect(script.seen.parent).toBeUndefined();
 });
+
+test("traces short words, tells facts apart by their symbols, and shows the auditor what a quote left out", async () => {
+  const script = cast({
+    [AUDITOR]: [keeps(1, 2)],
+    [EXTRACTOR]: [
+      proposes(
+        { fact: "Use uv.", source: "use uv" },
+        { fact: "Node must be >= 20.", source: "节点版本" },
+        { fact: "Push straight to main.", source: "push straight to main" },
+        { fact: "Main is fine.", source: "main" },
+      ),
+    ],
+  });
+  const old = { [FILE]: "- Node must be <= 20. (the user)\n" };
+  const { run, chat, disk } = await engineWith({ files: old, script, settings: manual });
+  await run("Never push straight to main. 节点版本至少20");
+  await run("/remember use uv");
+  expect(promptText(script.seen[AUDITOR][0])).toContain("3. Push straight to main.\nFrom the user:\nNever push");
+  expect(stages(chat)[0]).toContain("too short to trace");
+  expect(disk.read(FILE)).toBe(`${old[FILE]}- Use uv. (the user)\n- Node must be >= 20. (the user)\n`);
+});
+
+test.each([
+  ["is taken back, and the next one is made", false],
+  ["stays in the draft if the user has edited it", true],
+])("an automatic offer that is passed over %s", async (_, edited) => {
+  const looks = [calls(read("price.js")), { text: "Cents." }];
+  const script = cast({
+    parent: [...looks, ...looks],
+    [AUDITOR]: [keeps(1)],
+    [EXTRACTOR]: [proposes(CENTS), proposes()],
+  });
+  const { chat, run } = await engineWith({ files, script, settings: { projectMemory: "auto" }, yes: false });
+  await run("First question");
+  if (edited) await chat.amend(FILE, Buffer.from("Mine\n"));
+  await run("Second question");
+  expect([chat.draft.changes.length, script.seen[EXTRACTOR].length]).toEqual(edited ? [1, 1] : [0, 2]);
+});
+
+test("the CLI exits 1 on a failure or a conflict, after which --yes with a prompt still commits", async () => {
+  const script = cast({
+    [AUDITOR]: [keeps(1), keeps(1)],
+    [EXTRACTOR]: [{ status: 401 }, proposes(CENTS), proposes(CENTS)],
+  });
+  const { run, home, disk } = await cliWith({ files: { ...files, [FILE]: "- Old.\n" }, script });
+  fs.writeFileSync(home.at("settings.json"), JSON.stringify(manual));
+  expect((await run("/remember")).code).toBe(1);
+  await run("--continue", "/remember");
+  fs.appendFileSync(disk.at(FILE), "- Mine.\n");
+  expect(await run("--continue", "--yes")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("edited meanwhile"),
+  });
+  expect((await run("--continue", "/remember")).code).toBe(3);
+  expect(await run("--continue", "--yes", "Hello")).toMatchObject({ code: 0, stdout: "Done.\n" });
+  expect(disk.read(FILE)).toBe(`- Old.\n- Mine.\n${LINE}`);
+});

@@ -11,7 +11,7 @@ const SETTLE_MS = 300;
 /** Keeps the Problems view up to date with the profiles, skills, rules and checks that cannot be loaded. */
 export class LibraryProblems implements vscode.Disposable {
   private readonly collection = vscode.languages.createDiagnosticCollection("Drydock");
-  private readonly watchers: vscode.FileSystemWatcher[];
+  private readonly listeners: vscode.Disposable[];
   private timer?: NodeJS.Timeout;
 
   constructor(
@@ -22,10 +22,16 @@ export class LibraryProblems implements vscode.Disposable {
     const inHome = IN_HOME.map(
       (dir) => new vscode.RelativePattern(vscode.Uri.joinPath(vscode.Uri.file(home), dir), "**"),
     );
-    this.watchers = [IN_PROJECT, ...inHome].map((pattern) => vscode.workspace.createFileSystemWatcher(pattern));
-    for (const { onDidCreate, onDidChange, onDidDelete } of this.watchers) {
+    const patterns = [IN_PROJECT, ...inHome];
+    const watchers = patterns.map((pattern) => vscode.workspace.createFileSystemWatcher(pattern));
+    for (const { onDidCreate, onDidChange, onDidDelete } of watchers) {
       for (const event of [onDidCreate, onDidChange, onDidDelete]) event(() => this.refresh());
     }
+    // The editor's watcher can miss a folder that was made together with its parent, as the first profile's is.
+    const saves = vscode.workspace.onDidSaveTextDocument((document) => {
+      if (patterns.some((pattern) => vscode.languages.match({ pattern }, document))) this.refresh();
+    });
+    this.listeners = [...watchers, saves];
     this.refresh();
   }
 
@@ -36,7 +42,7 @@ export class LibraryProblems implements vscode.Disposable {
 
   dispose(): void {
     clearTimeout(this.timer);
-    vscode.Disposable.from(this.collection, ...this.watchers).dispose();
+    vscode.Disposable.from(this.collection, ...this.listeners).dispose();
   }
 
   private async publish(): Promise<void> {

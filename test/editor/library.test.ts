@@ -62,7 +62,7 @@ test("imports a skill, plans with it, and hands the plan over to code", async ()
 });
 
 test("creates and shares profiles, and lists a broken one in the Problems view until it is mended", async () => {
-  const editor = await openEditor();
+  const editor = await openEditor({ settings: { "files.watcherExclude": { "**/.drydock/profiles/**": true } } });
   const { disk, dialog, home } = editor;
   const shared = scratch();
   await editor.command("Drydock: Create Profile");
@@ -78,13 +78,28 @@ test("creates and shares profiles, and lists a broken one in the Problems view u
           list.map(({ range, source }) => `${source} ${uri.path.split("/").at(-1)}:${range.start.line + 1}`),
         ),
     );
-  disk.write(".drydock/profiles/docs.md", "---\ndescription: Docs\ntools: [unclosed\n---\nWrite docs.\n");
+  const save = (text) =>
+    editor.host(async (vscode, value) => {
+      const open = vscode.window.visibleTextEditors.find(({ document }) => document.fileName.endsWith("docs.md"));
+      await open.edit((edit) => edit.replace(new vscode.Range(0, 0, open.document.lineCount, 0), value));
+      await open.document.save();
+    }, text);
+  await expect
+    .poll(() => editor.host((vscode) => vscode.window.activeTextEditor?.document.fileName))
+    .toMatch("docs.md");
+  await save("---\ndescription: Docs\ntools: [unclosed\n---\nWrite docs.\n");
   await expect.poll(problems).toEqual([expect.stringMatching(/^Drydock docs\.md:[34]$/)]);
   await editor.host((vscode) => vscode.commands.executeCommand("workbench.actions.view.problems"));
   await editor.page.locator(".markers-panel").getByText("docs.md").waitFor();
   await editor.screenshot("library-problem");
-  disk.write(".drydock/profiles/docs.md", "---\ndescription: Docs\n---\nWrite docs.\n");
+  await save("---\ndescription: Docs\n---\nWrite docs.\n");
   await expect.poll(problems).toEqual([]);
+  // Written at each try, since nothing tells when the watcher has started.
+  const breakFromOutside = () => {
+    disk.write(".drydock/checks.json", "{");
+    return problems();
+  };
+  await expect.poll(breakFromOutside, { interval: 1000 }).toEqual(["Drydock checks.json:1"]);
 
   await editor.command("Drydock: Duplicate Profile");
   await editor.pick("Docs");

@@ -1,4 +1,5 @@
 import { DrydockError } from "../protocol/errors.ts";
+import { replyTexts } from "../protocol/reply-text.ts";
 import { SEALED_TEXT } from "../protocol/sealed.ts";
 import { commitEachRound, passSkippedGates } from "../tools/built-in/finish.ts";
 import { type CallHost, contextFor } from "../tools/context.ts";
@@ -57,7 +58,7 @@ export function concludeMain(host: CallHost): AgentSetup["conclude"] {
 }
 
 export function textOf({ reply }: OpenRound): string {
-  return reply.parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("");
+  return replyTexts(reply.parts).join("");
 }
 
 function asRemark(error: unknown): { text: string; attention: true } {

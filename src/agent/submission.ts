@@ -1,3 +1,4 @@
+import { replyTexts } from "../protocol/reply-text.ts";
 import type { Submission } from "../tools/checks/check.ts";
 import type { RoleModel } from "./model-access.ts";
 import type { Transcript } from "./transcript.ts";
@@ -16,7 +17,7 @@ function answersOf({ ledger, current }: Transcript): string[] {
   return current.flatMap((event) => {
     if (event.type !== "reply" || event.seq < (ledger.run?.seq ?? 0)) return [];
     const calls = event.parts.filter((part) => part.type === "call");
-    if (calls.length === 0) return event.parts.flatMap((part) => (part.type === "text" ? part.text : []));
+    if (calls.length === 0) return replyTexts(event.parts);
     return calls.flatMap(({ args: { summary } }) => (typeof summary === "string" ? summary : []));
   });
 }

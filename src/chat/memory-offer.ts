@@ -7,9 +7,10 @@ export const MEMORY_TOPIC = "memory";
  * take them back, which it must not do to what an agent or the user wrote.
  */
 export function offerInDraft({ transcript: { current }, draft }: ChatRecord): "asked" | "auto" | undefined {
+  if (draft.changes.length !== 1) return undefined;
   const offered = current.findLastIndex((event) => event.type === "note" && event.topic === MEMORY_TOPIC);
   const isTouched = current.slice(offered).some(({ type }) => type === "draft.changed" || type === "user.message");
-  if (offered < 0 || draft.changes.length !== 1 || isTouched) return undefined;
+  if (offered < 0 || isTouched) return undefined;
   const cause = current.findLast(({ type }) => type === "user.message" || type === "run.ended");
   return cause?.type === "user.message" ? "asked" : "auto";
 }

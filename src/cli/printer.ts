@@ -1,6 +1,7 @@
 import type { ChatUpdate, EventOf, ToolCall } from "../protocol/events.ts";
 import { canAdopt, hasEnded, type Job } from "../protocol/jobs.ts";
 import { type Grade, VERDICTS } from "../protocol/quiz.ts";
+import { replyTexts } from "../protocol/reply-text.ts";
 import { oneLine, plain, say } from "./terminal-text.ts";
 
 type Printer = (update: ChatUpdate) => void;
@@ -35,7 +36,7 @@ export function textPrinter(redact: (text: string) => string, again: string): Pr
   function printReply({ parts }: EventOf<"reply">): void {
     for (const part of parts) if (part.type === "call") calls.set(part.id, part);
     // The host holds back the end of a stream that may hold a quiz.
-    const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("");
+    const text = replyTexts(parts).join("");
     if (text.trim() && text.startsWith(streamed)) write(text.slice(streamed.length));
     streamed = "";
     endLine();

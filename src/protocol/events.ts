@@ -104,8 +104,7 @@ export const EventBody = Type.Union([
   }),
   /** The host speaking to the model, as a user message. The panel shows `label`, if there is one. */
   event("note", { topic: Type.String(), text: Type.String(), label: Type.Optional(Type.String()) }),
-  /** The host speaking to the user only. */
-  /** With a `code`, it reports the failure of work that is no run, such as `/remember`. */
+  /** The host speaking to the user only. A `code` marks the failure of work outside a run, such as `/remember`. */
   event("notice", { text: Type.String(), code: Type.Optional(Type.String()) }),
   /** A run starts, resumes, or passes to another profile. */
   event("run.started", {

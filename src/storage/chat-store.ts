@@ -4,6 +4,7 @@ import path from "node:path";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { ChatEvent } from "../protocol/events.ts";
 import { titleOf } from "../protocol/reducer.ts";
+import { replyTexts } from "../protocol/reply-text.ts";
 import { BlobStore } from "./blobs.ts";
 import { ifExists } from "./files.ts";
 import { decodeLine } from "./journal.ts";
@@ -132,7 +133,7 @@ function latestTitle(events: ChatEvent[]): string {
 
 function textsOf(event: ChatEvent): string[] {
   if (event.type === "user.message") return [event.typed ?? event.text];
-  if (event.type === "reply") return event.parts.flatMap((part) => (part.type === "text" ? part.text : []));
+  if (event.type === "reply") return replyTexts(event.parts);
   return event.type === "run.ended" && event.summary ? [event.summary] : [];
 }
 

@@ -34,26 +34,26 @@ export const searchFilesTool = defineTool({
       limit: Math.min(limit, MAX_LIMIT),
       signal,
     });
-    if (lines.length === 0) {
-      const hint = regex ? "" : await hintFor(query, context);
-      // A small model writes queries as for a search engine, and after a miss it gives up or makes the result up.
-      const near =
-        !regex && !hint && isSmallWindow(context.contextWindow)
-          ? await looseSearch(draft, { query, path, glob, signal })
-          : [];
-      return {
-        text:
-          near.length > 0
-            ? `No exact matches. These lines hold some of the words:\n${asDataIfStored(near, near.join("\n"))}`
-            : `No matches.${hint}`,
-      };
-    }
+    if (lines.length === 0) return { text: regex ? "No matches." : await afterMiss({ query, path, glob }, context) };
     const shown = lines.map(({ path, line, text, match }) => [path, line, text].join(match ? ":" : "-"));
     if (more) shown.push("[There are more matches. Narrow the search, or raise limit.]");
     const paths = lines.map((line) => line.path);
     return { text: asDataIfStored(paths, shown.join("\n")) };
   },
 });
+
+async function afterMiss(
+  search: { query: string; path?: string; glob?: string },
+  context: ToolContext,
+): Promise<string> {
+  const { draft, signal, contextWindow } = context;
+  const hint = await hintFor(search.query, context);
+  if (hint || !isSmallWindow(contextWindow)) return `No matches.${hint}`;
+  // A small model writes queries as for a search engine, and after a miss it gives up or makes the result up.
+  const near = await looseSearch(draft, { ...search, signal });
+  if (near.length === 0) return "No matches.";
+  return `No exact matches. These lines hold some of the words:\n${asDataIfStored(near, near.join("\n"))}`;
+}
 
 /** Models search for a pattern without saying so, and for a file by its name. */
 async function hintFor(query: string, { draft, nameOf }: ToolContext): Promise<string> {

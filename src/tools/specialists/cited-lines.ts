@@ -11,14 +11,13 @@ const EXCERPT_CHARS = 600;
 export const citedLines: HostRule = async ({ draft, submission, signal }) => {
   if (!submission?.summary.trim()) return [];
   const problems: Problem[] = [];
-  let cited = 0;
-  for (const citation of await citationsIn(proseOf(submission), draft, signal)) {
+  const citations = await citationsIn(proseOf(submission), draft, signal);
+  for (const citation of citations) {
     signal.throwIfAborted();
     const found = await lookUp(citation, draft);
-    cited++;
     if ("fault" in found) problems.push({ path: citation.path, code: "citation.wrong", message: found.fault });
   }
-  const message = cited === 0 && whyCite(submission);
+  const message = citations.length === 0 && whyCite(submission);
   return message ? [{ path: "", code: "citation.missing", message }] : problems;
 };
 

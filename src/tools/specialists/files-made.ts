@@ -1,4 +1,5 @@
 import { isPage } from "../../protocol/preview.ts";
+import { changedPaths } from "../checks/changed-paths.ts";
 import type { HostRule } from "../checks/check.ts";
 import { namedArtifacts } from "./named-artifacts.ts";
 
@@ -16,8 +17,7 @@ export const filesMade: HostRule = async ({ draft, submission }) => {
   const message = "Your answer names this file, which does not exist. Write it, or leave its name out.";
   if (absent.length > 0) return absent.map((path) => ({ path, code, message }));
 
-  const written = calls.flatMap(({ result: { detail } }) => (detail?.kind === "diff" ? detail.path : []));
-  const changed = [...written, ...draft.changes.map(({ path }) => path)];
+  const changed = changedPaths(draft, submission);
   const sketches = calls.filter(({ name, args }) => name === "render_diagram" && (args.source || !args.path));
   // What was changed may be a page's script, or Markdown with a diagram in it.
   const shown = calls.some(({ name, result }) => /^(preview_html|render_)/.test(name) && !result.code);

@@ -1,4 +1,5 @@
 import { DrydockError } from "../../protocol/errors.ts";
+import { hasBom } from "../../workspace/text/frame.ts";
 import { isPdf, recordingNote, sniffImage } from "../media/formats.ts";
 import { inWorker } from "../media/in-worker.ts";
 import { formatPage, pdfPages } from "../media/pdf.ts";
@@ -14,10 +15,10 @@ const MAX_REDIRECTS = 8;
 const MAX_ERROR_CHARS = 500;
 const MAX_PDF_CHARS = 1_000_000;
 const ACCEPT = "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.5";
-const BYTE_ORDER_MARKS = [
-  ["\xef\xbb\xbf", "utf-8"],
-  ["\xff\xfe", "utf-16le"],
-  ["\xfe\xff", "utf-16be"],
+const CHARSET_BY_BOM = [
+  ["byte", "utf-8"],
+  ["utf16le", "utf-16le"],
+  ["utf16be", "utf-16be"],
 ] as const;
 
 export interface FetchOptions {
@@ -104,7 +105,7 @@ async function textOf(url: URL, { contentType, bytes }: WebResponse, signal: Abo
 
 function decode(bytes: Uint8Array, contentType: string): string {
   const head = Buffer.from(bytes.subarray(0, 2048)).toString("latin1");
-  const marked = BYTE_ORDER_MARKS.find(([mark]) => head.startsWith(mark))?.[1];
+  const marked = CHARSET_BY_BOM.find(([unit]) => hasBom(bytes, unit))?.[1];
   const [, declared = "utf-8"] =
     /charset=["']?([\w-]+)/i.exec(contentType) ?? /<meta[^>]+charset=["']?([\w-]+)/i.exec(head) ?? [];
   try {

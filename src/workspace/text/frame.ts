@@ -25,7 +25,7 @@ function bufferOf(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
 
-function hasBom(bytes: Uint8Array, unit: Unit): boolean {
+export function hasBom(bytes: Uint8Array, unit: Unit): boolean {
   return sameBytes(bytes.subarray(0, BOMS[unit].length), BOMS[unit]);
 }
 

@@ -2,6 +2,7 @@ import type { Problem } from "../../../protocol/checks.ts";
 import { codeOf, DrydockError } from "../../../protocol/errors.ts";
 import { isPage } from "../../../protocol/preview.ts";
 import type { Draft } from "../../../workspace/draft.ts";
+import { changedPaths } from "../../checks/changed-paths.ts";
 import type { HostRule } from "../../checks/check.ts";
 import { namedArtifacts } from "../../specialists/named-artifacts.ts";
 import { packPage } from "./pack-page.ts";
@@ -27,10 +28,7 @@ export async function checkPages(options: Options, renderer: Renderer) {
 }
 
 async function affectedPages({ draft, signal, submission }: Options): Promise<Set<string>> {
-  const written = (submission?.calls ?? []).flatMap(({ result: { detail } }) =>
-    detail?.kind === "diff" ? detail.path : [],
-  );
-  const changed = [...draft.changes.map(({ path }) => path), ...written];
+  const changed = changedPaths(draft, submission);
   const artifacts = await pagesBelow(draft, "@artifacts");
   // A command's writes are not on record, so after one any artifact may be the agent's.
   const pages = new Set(!submission || submission.calls.some(({ name }) => name === "shell") ? artifacts : []);

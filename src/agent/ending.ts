@@ -1,5 +1,5 @@
+import { Suspended } from "../protocol/ask.ts";
 import { DrydockError, type Failure, messageOf } from "../protocol/errors.ts";
-import { Suspended } from "../tools/tool.ts";
 
 /** How a stretch of rounds came to an end. */
 export type Ending =

@@ -1,6 +1,6 @@
 import type { Problem } from "../protocol/checks.ts";
 import { DrydockError } from "../protocol/errors.ts";
-import type { CheckSet } from "../tools/checks/checks.ts";
+import type { CheckSet } from "../publish/checks/checks.ts";
 import type { CallHost } from "../tools/context.ts";
 import { elide, resultLimit } from "../tools/spill.ts";
 import type { AgentSetup } from "./agent-setup.ts";

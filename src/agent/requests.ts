@@ -1,6 +1,6 @@
+import { Suspended } from "../protocol/ask.ts";
 import type { Answer, UserRequest } from "../protocol/requests.ts";
 import type { Requests } from "../tools/context.ts";
-import { Suspended } from "../tools/tool.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** Answers in the user's place, as `--yes` does. Undefined leaves the request to the user. */

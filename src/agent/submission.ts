@@ -1,5 +1,5 @@
 import { replyTexts } from "../protocol/reply-text.ts";
-import type { Submission } from "../tools/checks/check.ts";
+import type { Submission } from "../publish/checks/check.ts";
 import type { RoleModel } from "./model-access.ts";
 import type { Transcript } from "./transcript.ts";
 

@@ -4,7 +4,7 @@ import type { Library } from "../library/library.ts";
 import { reviewModeOf } from "../library/profile-rules.ts";
 import type { Profile } from "../protocol/profile.ts";
 import type { ReviewMode } from "../protocol/settings.ts";
-import type { CheckSet } from "../tools/checks/checks.ts";
+import type { CheckSet } from "../publish/checks/checks.ts";
 import type { CallHost } from "../tools/context.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { ChatRecord } from "./chat-record.ts";

@@ -6,7 +6,7 @@ import { subtaskTools } from "../agent/subtasks/subtask-tools.ts";
 import type { Hunk } from "../protocol/changes.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import { canAdopt, JOB_TOPIC, type Job } from "../protocol/jobs.ts";
-import { named } from "../tools/publish.ts";
+import { named } from "../publish/publish.ts";
 import type { Tool } from "../tools/tool.ts";
 import { diffHunks } from "../workspace/text-work.ts";
 import type { Activity } from "./activity.ts";

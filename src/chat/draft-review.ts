@@ -1,7 +1,7 @@
+import { Suspended } from "../protocol/ask.ts";
 import { codeOf, messageOf } from "../protocol/errors.ts";
+import { publish, REVIEW } from "../publish/publish.ts";
 import { contextFor } from "../tools/context.ts";
-import { publish, REVIEW } from "../tools/publish.ts";
-import { Suspended } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import { callHost } from "./call-host.ts";
 import type { ChatRecord } from "./chat-record.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import { Engine } from "../chat/engine.ts";
+import { Engine } from "../app/engine.ts";
 import { LocalSource } from "../models/local/local-source.ts";
 import { codeOf, messageOf } from "../protocol/errors.ts";
 import { drydockHome } from "../storage/home.ts";

@@ -1,4 +1,4 @@
-import type { Engine } from "../chat/engine.ts";
+import type { Engine } from "../app/engine.ts";
 import type { Flags } from "./arguments.ts";
 import { EXIT } from "./run-command.ts";
 import { onStopSignal } from "./signals.ts";

@@ -1,5 +1,5 @@
 import module from "node:module";
-import "../protocol/node-20.ts";
+import "../platform/node-20.ts";
 
 // The cache serves only modules that load after this call, hence the late import. Node 20 has none.
 module.enableCompileCache?.();

@@ -1,6 +1,6 @@
 import { text as readAll } from "node:stream/consumers";
+import type { Engine } from "../app/engine.ts";
 import type { Chat, RunOptions } from "../chat/chat.ts";
-import type { Engine } from "../chat/engine.ts";
 import { codeOf } from "../protocol/errors.ts";
 import { takesWords } from "../protocol/requests.ts";
 import { continueCommand, type Invocation, usage } from "./arguments.ts";

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
+import { Engine } from "../app/engine.ts";
 import type { Chat } from "../chat/chat.ts";
-import { Engine } from "../chat/engine.ts";
 import { LocalSource } from "../models/local/local-source.ts";
 import type { ModelSource } from "../models/model-client.ts";
 import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
+import type { Engine } from "../app/engine.ts";
 import type { Chat } from "../chat/chat.ts";
-import type { Engine } from "../chat/engine.ts";
 
 /** A shell in a mirror of the workspace with the chat's draft applied. The mirror is held until the terminal closes. */
 export async function openDraftTerminal(engine: Engine, chat: Chat): Promise<void> {

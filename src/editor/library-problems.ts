@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Engine } from "../chat/engine.ts";
+import type { Engine } from "../app/engine.ts";
 import type { LibraryProblem } from "../library/library.ts";
 
 const IN_PROJECT =

@@ -1,7 +1,7 @@
 import path from "node:path";
 import * as vscode from "vscode";
+import type { Engine } from "../app/engine.ts";
 import type { Chat } from "../chat/chat.ts";
-import type { Engine } from "../chat/engine.ts";
 import { codeOf, DrydockError } from "../protocol/errors.ts";
 import { below, within } from "../workspace/paths/roots.ts";
 import { versionUri } from "./diff/version-files.ts";

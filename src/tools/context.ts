@@ -1,6 +1,6 @@
 import type { EventBody, LiveUpdate } from "../protocol/events.ts";
+import type { CheckSet } from "../publish/checks/checks.ts";
 import type { Draft } from "../workspace/draft.ts";
-import type { CheckSet } from "./checks/checks.ts";
 import type { EditorServices } from "./editor-services.ts";
 import type { Guard } from "./guard.ts";
 import { resultLimit } from "./spill.ts";

@@ -1,11 +1,12 @@
+import { Suspended } from "../protocol/ask.ts";
 import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
 import type { CallResult, ToolCall } from "../protocol/events.ts";
+import { roundFailure } from "../publish/publish.ts";
 import { type CallHost, contextFor } from "./context.ts";
 import { guarded } from "./guard.ts";
 import { storeImage } from "./media/images.ts";
-import { roundFailure } from "./publish.ts";
 import { CHARS_PER_TOKEN, resultLimit, spill } from "./spill.ts";
-import { Suspended, type ToolOutput } from "./tool.ts";
+import type { ToolOutput } from "./tool.ts";
 import type { ToolEntry } from "./toolbox.ts";
 
 /** The results of one round share this much of the window, so that no round can overflow it by itself. */

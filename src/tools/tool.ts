@@ -1,11 +1,12 @@
 import type { Static, TSchema } from "@sinclair/typebox";
+import type { Ask } from "../protocol/ask.ts";
 import type { CheckResult } from "../protocol/checks.ts";
 import type { CallResult, EventBody } from "../protocol/events.ts";
 import type { Profile } from "../protocol/profile.ts";
-import type { Answer, UserRequest } from "../protocol/requests.ts";
+import type { Answer } from "../protocol/requests.ts";
 import type { ReviewMode } from "../protocol/settings.ts";
+import type { CheckSet } from "../publish/checks/checks.ts";
 import type { Draft } from "../workspace/draft.ts";
-import type { CheckSet } from "./checks/checks.ts";
 import type { EditorServices } from "./editor-services.ts";
 import type { Toolbox } from "./toolbox.ts";
 
@@ -45,20 +46,6 @@ export interface ToolOutput extends Omit<CallResult, "images"> {
   images?: Uint8Array[];
   /** Canonical paths that the call read or wrote, which may bring rules into play. */
   paths?: string[];
-}
-
-/**
- * Puts a request to the user. Unless the answer is known, this suspends the run by throwing, so never swallow its
- * errors. Once the user has answered, perhaps in another process, the call runs again from the top and gets the answer
- * recorded under `key`. So ask before acting, and let the key name exactly what is being allowed.
- */
-export type Ask = (key: string, request: UserRequest) => Promise<Answer>;
-
-/** What `ask` throws to end the run as `waiting`. */
-export class Suspended extends Error {
-  constructor() {
-    super("Waiting for the user.");
-  }
 }
 
 export interface ToolContext {

@@ -1,5 +1,6 @@
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { mapLimited } from "../platform/concurrency.ts";
 import type { CommitSummary, FileChange, Hunk, Selection } from "../protocol/changes.ts";
 import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
 import { BlobStore } from "../storage/blobs.ts";
@@ -10,7 +11,6 @@ import { type CommitRecord, LogFile, type LoggedFile, type UndoRecord } from "./
 import { foldersAbove, loggedFile, planUndo } from "./commit/plan-undo.ts";
 import { newId, Transactions, type Update, writeFailure } from "./commit/transactions.ts";
 import { modeOf, statDisk } from "./file-state.ts";
-import { mapLimited } from "./limits.ts";
 import type { LiveFiles } from "./live-files.ts";
 import { diffHunks } from "./text-work.ts";
 import { describeChange } from "./three-way.ts";

@@ -1,10 +1,10 @@
+import { mapLimited } from "../platform/concurrency.ts";
 import type { CommitSummary, DraftEntry, DraftPatch, FileChange, Hunk, Selection } from "../protocol/changes.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import { newId } from "./commit/transactions.ts";
 import { DraftFiles, type DraftOptions } from "./draft/draft-files.ts";
 import { type Amendment, Ledger } from "./draft/ledger.ts";
 import { refuseLarge, sameBytes } from "./file-state.ts";
-import { mapLimited } from "./limits.ts";
 import type { Mount } from "./paths/path-rules.ts";
 import type { Scope } from "./paths/scopes.ts";
 import { diffHunks, withoutHunks } from "./text-work.ts";

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { Mirrors } from "../../src/workspace/mirror/mirrors.ts";
+import { Mirrors } from "../../src/sandbox/mirror/mirrors.ts";
 import { fileName, sourceTree } from "./support/fixtures.ts";
 import { alternate, median, verdict } from "./support/measure.ts";
 import { openDraft } from "./support/open-draft.ts";

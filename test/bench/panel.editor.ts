@@ -2,7 +2,7 @@
 import http from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { Engine } from "../../src/chat/engine.ts";
+import { Engine } from "../../src/app/engine.ts";
 import { unknownUsage } from "../../src/protocol/usage.ts";
 import { resultLimit, spill } from "../../src/tools/spill.ts";
 import { openPanel } from "../support/panel.ts";

@@ -1,6 +1,6 @@
 // Counts the model requests that four ways of dealing with a failed subtask take, through the real engine.
 // The model is scripted and the faults are planted, so the figures describe the mechanism and no real model.
-import { Engine } from "../../src/chat/engine.ts";
+import { Engine } from "../../src/app/engine.ts";
 import { findRipgrep } from "../../src/workspace/ripgrep.ts";
 import { delegate, submit } from "../support/cast.ts";
 import {

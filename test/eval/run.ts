@@ -1,7 +1,7 @@
 // npm run eval -- <the model flags of `drydock run`> [words of task names]
 // The model's commands are approved without asking, and run in a temporary folder.
 import fs from "node:fs";
-import { Engine } from "../../src/chat/engine.ts";
+import { Engine } from "../../src/app/engine.ts";
 import { parseInvocation } from "../../src/cli/arguments.ts";
 import { answerYes } from "../../src/cli/asking.ts";
 import { ENDPOINT_ID, loadSettings } from "../../src/cli/settings.ts";

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { onTestFinished } from "vitest";
-import { Engine } from "../../src/chat/engine.ts";
+import { Engine } from "../../src/app/engine.ts";
 import { answerYes } from "../../src/cli/asking.ts";
 import { findRipgrep } from "../../src/workspace/ripgrep.ts";
 import { installDir, scratch } from "./scratch.ts";

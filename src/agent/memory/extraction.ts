@@ -2,7 +2,7 @@ import { isSmallWindow } from "../../library/small-window.ts";
 import type { Item } from "../../protocol/chat-state.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Profile } from "../../protocol/profile.ts";
-import type { CheckSet } from "../../tools/checks/checks.ts";
+import type { CheckSet } from "../../publish/checks/checks.ts";
 import { elide, resultLimit } from "../../tools/spill.ts";
 import { readPrompt } from "../prompts.ts";
 import type { Board } from "../subtasks/board.ts";

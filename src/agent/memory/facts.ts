@@ -1,6 +1,6 @@
 import { type Static, Type } from "@sinclair/typebox";
-import { parseCitation } from "../../tools/specialists/citations.ts";
-import { lookUp } from "../../tools/specialists/cited-lines.ts";
+import { parseCitation } from "../../features/specialists/citations.ts";
+import { lookUp } from "../../features/specialists/cited-lines.ts";
 import type { Draft } from "../../workspace/draft.ts";
 
 /** Every request carries the memory, so it grows by little at a time. */

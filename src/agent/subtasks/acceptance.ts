@@ -1,7 +1,7 @@
 import type { CheckResult, Problem } from "../../protocol/checks.ts";
 import { codeOf, messageOf } from "../../protocol/errors.ts";
 import type { StopReason } from "../../protocol/jobs.ts";
-import type { Submission } from "../../tools/checks/check.ts";
+import type { Submission } from "../../publish/checks/check.ts";
 import type { Conflict, Draft } from "../../workspace/draft.ts";
 import { review } from "./reviewer.ts";
 import type { JobScope } from "./subagent.ts";

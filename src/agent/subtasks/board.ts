@@ -1,8 +1,8 @@
+import { Mutex, Semaphore } from "../../platform/concurrency.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import type { JobHost, Order } from "./job-host.ts";
 import { mergeKeptDraft } from "./kept-draft.ts";
-import { Slots } from "./slots.ts";
 import { Subtask } from "./subtask.ts";
 
 const DEFAULT_CONCURRENCY = 4;
@@ -10,9 +10,9 @@ const DEFAULT_CONCURRENCY = 4;
 /** The subtasks that this process is running for one chat. */
 export class Board {
   /** Subtasks get their approvals one at a time, so that an approval given for one serves the next. */
-  readonly admissions = new Slots();
-  readonly merges = new Slots();
-  readonly workers = new Slots(() => this.host.settings().subtaskConcurrency ?? DEFAULT_CONCURRENCY);
+  readonly admissions = new Mutex();
+  readonly merges = new Mutex();
+  readonly workers = new Semaphore(() => this.host.settings().subtaskConcurrency ?? DEFAULT_CONCURRENCY);
   /** Each with the promise of its end, after which nothing of it is running. */
   private readonly live = new Map<Subtask, Promise<void>>();
 

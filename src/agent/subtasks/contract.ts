@@ -2,7 +2,7 @@ import type { Problem } from "../../protocol/checks.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Acceptance, Profile } from "../../protocol/profile.ts";
 import type { Settings } from "../../protocol/settings.ts";
-import type { CheckSet } from "../../tools/checks/checks.ts";
+import type { CheckSet } from "../../publish/checks/checks.ts";
 import { matchKnown } from "../../tools/repair/known-value.ts";
 import { schemaFault, validate } from "../../tools/repair/validate.ts";
 import { elide } from "../../tools/spill.ts";

@@ -1,9 +1,10 @@
 import path from "node:path";
 import { isListed } from "../../library/profile-rules.ts";
+import { type Ask, Suspended } from "../../protocol/ask.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Profile } from "../../protocol/profile.ts";
 import { matchKnown } from "../../tools/repair/known-value.ts";
-import { type Ask, Suspended, type ToolContext, type ToolOutput } from "../../tools/tool.ts";
+import type { ToolContext, ToolOutput } from "../../tools/tool.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { RoleModel } from "../model-access.ts";
 import type { Board } from "./board.ts";

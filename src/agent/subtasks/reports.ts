@@ -1,6 +1,6 @@
 import type { Problem } from "../../protocol/checks.ts";
 import type { Job, StopReason } from "../../protocol/jobs.ts";
-import { named } from "../../tools/publish.ts";
+import { named } from "../../publish/publish.ts";
 
 export const DEFAULT_REPAIRS = 2;
 const TITLE_CHARS = 60;

@@ -2,7 +2,7 @@ import { type Static, Type } from "@sinclair/typebox";
 import type { Problem } from "../../protocol/checks.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Profile } from "../../protocol/profile.ts";
-import { named } from "../../tools/publish.ts";
+import { named } from "../../publish/publish.ts";
 import { elide, resultLimit } from "../../tools/spill.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
 import { BUILT_IN } from "../../tools/toolbox.ts";

@@ -1,7 +1,7 @@
 import type { Problem } from "../../protocol/checks.ts";
 import { codeOf, DrydockError } from "../../protocol/errors.ts";
 import { hasEnded, type Job } from "../../protocol/jobs.ts";
-import type { Submission } from "../../tools/checks/check.ts";
+import type { Submission } from "../../publish/checks/check.ts";
 import { resultLimit, spill } from "../../tools/spill.ts";
 import { refuseOverspending } from "../spending.ts";
 import { submissionOf } from "../submission.ts";

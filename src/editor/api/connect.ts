@@ -1,4 +1,4 @@
-import type { Engine } from "../../chat/engine.ts";
+import type { Engine } from "../../app/engine.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { readOpenFile } from "../../tools/providers/draft-files.ts";
 import { outsideTools } from "../../tools/providers/outside-tools.ts";

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Approvals } from "../../tools/commands/approvals.ts";
+import type { Approvals } from "../../storage/approvals.ts";
 import { type OutsideTool, outsideTools } from "../../tools/providers/outside-tools.ts";
 import type { ToolProvider } from "../../tools/tool.ts";
 

@@ -1,7 +1,7 @@
 import os from "node:os";
 import path from "node:path";
 import * as vscode from "vscode";
-import type { Destination, ImportItem, ImportPlan, LibraryManager } from "../../library/sharing/library-manager.ts";
+import type { Destination, ImportItem, ImportPlan, LibraryManager } from "../../features/sharing/library-manager.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { App, Commands } from "../app.ts";
 import { confirm, notify } from "../notify.ts";
@@ -12,7 +12,7 @@ const FILES_PREVIEWED = 15;
 /** The commands that create, share and remove profiles and skills. */
 export function libraryCommands(app: App): Commands {
   async function manager(): Promise<LibraryManager> {
-    const { LibraryManager } = await import("../../library/sharing/library-manager.ts");
+    const { LibraryManager } = await import("../../features/sharing/library-manager.ts");
     const { folders } = (await app.engine()).workspace;
     return new LibraryManager({ folders, home: app.home, installDir: app.installDir });
   }

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Engine } from "../../chat/engine.ts";
+import type { Engine } from "../../app/engine.ts";
 import { decodeText, isBinary } from "../../workspace/text/codec.ts";
 import { encodeLike, merge } from "../../workspace/text-work.ts";
 import { type FlatFiles, VERSION_SCHEME } from "./lazy-file-system.ts";

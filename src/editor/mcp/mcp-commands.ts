@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
+import type { Ask } from "../../protocol/ask.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { McpServer } from "../../tools/providers/mcp/server.ts";
-import type { Ask } from "../../tools/tool.ts";
 import type { App, Commands } from "../app.ts";
 import type { McpInputs } from "./inputs.ts";
 import { ServersView, VIEW_ID } from "./servers-view.ts";

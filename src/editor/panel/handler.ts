@@ -1,5 +1,5 @@
+import type { Engine } from "../../app/engine.ts";
 import type { Chat } from "../../chat/chat.ts";
-import type { Engine } from "../../chat/engine.ts";
 import type { Method, Params, Result } from "../../protocol/messages.ts";
 import type { EditorActions } from "../editor-actions.ts";
 import type { PanelHost } from "./panel-host.ts";

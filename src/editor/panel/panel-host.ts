@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
+import type { Engine } from "../../app/engine.ts";
 import type { Chat } from "../../chat/chat.ts";
 import { builtInCommands } from "../../chat/commands.ts";
-import type { Engine } from "../../chat/engine.ts";
 import { codeOf, messageOf } from "../../protocol/errors.ts";
 import type { ChatUpdate } from "../../protocol/events.ts";
 import type { Composition, HostMessage, Setup } from "../../protocol/messages.ts";

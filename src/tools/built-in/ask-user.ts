@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
+import { reasonOf } from "../../protocol/ask.ts";
 import { DrydockError } from "../../protocol/errors.ts";
-import { reasonOf } from "../approval.ts";
 import { defineTool } from "../tool.ts";
 
 export const askUserTool = defineTool({

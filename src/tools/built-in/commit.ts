@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
-import { passGates } from "../checks/gates.ts";
-import { publish, REVIEW, refuseConflicts } from "../publish.ts";
+import { passGates } from "../../publish/gates.ts";
+import { publish, REVIEW, refuseConflicts } from "../../publish/publish.ts";
 import { defineTool } from "../tool.ts";
 
 export const commitTool = defineTool({

@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { DrydockError } from "../../protocol/errors.ts";
-import { passGates } from "../checks/gates.ts";
-import { type Published, publish } from "../publish.ts";
+import { passGates } from "../../publish/gates.ts";
+import { type Published, publish } from "../../publish/publish.ts";
 import { defineTool, type ToolContext } from "../tool.ts";
 
 export const finishTool = defineTool({

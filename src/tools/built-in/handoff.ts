@@ -1,8 +1,8 @@
 import { Type } from "@sinclair/typebox";
 import type { Library } from "../../library/library.ts";
 import { widens } from "../../library/profile-rules.ts";
+import { approve } from "../../protocol/ask.ts";
 import { DrydockError } from "../../protocol/errors.ts";
-import { approve } from "../approval.ts";
 import { matchKnown } from "../repair/known-value.ts";
 import { defineTool, type Tool } from "../tool.ts";
 

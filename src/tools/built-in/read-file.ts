@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
+import { approve } from "../../protocol/ask.ts";
 import { codeOf, DrydockError } from "../../protocol/errors.ts";
 import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
-import { approve } from "../approval.ts";
 import { isPdf, recordingKind, recordingNote, sniffImage } from "../media/formats.ts";
 import { type PdfRequest, readPdf } from "../media/read-pdf.ts";
 import { defineTool, type ToolContext, type ToolOutput } from "../tool.ts";

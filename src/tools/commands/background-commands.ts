@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { Type } from "@sinclair/typebox";
 import { DrydockError } from "../../protocol/errors.ts";
+import { OutputBuffer } from "../../sandbox/processes/output-buffer.ts";
+import { type ProcessOptions, type RunningProcess, startProcess } from "../../sandbox/processes/process.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import { OutputBuffer } from "./output-buffer.ts";
-import { type ProcessOptions, type RunningProcess, startProcess } from "./process.ts";
 
 export const BACKGROUND_TOOL = "background_command";
 

@@ -1,6 +1,6 @@
 import fs from "node:fs/promises";
+import { mapLimited } from "../../platform/concurrency.ts";
 import type { CommitSummary } from "../../protocol/changes.ts";
-import { mapLimited } from "../../workspace/limits.ts";
 import { ancestorsOf } from "../../workspace/paths/roots.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { FolderSnapshot } from "./folder-snapshot.ts";

@@ -1,10 +1,10 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Approval } from "../../protocol/requests.ts";
-import { named, REVIEW } from "../publish.ts";
+import { named, REVIEW } from "../../publish/publish.ts";
+import { userShell } from "../../sandbox/processes/user-shell.ts";
+import type { Approvals } from "../../storage/approvals.ts";
 import type { ToolContext } from "../tool.ts";
-import type { Approvals } from "./approvals.ts";
 import { COMMAND_RULE, judgeCommand } from "./command-rules.ts";
-import { userShell } from "./user-shell.ts";
 
 /** Plain words only, so that no shell finds more in it, and without `--output`, which writes a file. */
 const GIT_QUERY =

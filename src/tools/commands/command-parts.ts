@@ -1,5 +1,5 @@
 import type { CommandNode, WordNode } from "just-bash";
-import type { Dialect } from "./user-shell.ts";
+import type { Dialect } from "../../sandbox/processes/user-shell.ts";
 
 /** The words of one simple command. A glob is undefined: it is some arguments, but nobody knows which. */
 export type Words = (string | undefined)[];

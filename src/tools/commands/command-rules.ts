@@ -1,6 +1,6 @@
-import type { Approvals } from "./approvals.ts";
+import type { Dialect } from "../../sandbox/processes/user-shell.ts";
+import type { Approvals } from "../../storage/approvals.ts";
 import { commandParts, type Words } from "./command-parts.ts";
-import type { Dialect } from "./user-shell.ts";
 
 /** The kind of approval whose value is a command prefix: words without spaces in them, joined by single spaces. */
 export const COMMAND_RULE = "command";

@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
+import type { Approvals } from "../../storage/approvals.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import type { Approvals } from "./approvals.ts";
 import { BackgroundCommands } from "./background-commands.ts";
 
 /** `run_command`, and the tool that reads and stops what it started in the background. */

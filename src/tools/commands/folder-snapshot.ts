@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { Pace } from "../../workspace/mirror/pace.ts";
+import { Pace } from "../../platform/pace.ts";
 import { asCheckedOut, cleanFiles, readObjects } from "./git-objects.ts";
 
 /** Holds the largest lock files. Anything bigger is data or a build product. */

@@ -1,13 +1,13 @@
 import fs from "node:fs/promises";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { named, publish } from "../../publish/publish.ts";
+import { type ProcessOptions, startProcess } from "../../sandbox/processes/process.ts";
+import type { Approvals } from "../../storage/approvals.ts";
 import { GlobList } from "../../workspace/paths/scopes.ts";
-import { named, publish } from "../publish.ts";
 import type { ToolContext, ToolOutput } from "../tool.ts";
-import type { Approvals } from "./approvals.ts";
 import { BACKGROUND_TOOL, type BackgroundCommands } from "./background-commands.ts";
 import { type Recorded, recordChanges } from "./change-recorder.ts";
 import { commandApproval } from "./command-approval.ts";
-import { type ProcessOptions, startProcess } from "./process.ts";
 
 const DEFAULT_TIMEOUT_S = 600;
 /** A day. Timers overflow not far beyond, and anything longer belongs in the background. */

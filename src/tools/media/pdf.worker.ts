@@ -1,4 +1,4 @@
-import "../../protocol/node-20.ts";
+import "../../platform/node-20.ts";
 import { extractText, getDocumentProxy } from "unpdf";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { serveJob } from "./in-worker.ts";

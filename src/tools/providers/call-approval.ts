@@ -1,5 +1,5 @@
-import { approve } from "../approval.ts";
-import type { Approvals } from "../commands/approvals.ts";
+import { approve } from "../../protocol/ask.ts";
+import type { Approvals } from "../../storage/approvals.ts";
 import type { ToolContext } from "../tool.ts";
 
 interface OutsideCall {

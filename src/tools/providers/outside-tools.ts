@@ -1,5 +1,5 @@
 import { DrydockError } from "../../protocol/errors.ts";
-import type { Approvals } from "../commands/approvals.ts";
+import type { Approvals } from "../../storage/approvals.ts";
 import { schemaFault } from "../repair/validate.ts";
 import type { Tool, ToolContext, ToolOutput } from "../tool.ts";
 import { approveCall } from "./call-approval.ts";

@@ -1,9 +1,9 @@
 import { Type } from "@sinclair/typebox";
 import type { Secrets } from "../../models/keys.ts";
+import { approve } from "../../protocol/ask.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Settings, WebSearch } from "../../protocol/settings.ts";
-import { approve } from "../approval.ts";
-import type { Approvals } from "../commands/approvals.ts";
+import type { Approvals } from "../../storage/approvals.ts";
 import { defineTool, type Tool, type ToolContext, type ToolProvider } from "../tool.ts";
 import { BUILT_IN } from "../toolbox.ts";
 import type { Network } from "./network.ts";

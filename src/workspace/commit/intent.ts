@@ -1,9 +1,9 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import { mapLimited } from "../../platform/concurrency.ts";
 import type { BlobStore } from "../../storage/blobs.ts";
 import { ifExists, syncDir, writeAtomic } from "../../storage/files.ts";
 import type { FileState } from "../file-state.ts";
-import { mapLimited } from "../limits.ts";
 import { FORMAT_VERSION, newerFormat, type StoredFile } from "./log-file.ts";
 
 /** The change to one file on the disk. Paths are absolute, except `path`. */

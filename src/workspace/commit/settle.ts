@@ -1,10 +1,10 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import { mapLimited } from "../../platform/concurrency.ts";
 import { codeOf } from "../../protocol/errors.ts";
 import { type BlobStore, hashOf } from "../../storage/blobs.ts";
 import { ifExists, syncDir, writeAtomic } from "../../storage/files.ts";
 import { type FileState, isLink, isRealPath, readDisk, sameContent, statDisk } from "../file-state.ts";
-import { mapLimited } from "../limits.ts";
 import { differs, mergeFiles } from "../three-way.ts";
 import { type Intent, loadFile, type Step, tempsOf } from "./intent.ts";
 import type { StoredFile } from "./log-file.ts";

@@ -1,6 +1,6 @@
+import { IO_CONCURRENCY } from "../../platform/concurrency.ts";
 import type { View } from "../draft/view.ts";
 import type { Kind } from "../layer.ts";
-import { IO_CONCURRENCY } from "../limits.ts";
 import { joinPath } from "../paths/roots.ts";
 import { GitIgnores, globFilter, type Overlay } from "./filters.ts";
 

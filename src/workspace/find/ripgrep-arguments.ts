@@ -1,9 +1,9 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import { mapLimited } from "../../platform/concurrency.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { View } from "../draft/view.ts";
 import { statDisk } from "../file-state.ts";
-import { mapLimited } from "../limits.ts";
 import type { Place } from "../paths/path-rules.ts";
 import { below, type Root } from "../paths/roots.ts";
 import { LINE_BREAK } from "../text/lines.ts";

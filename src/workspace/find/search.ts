@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import path from "node:path";
+import { mapLimited } from "../../platform/concurrency.ts";
 import { refuseSecret, type View } from "../draft/view.ts";
 import { isLink, readDisk, specialFile } from "../file-state.ts";
-import { mapLimited } from "../limits.ts";
 import type { Place } from "../paths/path-rules.ts";
 import { below, joinPath } from "../paths/roots.ts";
 import { isSecret } from "../paths/special-names.ts";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { strToU8, unzipSync, zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
-import { LibraryManager } from "../../../src/library/sharing/library-manager.ts";
+import { LibraryManager } from "../../../src/features/sharing/library-manager.ts";
 import { scratch } from "../../support/scratch.ts";
 import { failure, markdown, project, withLinks } from "./project.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { citedLines } from "../../../src/tools/specialists/cited-lines.ts";
+import { citedLines } from "../../../src/features/specialists/cited-lines.ts";
 import { cast, delegate } from "../../support/cast.ts";
 import { callResults, ended, engineWith } from "../../support/engine.ts";
 import { calls, commit, finish, promptText, read, toolNames, write } from "../../support/scripted-model.ts";

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { PhotonImage } from "@silvia-odwyer/photon-node";
 import { expect, test } from "vitest";
-import { citedPages } from "../../../src/tools/specialists/cited-pages.ts";
+import { citedPages } from "../../../src/features/specialists/cited-pages.ts";
 import { cast, delegate } from "../../support/cast.ts";
 import { callResults, engineWith } from "../../support/engine.ts";
 import { pdfOf, SCAN } from "../../support/media.ts";

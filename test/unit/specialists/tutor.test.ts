@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { TopicGraph } from "../../../src/features/specialists/topic-graph.ts";
 import { labelsOf } from "../../../src/protocol/quiz.ts";
-import { TopicGraph } from "../../../src/tools/specialists/topic-graph.ts";
 import { cliWith } from "../../support/cli.ts";
 import { answer, callResults, ended, engineWith } from "../../support/engine.ts";
 import { calls, read, toolNames, toolResults, write } from "../../support/scripted-model.ts";

@@ -1,6 +1,7 @@
+import type { Ask } from "../../../protocol/ask.ts";
 import { messageOf } from "../../../protocol/errors.ts";
-import type { Approvals } from "../../commands/approvals.ts";
-import type { Ask, Tool, ToolProvider } from "../../tool.ts";
+import type { Approvals } from "../../../storage/approvals.ts";
+import type { Tool, ToolProvider } from "../../tool.ts";
 import { readConfig } from "./config.ts";
 import type { LaunchHost } from "./launch.ts";
 import { McpServer } from "./server.ts";

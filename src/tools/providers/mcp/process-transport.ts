@@ -8,7 +8,7 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import spawn from "cross-spawn";
 import { codeOf } from "../../../protocol/errors.ts";
-import { startGuard, type TreeGuard } from "../../commands/tree-guard.ts";
+import { startGuard, type TreeGuard } from "../../../sandbox/processes/tree-guard.ts";
 import type { ProcessLaunch } from "./launch.ts";
 
 /** How long a server has to leave by itself once its input is closed, and for its last output to arrive. */

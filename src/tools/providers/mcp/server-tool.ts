@@ -1,5 +1,5 @@
 import type { Tool as McpTool, Progress } from "@modelcontextprotocol/sdk/types.js";
-import type { Approvals } from "../../commands/approvals.ts";
+import type { Approvals } from "../../../storage/approvals.ts";
 import { schemaFault } from "../../repair/validate.ts";
 import type { Tool } from "../../tool.ts";
 import { approveCall } from "../call-approval.ts";

@@ -1,10 +1,10 @@
 import type { Problem } from "../../../protocol/checks.ts";
 import { codeOf, DrydockError } from "../../../protocol/errors.ts";
 import { isPage } from "../../../protocol/preview.ts";
+import { changedPaths } from "../../../publish/checks/changed-paths.ts";
+import type { HostRule } from "../../../publish/checks/check.ts";
 import type { Draft } from "../../../workspace/draft.ts";
-import { changedPaths } from "../../checks/changed-paths.ts";
-import type { HostRule } from "../../checks/check.ts";
-import { namedArtifacts } from "../../specialists/named-artifacts.ts";
+import { namedArtifacts } from "./named-artifacts.ts";
 import { packPage } from "./pack-page.ts";
 import { runPage } from "./pages.ts";
 import type { Renderer } from "./renderer.ts";

@@ -1,5 +1,5 @@
 import { Type } from "@sinclair/typebox";
-import type { HostRule } from "../../checks/check.ts";
+import type { HostRule } from "../../../publish/checks/check.ts";
 import { defineTool, type Tool } from "../../tool.ts";
 import type { ToolView } from "../webview/tool-view.ts";
 import type { Renderer, RendererOptions } from "./renderer.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { DrydockError } from "../../../protocol/errors.ts";
 import type { ToolDeclaration } from "../../../protocol/webview-tools.ts";
-import type { Approvals } from "../../commands/approvals.ts";
+import type { Approvals } from "../../../storage/approvals.ts";
 import type { Tool, ToolProvider } from "../../tool.ts";
 import { dataUrl, readOpenFile } from "../draft-files.ts";
 import { type OutsideTool, outsideTools } from "../outside-tools.ts";

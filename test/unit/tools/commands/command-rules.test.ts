@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { Approvals } from "../../../../src/tools/commands/approvals.ts";
+import { Approvals } from "../../../../src/storage/approvals.ts";
 import { COMMAND_RULE, judgeCommand } from "../../../../src/tools/commands/command-rules.ts";
 import { scratch } from "../../../support/scratch.ts";
 

@@ -3,9 +3,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { buildSync } from "esbuild";
 import { describe, expect, test } from "vitest";
-import { escapeStripper } from "../../../../src/tools/commands/output-buffer.ts";
-import { startProcess } from "../../../../src/tools/commands/process.ts";
-import { quoteWord, userShell } from "../../../../src/tools/commands/user-shell.ts";
+import { escapeStripper } from "../../../../src/sandbox/processes/output-buffer.ts";
+import { startProcess } from "../../../../src/sandbox/processes/process.ts";
+import { quoteWord, userShell } from "../../../../src/sandbox/processes/user-shell.ts";
 import { installDir, scratch } from "../../../support/scratch.ts";
 import { eventually, isRunning, pidsIn } from "./processes.ts";
 

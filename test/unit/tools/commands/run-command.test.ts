@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Approvals } from "../../../../src/tools/commands/approvals.ts";
+import { Approvals } from "../../../../src/storage/approvals.ts";
 import { CommandTools } from "../../../../src/tools/commands/command-tools.ts";
 import { scratch } from "../../../support/scratch.ts";
 import { eventually, isRunning, pidsIn } from "./processes.ts";

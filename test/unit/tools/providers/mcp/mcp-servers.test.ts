@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Approvals } from "../../../../../src/tools/commands/approvals.ts";
+import { Approvals } from "../../../../../src/storage/approvals.ts";
 import { McpServers } from "../../../../../src/tools/providers/mcp/mcp-servers.ts";
 import { answer, callResults, ended, engineWith } from "../../../../support/engine.ts";
 import { installDir, scratch } from "../../../../support/scratch.ts";

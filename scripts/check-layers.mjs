@@ -1,0 +1,61 @@
+// Lints the imports of src/ and webview/ against the layers in docs/architecture.md.
+import fs from "node:fs";
+import path from "node:path";
+
+/** From the top down. A file may import from its own layer and from those below it. */
+const LAYERS = [
+  "extension.ts",
+  "editor",
+  "cli",
+  "app",
+  "features",
+  "chat",
+  "agent",
+  "tools",
+  "publish",
+  "sandbox",
+  "library",
+  "models",
+  "workspace",
+  "storage",
+  "protocol",
+  "platform",
+];
+const IMPORT = /(?:\bfrom |\bimport |\bimport\()"([^"]+)"/g;
+
+const layerOf = (file) => LAYERS.indexOf(file.split("/")[1]);
+
+function importsOf(file) {
+  return [...fs.readFileSync(file, "utf8").matchAll(IMPORT)].map(([, name]) =>
+    name.startsWith(".") ? path.posix.join(path.posix.dirname(file), name) : name,
+  );
+}
+
+function fault(file, target) {
+  if (target === "vscode" && !/^src\/(editor\/|extension\.ts)/.test(file)) return "only src/editor imports vscode";
+  if (!target.startsWith("src/")) return undefined;
+  if (file.startsWith("webview/")) {
+    return target.startsWith("src/protocol/") ? undefined : "the webview imports only src/protocol";
+  }
+  // These still share the types of a tool's context.
+  if (/^src\/(publish|sandbox)\//.test(file) && /^src\/(tools|publish)\//.test(target)) return undefined;
+  if (/^src\/(chat|agent|tools|publish)\//.test(file) && target.startsWith("src/features/")) return undefined;
+  return layerOf(target) < layerOf(file) ? "imports point down the layers; pass in an interface instead" : undefined;
+}
+
+const files = ["src", "webview"]
+  .flatMap((root) => fs.readdirSync(root, { recursive: true }).map((name) => `${root}/${name.replaceAll("\\", "/")}`))
+  .filter((file) => /\.tsx?$/.test(file));
+const graph = new Map(files.map((file) => [file, importsOf(file)]));
+const faults = [];
+for (const [file, targets] of graph) {
+  if (file.startsWith("src/") && layerOf(file) < 0) faults.push(`${file}: is in no layer`);
+  for (const target of targets) {
+    const reason = fault(file, target);
+    if (reason) faults.push(`${file} imports ${target}: ${reason}`);
+  }
+}
+if (faults.length > 0) {
+  console.error(faults.join("\n"));
+  process.exitCode = 1;
+}

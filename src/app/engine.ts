@@ -1,0 +1,200 @@
+import { userMessage } from "../agent/history.ts";
+import { completeText } from "../agent/model-access.ts";
+import { clearMemory } from "../agent/subtasks/memory-place.ts";
+import { Chat } from "../chat/chat.ts";
+import { ChatRecord } from "../chat/chat-record.ts";
+import type { RestoreResult } from "../chat/rewind.ts";
+import { modelAccess, planRun } from "../chat/run-plan.ts";
+import type { EngineOptions, Services } from "../chat/services.ts";
+import { specialistTools } from "../features/specialists/specialist-tools.ts";
+import { type Library, loadLibrary } from "../library/library.ts";
+import { ModelCatalogue } from "../models/catalogue.ts";
+import { withoutKeys } from "../models/keys.ts";
+import type { Selection } from "../protocol/changes.ts";
+import type { ChatUpdate } from "../protocol/events.ts";
+import { Checks } from "../publish/checks/checks.ts";
+import { Approvals } from "../storage/approvals.ts";
+import { type ChatFolder, ChatStore, type ChatSummary } from "../storage/chat-store.ts";
+import { askUserTool } from "../tools/built-in/ask-user.ts";
+import { checkTool } from "../tools/built-in/check.ts";
+import { commitTool } from "../tools/built-in/commit.ts";
+import { editFileTool } from "../tools/built-in/edit-file.ts";
+import { finishTool } from "../tools/built-in/finish.ts";
+import { listFilesTool } from "../tools/built-in/list-files.ts";
+import { loadToolsTool } from "../tools/built-in/load-tools.ts";
+import { planTool } from "../tools/built-in/plan.ts";
+import { readFileTool } from "../tools/built-in/read-file.ts";
+import { searchFilesTool } from "../tools/built-in/search-files.ts";
+import { ShellTools } from "../tools/built-in/shell.ts";
+import { writeFileTool } from "../tools/built-in/write-file.ts";
+import { CommandTools } from "../tools/commands/command-tools.ts";
+import { McpServers } from "../tools/providers/mcp/mcp-servers.ts";
+import { Preview } from "../tools/providers/preview/preview.ts";
+import type { ToolProvider } from "../tools/tool.ts";
+import { WebTools } from "../tools/web/web-tools.ts";
+import type { UndoResult } from "../workspace/commit-log.ts";
+import { Workspace } from "../workspace/workspace.ts";
+
+export type { ChatSummary, EngineOptions };
+
+/** Drydock for one workspace: the API that the panel and the CLI both call. */
+export class Engine {
+  readonly models: ModelCatalogue;
+  readonly approvals: Approvals;
+  readonly checks: Checks;
+  readonly mcp: McpServers;
+  readonly preview: Preview;
+  private readonly services: Services;
+  private readonly open = new Map<string, Chat>();
+  private readonly listeners = new Set<(chat: Chat, updates: ChatUpdate[]) => void>();
+  private readonly skillDirs = new Set<string[]>();
+  private readonly owned: { dispose(): unknown }[];
+
+  private constructor(
+    private readonly options: EngineOptions,
+    readonly workspace: Workspace,
+    models: ModelCatalogue,
+  ) {
+    const { installDir } = options;
+    const approvals = new Approvals(workspace.storageDir);
+    const env = async () => withoutKeys(options.env);
+    const checks = new Checks({ workspace, approvals, env });
+    const shell = new ShellTools({ installDir });
+    const commands = new CommandTools({ approvals, env });
+    [this.models, this.approvals, this.checks] = [models, approvals, checks];
+    this.mcp = new McpServers({ ...options, folders: workspace.folders }, approvals);
+    this.preview = new Preview({ installDir, env });
+    checks.register("preview", this.preview.rule);
+    this.owned = [this.preview, this.mcp, shell, commands, checks, models];
+    this.services = {
+      options,
+      workspace,
+      store: new ChatStore(workspace.storageDir),
+      models,
+      checks,
+      tools: [
+        ...[listFilesTool, searchFilesTool, readFileTool, editFileTool, writeFileTool],
+        ...[...shell.tools, ...commands.tools, checkTool],
+        ...[commitTool, finishTool, askUserTool, loadToolsTool, planTool],
+        ...specialistTools(this.preview),
+        ...this.preview.tools,
+      ],
+      providers: new Set([new WebTools(options, approvals), this.mcp]),
+      library: () => this.library(),
+    };
+  }
+
+  /** Also makes a commit that a crash interrupted whole or absent. */
+  static async open(options: EngineOptions): Promise<Engine> {
+    const models = new ModelCatalogue(options);
+    return new Engine(options, await Workspace.open({ ...options, redact: (text) => models.redact(text) }), models);
+  }
+
+  /** Read afresh each time. */
+  library(): Promise<Library> {
+    const { home, installDir } = this.options;
+    return loadLibrary({
+      folders: this.workspace.folders,
+      home,
+      installDir,
+      extraSkillDirs: [...this.skillDirs].flat(),
+    });
+  }
+
+  addProvider(provider: ToolProvider): () => void {
+    return register(this.services.providers, provider);
+  }
+
+  addSkillDirs(dirs: string[]): () => void {
+    return register(this.skillDirs, [...dirs]);
+  }
+
+  /** Hears from every open chat. */
+  onUpdate(listener: (chat: Chat, updates: ChatUpdate[]) => void): () => void {
+    return register(this.listeners, listener);
+  }
+
+  /** It is stored at its first message. */
+  newChat(): Chat {
+    return this.adopt(this.services.store.create());
+  }
+
+  /** The same object for the same id. Throws `chat.unknown` or `storage.newer`. */
+  async chat(id: string): Promise<Chat> {
+    const folder = this.open.get(id)?.record.folder ?? (await this.services.store.find(id));
+    const chat = this.open.get(id) ?? this.adopt(folder);
+    await chat.record.refresh();
+    return chat;
+  }
+
+  /** Newest first. */
+  chats(query?: string): Promise<ChatSummary[]> {
+    return this.services.store.list(query);
+  }
+
+  async latestChat(): Promise<Chat | undefined> {
+    const [latest] = await this.services.store.recent();
+    return latest && this.chat(latest.id);
+  }
+
+  /** Frees the chat's storage, its undo history included. The user's files stay as they are. */
+  async deleteChat(id: string): Promise<void> {
+    const chat = this.open.get(id);
+    await chat?.stop();
+    await chat?.idle();
+    const { store } = this.services;
+    const stored = (await store.recent()).some((other) => other.id === id);
+    if (stored) await store.delete(id, () => this.workspace.commits.forget(id));
+    this.open.delete(id);
+  }
+
+  undo(id?: string, selection?: Selection): Promise<UndoResult> {
+    return this.thenTellChats(this.workspace.commits.undo(id, selection));
+  }
+
+  redo(id?: string, selection?: Selection): Promise<UndoResult> {
+    return this.thenTellChats(this.workspace.commits.redo(id, selection));
+  }
+
+  undoAll(ids: string[]): Promise<RestoreResult> {
+    return this.thenTellChats(this.workspace.commits.undoAll(ids));
+  }
+
+  /** One request without tools, outside any chat. */
+  async complete(prompt: string, signal: AbortSignal): Promise<string> {
+    const { model: main, settings } = await planRun(this.services, await this.library(), {});
+    const access = modelAccess(this.services, settings, "drydock");
+    const model = await access.forRole("summary", { ...main, thinking: "off" });
+    return completeText({ model, access, role: "summary", messages: [userMessage(prompt, 0)], signal, emit: () => {} });
+  }
+
+  /** Forgets how this workspace's subtasks have done. */
+  clearAcceptanceMemory(): Promise<void> {
+    return clearMemory(this.workspace.storageDir);
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.all([...this.open.values()].map((chat) => chat.stop("interrupted")));
+    await Promise.allSettled(this.owned.map(async (part) => part.dispose()));
+  }
+
+  private adopt(folder: ChatFolder): Chat {
+    const chat = new Chat(this.services, new ChatRecord(folder, this.services), () => this.newChat());
+    chat.subscribe((updates) => {
+      for (const listener of this.listeners) listener(chat, updates);
+    });
+    this.open.set(chat.id, chat);
+    return chat;
+  }
+
+  private async thenTellChats<T>(move: Promise<T>): Promise<T> {
+    const result = await move;
+    await Promise.allSettled([...this.open.values()].map((chat) => chat.record.refresh()));
+    return result;
+  }
+}
+
+function register<T>(set: Set<T>, member: T): () => void {
+  set.add(member);
+  return () => set.delete(member);
+}

@@ -1,0 +1,153 @@
+import path from "node:path";
+import { specialistRules } from "../../features/specialists/specialist-rules.ts";
+import { describeProblem, type LibraryProblem } from "../../library/problems.ts";
+import { readUserText } from "../../library/user-files.ts";
+import type { Ask } from "../../protocol/ask.ts";
+import type { CheckResult, Problem } from "../../protocol/checks.ts";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import type { Approvals } from "../../storage/approvals.ts";
+import type { Draft } from "../../workspace/draft.ts";
+import type { Root } from "../../workspace/paths/roots.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import { CHECKS_FILE, type Check, DEFAULT_TIMEOUT_S, definitionOf, type HostRule, type Submission } from "./check.ts";
+import { parseChecks } from "./checks-file.ts";
+import { findChecks } from "./found-checks.ts";
+import type { CheckRunner } from "./runner.ts";
+
+export type { HostRule };
+
+/** The host's own rules, which run only where they are named. */
+const UNLISTED = ["preview", ...Object.keys(specialistRules)];
+
+export interface ChecksOptions {
+  workspace: Workspace;
+  approvals: Approvals;
+  env(): Promise<NodeJS.ProcessEnv>;
+}
+
+export interface RunOptions {
+  draft: Draft;
+  args?: string[];
+  submission?: Submission;
+  ask: Ask;
+  signal: AbortSignal;
+  output?(text: string): void;
+}
+
+export interface CheckOutcome {
+  result: CheckResult;
+  /** For the model: the verdict, then the evidence. */
+  text: string;
+  problems: Problem[];
+}
+
+/** The checks as they were defined at one moment. An unknown name fails with `check.unknown`. */
+export interface CheckSet {
+  names: string[];
+  gates: string[];
+  problems: LibraryProblem[];
+  /** What `CheckResult.definition` is for a result of this check. */
+  definitionOf(name: string): string;
+  /** Asks what `run` would ask. Asking suspends the call, so do it for all checks before running any. */
+  approve(name: string, options: Pick<RunOptions, "draft" | "ask">): Promise<void>;
+  /** Throws only if it is refused or stopped. A check that breaks has the status `error`. */
+  run(name: string, options: RunOptions): Promise<CheckOutcome>;
+  /** How an approved check does without any draft; undefined for a rule that is about the draft itself. */
+  baseline(name: string, signal: AbortSignal): Promise<CheckResult["status"] | undefined>;
+}
+
+/** The checks of a workspace. Only reading their definitions is loaded up front. */
+export class Checks {
+  private readonly rules = new Map(Object.entries(specialistRules));
+  private loading?: Promise<CheckRunner>;
+
+  constructor(private readonly options: ChecksOptions) {}
+
+  async load(): Promise<CheckSet> {
+    const folders = await Promise.all(this.options.workspace.files.roots.all.map(readFolder));
+    const defined = folders.flatMap((folder) => folder.checks);
+    const checks = new Map<string, Check>();
+    for (const check of defined) {
+      const shared = defined.some((other) => other.name === check.name && other.root !== check.root);
+      const name = shared ? `${check.root.name}/${check.name}` : check.name;
+      checks.set(name, { ...check, name });
+    }
+    const find = (name: string): Check => {
+      const rule = this.rules.has(name) ? this.unlisted(name) : undefined;
+      return checks.get(name) ?? rule ?? refuseUnknown(name, names);
+    };
+    const names = [
+      ...new Set([...checks.keys(), ...[...this.rules.keys()].filter((name) => !UNLISTED.includes(name))]),
+    ];
+    return {
+      names,
+      gates: [...checks.values()].filter(({ gate }) => gate).map(({ name }) => name),
+      problems: folders.flatMap((folder) => folder.problems),
+      definitionOf: (name) => definitionOf(find(name)),
+      approve: async (name, options) => {
+        await (await this.runner()).approve(find(name), options);
+      },
+      run: async (name, options) => (await this.runner()).run(find(name), options),
+      baseline: async (name, signal) => (await this.runner()).baseline(find(name), signal),
+    };
+  }
+
+  async treeOf(draft: Draft): Promise<string> {
+    return (await this.runner()).mirrors.treeOf(await draft.overlay());
+  }
+
+  /** Adds a rule, as a check of that name and for entries that name it. Returns a function that removes it. */
+  register(name: string, rule: HostRule): () => void {
+    if (this.rules.has(name)) {
+      throw new DrydockError("check.duplicate", `A check named "${name}" is already registered. Choose another name.`);
+    }
+    this.rules.set(name, rule);
+    return () => {
+      if (this.rules.get(name) === rule) this.rules.delete(name);
+    };
+  }
+
+  /** A mirror for the user to try the draft in by hand. Nothing that they change there comes back. */
+  async openMirror(draft: Draft): Promise<{ dir: string; env: NodeJS.ProcessEnv; release(): Promise<void> }> {
+    return (await this.runner()).openTerminal(draft);
+  }
+
+  /** Stops the checks that are running. */
+  async dispose(): Promise<void> {
+    await (await this.loading)?.dispose();
+  }
+
+  private unlisted(rule: string): Check | undefined {
+    const [root] = this.options.workspace.files.roots.all;
+    return root && { name: rule, root, gate: false, timeoutS: DEFAULT_TIMEOUT_S, action: { kind: "registered", rule } };
+  }
+
+  private runner(): Promise<CheckRunner> {
+    this.loading ??= import("./runner.ts").then(({ CheckRunner }) => new CheckRunner(this.options, this.rules));
+    return this.loading;
+  }
+}
+
+async function readFolder(root: Root): Promise<{ checks: Check[]; problems: LibraryProblem[] }> {
+  const file = path.join(root.path, CHECKS_FILE);
+  const { checks, faults } = await readUserText(file).then(
+    async (text) => (text === undefined ? { checks: await findChecks(root), faults: [] } : parseChecks(text, root)),
+    (error) => ({ checks: [], faults: [{ line: 1, message: messageOf(error) }] }),
+  );
+  const problems = faults.map(({ line, message }) => ({ file, line, message, severity: "error" as const }));
+  if (problems.length === 0) return { checks, problems };
+  const action = { kind: "broken" as const, problems: problems.map(describeProblem) };
+  return {
+    checks: [{ name: "checks.json", root, gate: true, timeoutS: DEFAULT_TIMEOUT_S, action }, ...checks],
+    problems,
+  };
+}
+
+export function refuseUnknown(name: string | undefined, names: string[]): never {
+  throw new DrydockError(
+    "check.unknown",
+    names.length > 0
+      ? `There is no check named "${name}". Use one of: ${names.join(", ")}.`
+      : `This project has no checks. To add one, commit ${CHECKS_FILE}, as in {"test": {"command": "npm test -- {args}"}}.`,
+  );
+}

@@ -1,6 +1,6 @@
-import picomatch from "picomatch";
 import type { Profile } from "../protocol/profile.ts";
 import type { ReviewMode } from "../protocol/settings.ts";
+import { Glob, isGlob } from "../workspace/paths/glob.ts";
 import { foldName } from "./fields.ts";
 
 /** From the strictest to the loosest. */
@@ -102,11 +102,7 @@ function coversPath(wider: string, entry: string): boolean {
 function matchesName(entry: string, name: string): boolean {
   if (!isGlob(entry)) return foldName(entry) === foldName(name);
   const spell = (text: string) => text.toLowerCase().replace(/[-/]/g, "_");
-  return picomatch.isMatch(spell(name), spell(entry), { dot: true, nonegate: true });
-}
-
-function isGlob(entry: string): boolean {
-  return /[*?{[]/.test(entry);
+  return new Glob(spell(entry)).matches(spell(name));
 }
 
 function isLooser(a: ReviewMode, b: ReviewMode): boolean {

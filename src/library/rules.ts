@@ -1,4 +1,4 @@
-import picomatch from "picomatch";
+import { Glob } from "../workspace/paths/glob.ts";
 import { escapeRegex } from "../workspace/text/regex.ts";
 import type { Folder } from "../workspace/workspace.ts";
 import { catalogueLines } from "./catalogue.ts";
@@ -135,7 +135,8 @@ function matchesAny(rule: Rule, paths: { folder: Folder | undefined; parts: stri
     const rooted = globs
       .filter(Boolean)
       .map((glob) => (glob.includes("/") ? glob.replace(/^\/(?=.)/, "") : `**/${glob}`));
-    return picomatch([...rooted, ...rooted.map((glob) => `${glob}/**`)], { dot: true, nocase: true });
+    const compiled = rooted.map((glob) => new Glob(`${glob}/**`, { nocase: true }));
+    return (path: string) => compiled.some((glob) => glob.matches(path));
   };
   const wanted = matcher(rule.globs.filter((glob) => !glob.startsWith("!")));
   const excluded = matcher(rule.globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1)));
@@ -143,7 +144,11 @@ function matchesAny(rule: Rule, paths: { folder: Folder | undefined; parts: stri
 }
 
 function pathsIn(text: string): string[] {
-  const words = text.split(/[\s"'`()<>,;:]+/).filter((word) => word.length < 300 && /\w[./\\]\w/.test(word));
+  const words = text
+    .split(/[\s"'`<>,;:]+/)
+    // Parentheses are part of a path where they enclose a folder's name, as in app/(shop)/page.tsx.
+    .flatMap((word) => word.match(/(?:\([^()/]{1,100}\)(?=[^()/]{0,100}\/)|[^()])+/g) ?? [])
+    .filter((word) => word.length < 300 && /\w[./\\]\w/.test(word));
   return words.slice(0, MAX_MENTIONS).map((word) => word.replaceAll("\\", "/").replace(/^[@#]|[.!?]+$/g, ""));
 }
 

@@ -1,16 +1,12 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
-import picomatch from "picomatch";
-import { DrydockError } from "../../protocol/errors.ts";
 import type { FileState } from "../file-state.ts";
+import { Glob } from "../paths/glob.ts";
 import { ancestorsOf, below, joinPath, nameOf, type Root, type Roots, within } from "../paths/roots.ts";
 import { isInGit } from "../paths/special-names.ts";
 
 export type Overlay = ReadonlyMap<string, FileState | null>;
-
-/** Far beyond any real glob, and short enough to compile at once. */
-const MAX_GLOB_CHARS = 1000;
 
 /** The workspace's .gitignore files, drafted ones included. They count with or without a git repository. */
 export class GitIgnores {
@@ -117,8 +113,6 @@ async function readRegular(file: string): Promise<Uint8Array | undefined> {
 /** A glob without a slash matches names at any depth. One with a slash counts from `start` or from the top. */
 export function globFilter(glob: string | undefined, start: string): (file: string) => boolean {
   if (!glob) return () => true;
-  if (glob.length > MAX_GLOB_CHARS)
-    throw new DrydockError("glob.invalid", "The glob is too long. Use one like src/**/*.ts.");
   const excludes = glob.startsWith("!") && !glob.startsWith("!(");
   const pattern = glob
     .slice(excludes ? 1 : 0)
@@ -126,6 +120,6 @@ export function globFilter(glob: string | undefined, start: string): (file: stri
     .replace(/^(\.?\/)+/, "")
     .replace(/\/$/, "/**");
   if (!pattern) return () => true;
-  const matches = picomatch(pattern, { dot: true });
-  return (file) => excludes !== [file, below(start, file), nameOf(file)].some((form) => form && matches(form));
+  const wanted = new Glob(pattern);
+  return (file) => excludes !== [file, below(start, file), nameOf(file)].some((form) => form && wanted.matches(form));
 }

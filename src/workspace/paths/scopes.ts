@@ -1,5 +1,4 @@
-import picomatch from "picomatch";
-import { below } from "./roots.ts";
+import { Glob } from "./glob.ts";
 
 /** Globs of canonical paths. A list that is left out allows everything; an empty one allows nothing. */
 export interface Scope {
@@ -9,42 +8,32 @@ export interface Scope {
 
 /** One list of a scope. A glob that names a folder covers what is in it, and one led by "!" excludes. */
 export class GlobList {
-  private readonly included: (file: string) => boolean;
-  private readonly excluded: (file: string) => boolean;
-  /** The fixed leading folders of the globs that include. */
-  private readonly bases: string[];
+  private readonly included: Glob[];
+  private readonly excluded: Glob[];
 
   constructor(
     readonly globs: string[],
-    private readonly nocase: boolean,
+    nocase: boolean,
   ) {
-    const tidy = (glob: string) => glob.replace(/^(\.?\/)+|\/+$/g, "").replace(/^\.?$/, "**");
-    const matcher = (list: string[]) =>
-      picomatch(
-        list.flatMap((glob) => [glob, `${glob}/**`]),
-        { dot: true, nocase },
-      );
-    const exclude = globs.filter((glob) => glob.startsWith("!")).map((glob) => tidy(glob.slice(1)));
-    const include = globs.filter((glob) => !glob.startsWith("!")).map(tidy);
-    if (include.length === 0 && exclude.length > 0) include.push("**");
-    this.included = matcher(include);
-    this.excluded = matcher(exclude);
-    this.bases = include.map((glob) => this.fold(picomatch.scan(glob).base));
+    const compile = (glob: string) => {
+      const tidy = glob.replace(/^(\.?\/)+|\/+$/g, "").replace(/^\.?$/, "**");
+      return new Glob(`${tidy}/**`, { nocase });
+    };
+    this.excluded = globs.filter((glob) => glob.startsWith("!")).map((glob) => compile(glob.slice(1)));
+    this.included = globs.filter((glob) => !glob.startsWith("!")).map(compile);
+    if (this.included.length === 0 && this.excluded.length > 0) this.included.push(compile("**"));
   }
 
   covers(file: string): boolean {
-    return this.included(file) && !this.excluded(file);
+    return this.included.some((glob) => glob.matches(file)) && !this.excludes(file);
   }
 
   /** Whether a folder may hold something that is covered. */
   reaches(dir: string): boolean {
-    if (!dir) return true;
-    const folded = this.fold(dir);
-    const onTheWay = (base: string) => below(base, folded) !== undefined || below(folded, base) !== undefined;
-    return !this.excluded(dir) && this.bases.some(onTheWay);
+    return !dir || (!this.excludes(dir) && this.included.some((glob) => glob.mayMatchInside(dir)));
   }
 
-  private fold(file: string): string {
-    return this.nocase ? file.toLowerCase() : file;
+  private excludes(file: string): boolean {
+    return this.excluded.some((glob) => glob.matches(file));
   }
 }

@@ -29,6 +29,10 @@ export const Selection = Type.Array(
 );
 export type Selection = Static<typeof Selection>;
 
+/** What the user did to a file that the draft also changes. `unusable`: the path can no longer hold the file. */
+export const ConflictCause = oneOf("edited", "deleted", "created", "unusable");
+export type ConflictCause = Static<typeof ConflictCause>;
+
 /** A drafted file as the journal keeps it. `base` and `content` are blob hashes; null means no such file. */
 export const DraftEntry = Type.Object({
   change: FileChange,
@@ -41,6 +45,15 @@ export const DraftEntry = Type.Object({
   link: Type.Optional(Type.Boolean()),
   /** The file is one of those that ask in every review mode, by its name or through a link. */
   protected: Type.Optional(Type.Boolean()),
+  /** While a conflict blocks the file: its cause, and the change as it was drafted before the user's displaced it. */
+  conflict: Type.Optional(
+    Type.Object({
+      cause: ConflictCause,
+      base: nullable(Type.String()),
+      content: nullable(Type.String()),
+      mode: Type.Optional(Type.Integer()),
+    }),
+  ),
 });
 export type DraftEntry = Static<typeof DraftEntry>;
 

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
-import type { ChatEvent } from "../protocol/events.ts";
+import type { ChatEvent, ReplyPart } from "../protocol/events.ts";
 import { titleOf } from "../protocol/reducer.ts";
 import { replyTexts } from "../protocol/reply-text.ts";
 import { BlobStore } from "./blobs.ts";
@@ -15,7 +15,15 @@ const SNIPPET_MARGIN = 40;
 /** A line's own type comes first, so this finds lines without parsing them. */
 const typed = (...types: string[]) => new RegExp(`^[^{]*\\{[^{]*?"type":"(${types.join("|")})"`);
 const TITLING = typed("chat.created", "chat.renamed", "user.message");
-const SEARCHED = typed("chat.created", "chat.renamed", "user.message", "reply", "run.ended");
+const SEARCHED = typed(
+  "chat.created",
+  "chat.renamed",
+  "user.message",
+  "reply",
+  "run.ended",
+  "commit.changed",
+  "draft.changed",
+);
 
 export interface ChatSummary {
   id: string;
@@ -62,7 +70,7 @@ export class ChatStore {
       .sort((a, b) => b.updatedAt - a.updatedAt);
   }
 
-  /** With a query, the chats whose title and messages hold all of its words, in any case. */
+  /** With a query, the chats whose title, messages, file names and commit messages hold all of its words, in any case. */
   async list(query = ""): Promise<ChatSummary[]> {
     const words = query.toLowerCase().split(/\s+/).filter(Boolean);
     const summaries: ChatSummary[] = [];
@@ -132,9 +140,17 @@ function latestTitle(events: ChatEvent[]): string {
 }
 
 function textsOf(event: ChatEvent): string[] {
-  if (event.type === "user.message") return [event.typed ?? event.text];
-  if (event.type === "reply") return replyTexts(event.parts);
+  if (event.type === "user.message")
+    return [event.typed ?? event.text, ...(event.attachments ?? []).map(({ label }) => label)];
+  if (event.type === "reply") return [...replyTexts(event.parts), ...event.parts.flatMap(subjectsOf)];
+  if (event.type === "commit.changed") return [event.commit.message, ...event.commit.files.map(({ path }) => path)];
+  if (event.type === "draft.changed") return (event.patch.set ?? []).map(({ change }) => change.path);
   return event.type === "run.ended" && event.summary ? [event.summary] : [];
+}
+
+/** The file that a call names, and the message of a commit that was only proposed. */
+function subjectsOf(part: ReplyPart): string[] {
+  return part.type === "call" ? [part.args.path, part.args.message].filter((value) => typeof value === "string") : [];
 }
 
 function findWords(text: string, words: string[]): string | undefined {

@@ -8,6 +8,7 @@ import { refuseLarge, sameBytes } from "./file-state.ts";
 import type { Mount } from "./paths/path-rules.ts";
 import type { Scope } from "./paths/scopes.ts";
 import { diffHunks, withoutHunks } from "./text-work.ts";
+import { mergeFiles } from "./three-way.ts";
 
 export type { Mount, Scope };
 
@@ -46,6 +47,20 @@ export class Draft extends DraftFiles {
   /** Sorted by path. A file that a conflict blocks is listed even if nothing is left of its change. */
   get changes(): FileChange[] {
     return [...this.ledger.entries.values()].map(({ change }) => change).sort((a, b) => (a.path < b.path ? -1 : 1));
+  }
+
+  /** The changes as the journal keeps them. `blob` reads the hashes in them, and those of any earlier entry. */
+  get entries(): ReadonlyMap<string, DraftEntry> {
+    return this.ledger.entries;
+  }
+
+  blob(hash: string): Promise<Uint8Array> {
+    return this.blobs.get(hash);
+  }
+
+  /** Whether a conflict in this file stands in the way of a commit. */
+  isBlocked(path: string): boolean {
+    return this.ledger.blocked.has(path);
   }
 
   /** The changed files that need the user's review in every mode. */
@@ -90,6 +105,26 @@ export class Draft extends DraftFiles {
       const amended = { before, after: { bytes: Buffer.from(bytes), mode: after?.mode } };
       const patch = await this.layer.patchFor(path, amended, { block: this.ledger.blocked.get(path) });
       this.ledger.apply(patch, { amendments: [...this.ledger.amendments, { path, hunks }] });
+    });
+  }
+
+  /**
+   * Ends a conflict without the model. `mine` leaves the user's text where the two overlap, and the model hears of it as
+   * of an amendment. `draft` proposes the drafted text in its place. What does not overlap is kept from both.
+   */
+  resolveConflict(path: string, side: "mine" | "draft"): Promise<void> {
+    return this.inTurn(async () => {
+      if (!this.ledger.blocked.has(path)) return;
+      const { before, after } = await this.layer.follow(path);
+      const entry = this.ledger.entries.get(path);
+      if (!entry) return;
+      const hint = this.workspace.files.hint(path);
+      const displaced = await this.layer.load({ ...entry, mode: undefined, ...entry.conflict });
+      const drafted = entry.conflict ? (await mergeFiles(displaced.before, after, displaced.after, hint)).file : after;
+      const patch = await this.layer.patchFor(path, { before, after: side === "mine" ? after : drafted }, {});
+      const hunks = side === "mine" ? await diffHunks(drafted?.bytes ?? null, after?.bytes ?? null, hint) : [];
+      const amendments = hunks.length > 0 ? [...this.ledger.amendments, { path, hunks }] : undefined;
+      this.ledger.apply(patch, { amendments });
     });
   }
 

@@ -1,5 +1,5 @@
 import { mapLimited } from "../../platform/concurrency.ts";
-import type { DraftEntry, DraftPatch, Hunk } from "../../protocol/changes.ts";
+import type { ConflictCause, DraftEntry, DraftPatch, Hunk } from "../../protocol/changes.ts";
 import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { BlobStore } from "../../storage/blobs.ts";
 import { newId } from "../commit/transactions.ts";
@@ -94,7 +94,7 @@ export class DraftLayer implements Layer {
     if (sameContent(drafted.before, theirs) && differs(theirs, merged.file)) return versions;
     const conflict =
       merged.kind === "conflict" ? this.conflict(path, causeOf(drafted, theirs), merged.dropped) : undefined;
-    await this.rebase(entry, versions, conflict);
+    await this.rebase(entry, versions, conflict, !theirs ? "deleted" : drafted.before ? "edited" : "created");
     return versions;
   }
 
@@ -137,12 +137,13 @@ export class DraftLayer implements Layer {
   async patchFor(
     path: string,
     versions: Versions,
-    options: { block?: string; protected?: boolean },
+    options: { block?: string; protected?: boolean; conflict?: DraftEntry["conflict"] },
   ): Promise<DraftPatch> {
     const { before, after } = versions;
     const blocked = [{ path, message: options.block ?? null }];
     if (!options.block && !differs(before, after)) return { drop: [path], blocked };
     const earlier = this.ledger.entries.get(path);
+    const conflict = options.block ? (options.conflict ?? earlier?.conflict) : undefined;
     const change = await describeChange(path, before?.bytes ?? null, after?.bytes ?? null);
     const [base = null, content = null] = await mapLimited(
       [before, after],
@@ -156,6 +157,7 @@ export class DraftLayer implements Layer {
       ...(after?.mode !== undefined && (after.mode !== before?.mode || isLink(after)) && { mode: after.mode }),
       ...(isLink(before) && { link: true }),
       ...((options.protected || earlier?.protected) && { protected: true }),
+      ...(conflict && { conflict }),
     };
     this.loaded.set(entry, {
       before: before && { bytes: before.bytes, mode: entry.link ? LINK_MODE : undefined },
@@ -177,14 +179,21 @@ export class DraftLayer implements Layer {
     const { before, after } = await this.load(entry);
     const dropped = after ? await diffHunks(before?.bytes ?? null, after.bytes, this.hint(path)) : [];
     const versions = { before: null, after: null };
-    if (before || after) await this.rebase(entry, versions, this.conflict(path, cause, dropped));
+    if (before || after) await this.rebase(entry, versions, this.conflict(path, cause, dropped), "unusable");
     return versions;
   }
 
-  private async rebase(entry: DraftEntry, versions: Versions, conflict: string | undefined): Promise<void> {
+  private async rebase(
+    entry: DraftEntry,
+    versions: Versions,
+    conflict: string | undefined,
+    cause: ConflictCause,
+  ): Promise<void> {
     const { path } = entry.change;
     const block = conflict ?? this.ledger.blocked.get(path);
-    const patch = await this.patchFor(path, versions, { block });
+    const { base, content, mode } = entry.conflict ?? entry;
+    const displaced = conflict ? { cause, base, content, mode } : undefined;
+    const patch = await this.patchFor(path, versions, { block, conflict: displaced });
     const unchanged = !conflict && JSON.stringify(patch.set?.[0]) === JSON.stringify(entry);
     // A discard does not wait its turn, and must not be undone by a merge that was under way.
     if (!unchanged && this.ledger.entries.get(path) === entry) this.ledger.apply(patch);

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { logged } from "../../platform/log.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 
 /** One line of ripgrep's output. */
@@ -23,7 +24,10 @@ const COMMON = [
   "--crlf",
 ];
 
-/** Yields ripgrep's output in batches. Leaving the loop, or an abort, ends the process. Throws `search.bad_pattern`. */
+/**
+ * Yields ripgrep's output in batches. Leaving the loop, or an abort, ends the process. Throws `search.bad_pattern`
+ * or `search.failed`.
+ */
 export async function* runRipgrep(
   program: string,
   args: string[],
@@ -43,7 +47,7 @@ export async function* runRipgrep(
       complaint += text;
     });
     // It closes its input early if it rejects the pattern.
-    child.stdin.on("error", () => {}).end(input);
+    child.stdin.on("error", logged("Writing to ripgrep")).end(input);
     let rest: Buffer = Buffer.alloc(0);
     for await (const chunk of child.stdout as AsyncIterable<Buffer>) {
       const bytes = Buffer.concat([rest, chunk]);
@@ -52,12 +56,22 @@ export async function* runRipgrep(
     }
     const outcome = await closed;
     if (outcome instanceof DrydockError) throw outcome;
-    // It also exits with 2, but silently, if some file could not be read.
-    if (outcome[0] === 2 && complaint.trim()) throw badPattern(complaint);
+    if (!signal.aborted) refuseFailure(outcome[0] ?? outcome[1], complaint.trim());
   } finally {
     signal.removeEventListener("abort", stop);
     stop();
   }
+}
+
+/** Ripgrep exits with 0 after a match and 1 after none. It exits with 2, but silently, if some file could not be read. */
+function refuseFailure(status: number | string, complaint: string): void {
+  if (status === 0 || ((status === 1 || status === 2) && !complaint)) return;
+  if (status === 2 && /regex|pattern|the literal/i.test(complaint)) throw badPattern(complaint);
+  const ending = typeof status === "number" ? `exited with code ${status}` : `was ended by ${status}`;
+  throw new DrydockError(
+    "search.failed",
+    `The search failed, so there may be matches: ripgrep ${ending}${complaint && ` (${complaint.split("\n", 1)[0]})`}. If that happens again, ripgrep needs reinstalling.`,
+  );
 }
 
 /** Anything not shaped like a hit, such as a remark on a binary file, is left out. */

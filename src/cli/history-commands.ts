@@ -2,7 +2,7 @@ import type { Engine } from "../app/engine.ts";
 import type { Flags } from "./arguments.ts";
 import { EXIT } from "./run-command.ts";
 import { onStopSignal } from "./signals.ts";
-import { oneLine, plain, say } from "./terminal-text.ts";
+import { jsonLine, oneLine, plain, say } from "./terminal-text.ts";
 
 /** `drydock chats` */
 export async function listChats(engine: Engine, { json }: Flags): Promise<number> {
@@ -10,10 +10,8 @@ export async function listChats(engine: Engine, { json }: Flags): Promise<number
   if (chats.length === 0 && !json) say("This workspace has no chats.");
   for (const chat of chats) {
     const when = new Date(chat.updatedAt).toISOString().slice(0, 16).replace("T", " ");
-    const line = json
-      ? JSON.stringify(chat)
-      : plain(`${chat.id}  ${when}Z  ${oneLine(chat.problem ?? chat.title, 200)}`);
-    process.stdout.write(`${line}\n`);
+    const line = `${chat.id}  ${when}Z  ${oneLine(chat.problem ?? chat.title, 200)}\n`;
+    process.stdout.write(json ? jsonLine(chat) : plain(line));
   }
   return EXIT.completed;
 }
@@ -23,7 +21,7 @@ export async function undoOrRedo(engine: Engine, command: "undo" | "redo", { jso
   // Nobody should be left with half of the files changed until the next start.
   onStopSignal(() => say(`Finishing the ${command} first.`), EXIT.cancelled);
   const result = await engine[command]();
-  if (json) process.stdout.write(`${JSON.stringify(result)}\n`);
+  if (json) process.stdout.write(jsonLine(result));
   if (result.kind === "nothing") say(`There is nothing to ${command}.`);
   else if (result.kind === "conflict") {
     say(

@@ -2,14 +2,14 @@ import type { ChatUpdate, EventOf, ToolCall } from "../protocol/events.ts";
 import { canAdopt, hasEnded, type Job } from "../protocol/jobs.ts";
 import { type Grade, VERDICTS } from "../protocol/quiz.ts";
 import { replyTexts } from "../protocol/reply-text.ts";
-import { oneLine, plain, say } from "./terminal-text.ts";
+import { jsonLine, oneLine, plain, say } from "./terminal-text.ts";
 
 type Printer = (update: ChatUpdate) => void;
 
 /** The journal's events as they are written. */
 export function jsonPrinter(redact: (text: string) => string): Printer {
   return (update) => {
-    if ("seq" in update) process.stdout.write(`${redact(JSON.stringify(update))}\n`);
+    if ("seq" in update) process.stdout.write(jsonLine(update, redact));
     else if (update.type === "live.storage" && update.problem) say(update.problem);
   };
 }

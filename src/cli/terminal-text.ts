@@ -6,6 +6,14 @@ export function plain(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(CONTROLS, "\ufffd");
 }
 
+/** One line of JSON. JSON.stringify leaves the controls above U+001F raw, and a terminal acts on those too. */
+export function jsonLine(value: unknown, redact = (text: string) => text): string {
+  const escaped = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return `${redact(JSON.stringify(value))
+    .replace(CONTROLS, escaped)
+    .replace(/[\u2028\u2029]/g, escaped)}\n`;
+}
+
 /** A line on standard error, where everything but the answer goes. */
 export function say(text: string): void {
   process.stderr.write(`${plain(text)}\n`);

@@ -18,8 +18,8 @@ const LAYERS = [
   "models",
   "workspace",
   "storage",
-  "protocol",
   "platform",
+  "protocol",
 ];
 const IMPORT = /(?:\bfrom |\bimport |\bimport\()"([^"]+)"/g;
 

@@ -1,9 +1,9 @@
 import path from "node:path";
 import { parseUserJson, readUserText } from "../library/user-files.ts";
+import { validate } from "../platform/validate.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import { isRecord } from "../protocol/schema.ts";
 import { Settings } from "../protocol/settings.ts";
-import { validate } from "../tools/repair/validate.ts";
 import type { Flags } from "./arguments.ts";
 
 /** The id of the endpoint that `--base-url` names. */

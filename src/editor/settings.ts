@@ -1,6 +1,6 @@
 import type { TSchema } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
 import * as vscode from "vscode";
+import { validate } from "../platform/validate.ts";
 import { Settings } from "../protocol/settings.ts";
 
 const SECTION = "drydock";
@@ -24,12 +24,11 @@ export function readSettings(): { settings: Settings; problems: string[] } {
   const problems: string[] = [];
 
   function isValid(place: string, schema: TSchema, value: unknown): boolean {
-    const error = Value.Errors(schema, value).First();
-    if (!error) return true;
-    const choices: TSchema[] = error.schema.anyOf ?? [];
-    const expected = choices.length > 0 ? `Expected ${choices.map((one) => one.const).join(", ")}` : error.message;
-    const field = error.path ? ` at ${error.path.slice(1)}` : "";
-    problems.push(`Drydock ignores ${place}, which is not valid${field}. ${expected}.`);
+    const [problem] = validate(schema, value);
+    if (!problem) return true;
+    const field = problem.path ? ` at ${problem.path}` : "";
+    const sentence = problem.message.replace("one of: ", "").replace(/^./, (first) => first.toUpperCase());
+    problems.push(`Drydock ignores ${place}, which is not valid${field}. ${sentence}.`);
     return false;
   }
 

@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
+import { isValid } from "../platform/validate.ts";
 import { codeOf } from "../protocol/errors.ts";
 import { hashOf } from "./blobs.ts";
 import { writeAtomic } from "./files.ts";
@@ -55,7 +55,7 @@ export class Approvals {
 async function readRule(file: string): Promise<ApprovalRule | undefined> {
   try {
     const rule: unknown = JSON.parse(await fs.readFile(file, "utf8"));
-    return Value.Check(ApprovalRule, rule) ? rule : undefined;
+    return isValid(ApprovalRule, rule) ? rule : undefined;
   } catch {
     return undefined;
   }

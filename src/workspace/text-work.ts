@@ -1,6 +1,7 @@
 // The text functions whose time grows with a file's lines. On a large file they run in a thread, because a second of
 // diffing would stall every extension in the editor. They are pure, so where they run makes no other difference.
 
+import { WorkerThread } from "../platform/worker.ts";
 import { windowOfBytes as windowHere } from "./draft/text-window.ts";
 import { sameBytes } from "./file-state.ts";
 import * as codec from "./text/codec.ts";
@@ -25,13 +26,24 @@ export const TEXT_WORK = {
 
 type Work = typeof TEXT_WORK;
 
+export interface TextJob {
+  name: keyof Work;
+  args: unknown[];
+}
+
+/** One edit makes several calls, so the thread is kept for a while. */
+const thread = new WorkerThread("text", {
+  idleMs: 10_000,
+  failure: (cause) => `A large file could not be processed: ${cause}. Nothing was changed.`,
+});
+
 function offThread<Name extends keyof Work>(name: Name) {
   type Result = Awaited<ReturnType<Work[Name]>>;
   return async (...args: Parameters<Work[Name]>): Promise<Result> => {
     let size = 0;
     for (const arg of args) if (arg instanceof Uint8Array || typeof arg === "string") size += arg.length;
-    const done = size > MAX_INLINE_BYTES && (await (await import("./text-thread.ts")).inTextThread(name, args));
-    return done ? (done.value as Result) : Reflect.apply(TEXT_WORK[name], undefined, args);
+    if (size <= MAX_INLINE_BYTES) return Reflect.apply(TEXT_WORK[name], undefined, args);
+    return thread.run<Result>({ name, args } satisfies TextJob);
   };
 }
 

@@ -1,4 +1,4 @@
-import { Value } from "@sinclair/typebox/value";
+import { isValid, validate } from "../../platform/validate.ts";
 import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
 import { Call, type HostMessage, type Method, Methods, type Params } from "../../protocol/messages.ts";
 
@@ -9,12 +9,12 @@ type Handle = (call: { chat?: string; method: Method; params: Params<Method> }) 
  * text from models and files, so nothing that it sends is taken on trust.
  */
 export async function answerCall(message: unknown, handle: Handle): Promise<HostMessage | undefined> {
-  if (!Value.Check(Call, message)) return undefined;
+  if (!isValid(Call, message)) return undefined;
   const { id, chat, params } = message;
   try {
     if (!Object.hasOwn(Methods, message.method)) throw refusal("There is no such method.");
     const method = message.method as Method;
-    const error = Value.Errors(Methods[method], params).First();
+    const [error] = validate(Methods[method], params);
     if (error) throw refusal(`Bad parameters for ${method}: ${error.path} ${error.message}.`);
     return { type: "result", id, value: await handle({ chat, method, params: params as Params<Method> }) };
   } catch (error) {

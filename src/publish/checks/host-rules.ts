@@ -1,9 +1,8 @@
 import { Type } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
 import { decodeUserText } from "../../library/user-files.ts";
+import { isValid, schemaFault, validate } from "../../platform/validate.ts";
 import { Problem } from "../../protocol/checks.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { schemaFault, validate } from "../../tools/repair/validate.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { below } from "../../workspace/paths/roots.ts";
 import { GlobList } from "../../workspace/paths/scopes.ts";
@@ -104,7 +103,7 @@ async function registered(
     stop.throwIfAborted();
     const stopped = new Promise((_, reject) => stop.addEventListener("abort", () => reject(stop.reason)));
     const problems = await Promise.race([stopped, (async () => rule({ draft, signal: stop, submission }))()]);
-    if (Value.Check(Type.Array(Problem), problems)) return problems;
+    if (isValid(Type.Array(Problem), problems)) return problems;
     throw new Error(`The rule "${name}" did not return a list of {path, code, message}.`);
   } finally {
     clearTimeout(timer);

@@ -1,8 +1,8 @@
 import type { PhotonImage } from "@silvia-odwyer/photon-node";
 import { imageSize } from "image-size";
+import { serveJobs } from "../../platform/worker.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { ImageFormat } from "./formats.ts";
-import { serveJob } from "./in-worker.ts";
 import { onWhite, type Pixels, upright } from "./pixels.ts";
 
 /** Providers scale larger images down themselves, after they have been sent with every request. */
@@ -27,7 +27,7 @@ export interface FittedImage {
 Object.assign(globalThis, { __dirname: import.meta.dirname });
 const photon = await import("@silvia-odwyer/photon-node").then((module) => module.default);
 
-await serveJob(({ bytes, format }: ImageJob): FittedImage => {
+serveJobs(({ bytes, format }: ImageJob): FittedImage => {
   const { width, height, orientation = 1 } = decoding(format, () => imageSize(bytes));
   if (width * height > MAX_PIXELS) {
     const fault = `The image has ${width} by ${height} pixels, and the limit is ${MAX_PIXELS / 1e6} million`;

@@ -4,14 +4,14 @@ import type { ImageRef } from "../../protocol/events.ts";
 import { hashOf } from "../../storage/blobs.ts";
 import { writeAtomic } from "../../storage/files.ts";
 import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
+import { decoderThread } from "./decoder-thread.ts";
 import { type ImageFormat, sniffImage } from "./formats.ts";
 import type { FittedImage, ImageJob } from "./image.worker.ts";
-import { inWorker } from "./in-worker.ts";
 
 const DECODED: ImageFormat[] = ["png", "jpeg", "gif", "webp", "bmp"];
 
 /** A decoded photograph takes hundreds of megabytes, so images take turns. */
-let turn: Promise<unknown> = Promise.resolve();
+const decoder = decoderThread("image");
 
 /**
  * The one way for an image into a chat. What is stored is a sound PNG or JPEG, small enough for every provider.
@@ -31,12 +31,7 @@ export async function storeImage(bytes: Uint8Array, outputDir: string): Promise<
       `The image is over ${MAX_FILE_BYTES / 2 ** 20} MB. Crop it or scale it down.`,
     );
   }
-  const fitting = turn.then(() => inWorker<FittedImage>("image", { bytes, format } satisfies ImageJob));
-  turn = fitting.then(
-    () => {},
-    () => {},
-  );
-  const fitted = await fitting;
+  const fitted = await decoder.run<FittedImage>({ bytes, format } satisfies ImageJob);
   const name = `${hashOf(fitted.bytes).slice(0, 16)}.${fitted.format}`;
   await writeAtomic(path.join(outputDir, name), fitted.bytes);
   return { path: `@output/${name}`, mimeType: `image/${fitted.format}` };

@@ -1,4 +1,4 @@
-import { inWorker } from "./in-worker.ts";
+import { decoderThread } from "./decoder-thread.ts";
 
 export interface PdfRange {
   /** From 1, the default. */
@@ -22,7 +22,7 @@ export interface PdfText {
 
 /** A PDF's text by page, extracted off the main thread. Throws `pdf.encrypted`, `pdf.damaged` or `range.past_end`. */
 export function pdfPages(bytes: Uint8Array, range: PdfRange = {}, signal?: AbortSignal): Promise<PdfText> {
-  return inWorker("pdf", { bytes, ...range }, signal);
+  return decoderThread("pdf").run({ bytes, ...range }, signal);
 }
 
 /** A page under its heading, as a model reads it. */

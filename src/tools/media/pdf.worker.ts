@@ -1,10 +1,10 @@
 import "../../platform/node-20.ts";
 import { extractText, getDocumentProxy } from "unpdf";
+import { serveJobs } from "../../platform/worker.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
-import { serveJob } from "./in-worker.ts";
 import type { PdfPage, PdfRange, PdfText } from "./pdf.ts";
 
-await serveJob(async (job: PdfRange & { bytes: Uint8Array }): Promise<PdfText> => {
+serveJobs(async (job: PdfRange & { bytes: Uint8Array }): Promise<PdfText> => {
   const { first = 1, last = Infinity, maxChars = Infinity } = job;
   const pdf = await getDocumentProxy(new Uint8Array(job.bytes), { verbosity: 0 }).catch(refuse);
   const totalPages = pdf.numPages;

@@ -1,6 +1,6 @@
+import { schemaFault } from "../../platform/validate.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Approvals } from "../../storage/approvals.ts";
-import { schemaFault } from "../repair/validate.ts";
 import type { Tool, ToolContext, ToolOutput } from "../tool.ts";
 import { approveCall } from "./call-approval.ts";
 

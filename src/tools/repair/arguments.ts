@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
+import { type Shape, typeOf } from "../../platform/schema-shape.ts";
+import { childPath, listWords } from "../../platform/validate.ts";
 import type { Problem } from "../../protocol/checks.ts";
 import { isRecord } from "../../protocol/schema.ts";
 import { isInert, resolveField } from "./field-names.ts";
 import { foldName, matchKnown } from "./known-value.ts";
 import { parseJson } from "./loose-json.ts";
-import { type Shape, typeOf } from "./shape.ts";
-import { childPath, listWords } from "./validate.ts";
 
 type Fields = Map<string, unknown>;
 

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
+import { Shape, typeOf } from "../../platform/schema-shape.ts";
+import { validate } from "../../platform/validate.ts";
 import type { Problem } from "../../protocol/checks.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { ReplyPart, ToolCall } from "../../protocol/events.ts";
 import { isRecord } from "../../protocol/schema.ts";
 import { ArgumentRepair } from "./arguments.ts";
 import { type JsonFault, type JsonResult, parseJson } from "./loose-json.ts";
-import { Shape, typeOf } from "./shape.ts";
 import { findTextCalls } from "./text-calls.ts";
 import { resolveToolName, unknownToolMessage } from "./tool-names.ts";
-import { validate } from "./validate.ts";
 
 export interface RawCall {
   type: "call";
@@ -90,7 +90,11 @@ function repairCall(call: Candidate, options: RepairOptions): ToolCall {
   const tool = options.tools.find(({ name }) => name === resolved);
   const parsed = call.fault ?? parse(call, options.enabled);
   const { args, fault, repairs } = tool
-    ? settle(parsed, tool, options.enabled ? new ArgumentRepair((name) => resolve(name) === tool.name) : undefined)
+    ? checkArguments(
+        parsed,
+        tool,
+        options.enabled ? new ArgumentRepair((name) => resolve(name) === tool.name) : undefined,
+      )
     : unknownTool(call.name, parsed, names);
   // Providers refuse a history in which a name has other characters.
   const name = tool?.name ?? (call.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unknown");
@@ -126,7 +130,7 @@ function unknownTool(name: string, parsed: JsonResult, names: string[]): Outcome
   return { args, repairs: [], fault: { code: "tool.unknown", message: unknownToolMessage(name, names) } };
 }
 
-function settle(parsed: JsonResult, tool: Callable, repair: ArgumentRepair | undefined): Outcome {
+function checkArguments(parsed: JsonResult, tool: Callable, repair: ArgumentRepair | undefined): Outcome {
   if (parsed.kind !== "value") return refusal([problemOf(parsed)]);
   try {
     const args = repair ? repair.run(parsed.value, new Shape(tool.parameters)) : parsed.value;

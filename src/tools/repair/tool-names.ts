@@ -1,5 +1,5 @@
+import { listWords } from "../../platform/validate.ts";
 import { foldName, matchName, only } from "./known-value.ts";
-import { listWords } from "./validate.ts";
 
 /** Namespaces that chat templates add. Any other prefix may name a server, whose tool is not ours to stand in for. */
 const PREFIX = /^(?:functions?|tools?|tool_call|call|default_api|api|builtin|repo_browser|(?:mcp_+)?drydock)[.:/_]+/i;

@@ -1,7 +1,7 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import { hasBom } from "../../workspace/text/frame.ts";
+import { decoderThread } from "../media/decoder-thread.ts";
 import { isPdf, recordingNote, sniffImage } from "../media/formats.ts";
-import { inWorker } from "../media/in-worker.ts";
 import { formatPage, pdfPages } from "../media/pdf.ts";
 import type { ToolOutput } from "../tool.ts";
 import { isListedHost } from "./addresses.ts";
@@ -100,7 +100,7 @@ async function textOf(url: URL, { contentType, bytes }: WebResponse, signal: Abo
   if (!isHtml) return text.trim();
   // Read as HTML, XHTML's `<script/>` would swallow the rest of the page.
   const html = type.includes("xml") ? text.replace(/<(script|style|title|textarea|iframe)\b[^<>]*\/>/gi, "") : text;
-  return inWorker("markdown", { html, url: url.href } satisfies MarkdownJob, signal);
+  return decoderThread("markdown").run({ html, url: url.href } satisfies MarkdownJob, signal);
 }
 
 function decode(bytes: Uint8Array, contentType: string): string {

@@ -1,4 +1,4 @@
-import { serveJob } from "../media/in-worker.ts";
+import { serveJobs } from "../../platform/worker.ts";
 import { toMarkdown } from "./markdown.ts";
 
 export interface MarkdownJob {
@@ -6,4 +6,4 @@ export interface MarkdownJob {
   url: string;
 }
 
-await serveJob(({ html, url }: MarkdownJob) => toMarkdown(html, url));
+serveJobs(({ html, url }: MarkdownJob) => toMarkdown(html, url));

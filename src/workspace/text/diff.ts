@@ -36,7 +36,7 @@ export function diffItems(before: Items, after: Items): Change[] {
     else changes.push(...(exact ?? [range]));
   };
   visit({ oldStart: 0, oldEnd: before.length, newStart: 0, newEnd: after.length }, 0);
-  return settle(before, after, changes);
+  return slideChanges(before, after, changes);
 }
 
 function trim(before: Items, after: Items, { oldStart, oldEnd, newStart, newEnd }: Change): Change {
@@ -139,7 +139,7 @@ export function slack(before: Items, after: Items, change: Change, room: { up: n
 }
 
 /** Gives each insertion or deletion that could slide one place: joined to a neighbour if it can be, else lowest. */
-function settle(before: Items, after: Items, changes: Change[]): Change[] {
+function slideChanges(before: Items, after: Items, changes: Change[]): Change[] {
   const settled: Change[] = [];
   changes.forEach((change, index) => {
     const previous = settled.at(-1);

@@ -1,14 +1,15 @@
 import { expect, test } from "vitest";
+import { WorkerThread } from "../../../src/platform/worker.ts";
 import { countChanges } from "../../../src/workspace/text/hunks.ts";
-import { inTextThread } from "../../../src/workspace/text-thread.ts";
 import { workspaceWith } from "../../support/workspace.ts";
 
 const LARGE = Array.from({ length: 40_000 }, (_, n) => `line ${n} é\r\n`).join("");
 
-test("the thread gives what the function gives, and nothing after a fault of its own", async () => {
+test("the thread gives what the function gives, and reports a fault of its own", async () => {
   const versions = [LARGE, LARGE.replace("line 7 ", "")].map((text) => Buffer.from(text));
-  expect(await inTextThread("noSuchWork", [])).toBeUndefined();
-  expect(await inTextThread("countChanges", versions)).toEqual({ value: countChanges(...versions) });
+  const thread = new WorkerThread("text", { idleMs: 0, failure: (cause) => cause });
+  await expect(thread.run({ name: "noSuchWork", args: [] })).rejects.toMatchObject({ code: "text.failed" });
+  expect(await thread.run({ name: "countChanges", args: versions })).toEqual(countChanges(...versions));
 });
 
 test("a large file is edited, merged with the user's change, committed and undone", async () => {

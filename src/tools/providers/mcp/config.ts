@@ -1,11 +1,11 @@
 import path from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
 import { parseUserJson, readUserText } from "../../../library/user-files.ts";
+import { validate } from "../../../platform/validate.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { isRecord, oneOf } from "../../../protocol/schema.ts";
 import { hashOf } from "../../../storage/blobs.ts";
 import type { Folder } from "../../../workspace/workspace.ts";
-import { validate } from "../../repair/validate.ts";
 
 const PROJECT_FILES = [".mcp.json", ".vscode/mcp.json"];
 const USER_FILE = "mcp.json";

@@ -1,6 +1,6 @@
 import type { Tool as McpTool, Progress } from "@modelcontextprotocol/sdk/types.js";
+import { schemaFault } from "../../../platform/validate.ts";
 import type { Approvals } from "../../../storage/approvals.ts";
-import { schemaFault } from "../../repair/validate.ts";
 import type { Tool } from "../../tool.ts";
 import { approveCall } from "../call-approval.ts";
 import { outputOf } from "./results.ts";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Value } from "@sinclair/typebox/value";
+import { isValid } from "../../../platform/validate.ts";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import { DECLINED } from "../../../protocol/preview.ts";
 import { FromView, type ToolDeclaration, type ToView } from "../../../protocol/webview-tools.ts";
@@ -58,7 +58,7 @@ export class ToolView {
 
   /** Takes any message of the page, and ignores those that are not about tools. */
   receive(message: unknown): void {
-    if (!Value.Check(FromView, message)) return;
+    if (!isValid(FromView, message)) return;
     if (message.drydock === "register") {
       if (message.session !== this.session) this.interrupt("reloaded");
       this.session = message.session;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { validate } from "../../../../src/tools/repair/validate.ts";
+import { validate } from "../../../../src/platform/validate.ts";
 import { repair, repaired, sent, tools } from "./sample-tools.ts";
 
 const a = { path: "a.txt" };

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { Shape } from "../../../../src/platform/schema-shape.ts";
+import { schemaFault, validate } from "../../../../src/platform/validate.ts";
 import { matchKnown } from "../../../../src/tools/repair/known-value.ts";
-import { schemaFault, validate } from "../../../../src/tools/repair/validate.ts";
 import { tools } from "./sample-tools.ts";
 
 test("problems name the field and the valid values, and nothing is coerced", () => {
@@ -39,4 +40,18 @@ test.each([
   ["''", [":"], undefined],
 ])("%j among %j is %j", (value, known, match) => {
   expect(matchKnown(value, known)).toBe(match);
+});
+
+test("a pattern that backtracks without end refuses the value, and the next check works", () => {
+  const schema = { type: "object", properties: { name: { type: "string", pattern: "^(\\w+\\s?)*$" } } };
+  expect(validate(schema, { name: `${"a".repeat(60)}!` })).toMatchObject([{ code: "schema.too_slow" }]);
+  expect(validate(schema, { name: "two words" })).toEqual([]);
+});
+
+test("repair learns a field's type although its references branch at every level", () => {
+  const next = (level) => ({ $ref: `#/$defs/d${level + 1}` });
+  const levels = Array.from({ length: 40 }, (_, level) => [`d${level}`, { anyOf: [next(level), next(level)] }]);
+  const $defs = { ...Object.fromEntries(levels), d40: { type: "string" } };
+  const shape = new Shape({ $defs, ...next(-1) });
+  expect([shape.allows("string"), shape.allows("number")]).toEqual([true, false]);
 });

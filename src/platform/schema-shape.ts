@@ -1,19 +1,6 @@
-import { compile, type JsonSchema, type Validator } from "@earendil-works/pi-schema";
-import { isRecord } from "../../protocol/schema.ts";
+import { isRecord } from "../protocol/schema.ts";
 
 type Node = Record<string, unknown>;
-
-const validators = new WeakMap<object, Validator>();
-
-/** Throws if the schema cannot be compiled. Servers' references may dangle, which fails only the values there. */
-export function validatorOf(schema: object): Validator {
-  let validator = validators.get(schema);
-  if (!validator) {
-    validator = compile(schema as JsonSchema, { unresolvedRefs: "reject" });
-    validators.set(schema, validator);
-  }
-  return validator;
-}
 
 /**
  * What a JSON Schema suggests about one place in a value, pooled over its references and alternatives. It proposes
@@ -46,17 +33,22 @@ export class Shape {
 
   /** Whether some value of this JSON type could be valid here. */
   allows(type: string): boolean {
-    const test = (schema: unknown, trail: unknown[]): boolean => {
-      if (!isRecord(schema) || trail.includes(schema)) return schema !== false;
-      const inner = (part: unknown) => test(part, [...trail, schema]);
+    // Each node is judged once: references can lead to one by exponentially many ways, or in a circle.
+    const verdicts = new Map<Node, boolean>();
+    const test = (schema: unknown): boolean => {
+      if (!isRecord(schema)) return schema !== false;
+      const known = verdicts.get(schema);
+      if (known !== undefined) return known;
+      verdicts.set(schema, true);
       const types = schema.type === undefined ? listed(schema)?.map(typeOf) : [schema.type].flat();
-      return (
+      const verdict =
         (types?.some((own) => own === type || (own === "integer" && type === "number")) ?? true) &&
-        [this.target(schema), schema.allOf].flat().every(inner) &&
-        alternatives(schema).every((parts) => parts.some(inner))
-      );
+        [this.target(schema), schema.allOf].flat().every(test) &&
+        alternatives(schema).every((parts) => parts.some(test));
+      verdicts.set(schema, verdict);
+      return verdict;
     };
-    return this.schemas.length === 0 || this.schemas.some((schema) => test(schema, []));
+    return this.schemas.length === 0 || this.schemas.some(test);
   }
 
   /** The values that the schema lists. Empty if it lists none, or takes other text as well. */

@@ -10,14 +10,32 @@ export type Thinking = Static<typeof Thinking>;
 export const Role = oneOf("main", "subagent", "reviewer", "summary", "vision");
 export type Role = Static<typeof Role>;
 
+/** What servers and hosted providers can both be given. */
+const connectionFields = {
+  models: Type.Optional(Type.Array(Type.String())),
+  contextWindow: Type.Optional(Type.Integer({ minimum: 1024 })),
+  /** `{key}` in a value stands for the stored key, which so stays out of the settings. */
+  headers: Type.Optional(Type.Record(Type.String(), Type.String())),
+  /** Fields of the request, such as `temperature` and `top_p`. */
+  sampling: Type.Optional(Type.Record(Type.String(), Type.Number())),
+};
+
 /** An OpenAI-compatible server. Without `models`, the server is asked for its list. */
 export const Endpoint = Type.Object({
   id: Type.String({ minLength: 1 }),
   baseUrl: Type.String({ minLength: 1 }),
-  models: Type.Optional(Type.Array(Type.String())),
-  contextWindow: Type.Optional(Type.Integer({ minimum: 1024 })),
+  ...connectionFields,
 });
 export type Endpoint = Static<typeof Endpoint>;
+
+/** A hosted provider's settings. `models` and `contextWindow` are for models that the catalogue lacks. */
+export const ProviderSettings = Type.Object({
+  baseUrl: Type.Optional(Type.String()),
+  ...connectionFields,
+  /** The fields that only some providers have, such as a region. See provider-fields.ts. */
+  options: Type.Optional(Type.Record(Type.String(), Type.String())),
+});
+export type ProviderSettings = Static<typeof ProviderSettings>;
 
 /** `url` is needed for SearXNG, and replaces a hosted service's own address. */
 export const WebSearch = Type.Object({
@@ -35,6 +53,7 @@ export const Settings = Type.Object({
   /** "provider/id" */
   model: Type.Optional(Type.String()),
   endpoints: Type.Optional(Type.Array(Endpoint)),
+  providers: Type.Optional(Type.Record(Type.String(), ProviderSettings)),
   review: Type.Optional(ReviewMode),
   roles: Type.Optional(
     Type.Object({

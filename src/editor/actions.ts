@@ -1,22 +1,40 @@
 import * as vscode from "vscode";
+import type { Chat } from "../chat/chat.ts";
 import { DrydockError } from "../protocol/errors.ts";
-import type { App } from "./app.ts";
+import type { Remedy } from "../protocol/remedies.ts";
+import type { ActiveContext } from "./context/active-context.ts";
 import { pathAttachment } from "./context/attachments.ts";
 import { Mentions } from "./context/mentions.ts";
 import type { TerminalOutput } from "./context/terminal-output.ts";
 import { openDiff, saveProposals, showUndoConflict } from "./diff/diff-views.ts";
 import { openDraftTerminal } from "./draft-terminal.ts";
 import type { EditorActions } from "./editor-actions.ts";
+import type { EditorHost } from "./host.ts";
+import type { ModelSetup } from "./models/model-setup.ts";
 import { openFile } from "./open-file.ts";
 import { openPageTab } from "./panel/page-tab.ts";
+import { mainModel, setUserSetting } from "./settings.ts";
 
-export function editorActions(app: App, terminal: TerminalOutput): EditorActions {
+export function editorActions(
+  app: EditorHost & { active: ActiveContext; setup: ModelSetup },
+  terminal: TerminalOutput,
+): EditorActions {
   let cached: Mentions | undefined;
   async function mentions() {
     const view = await app.view();
     cached ??= new Mentions(view, terminal);
     return cached;
   }
+
+  const { executeCommand } = vscode.commands;
+  const remedies: Record<Remedy, (chat?: Chat) => PromiseLike<unknown>> = {
+    selectModel: () => app.setup.selectModel(),
+    setApiKey: (chat) => app.setup.setApiKey((mainModel() ?? chat?.state.run?.model)?.split("/")[0]),
+    openSettings: () => executeCommand("workbench.action.openSettings", "drydock"),
+    openFolder: () => executeCommand("vscode.openFolder"),
+    turnOnMemory: () => setUserSetting("projectMemory", "manual"),
+    showLog: () => executeCommand("drydock.showLog"),
+  };
 
   return {
     openPage: (chat, path) => openPageTab(chat, path, vscode.Uri.file(app.installDir)),
@@ -28,8 +46,7 @@ export function editorActions(app: App, terminal: TerminalOutput): EditorActions
     openFile: async (path, line, chat) =>
       openFile({ engine: await app.engine(), view: await app.view(), chat }, path, line),
     openTerminalInDraft: async (chat) => openDraftTerminal(await app.engine(), chat),
-    selectModel: () => app.setup.selectModel(),
-    setApiKey: (provider) => app.setup.setApiKey(provider),
+    remedy: async (name, chat) => void (await remedies[name](chat)),
     setModel: (ref) => app.setup.setModel(ref),
     activeContext: () => app.active.current,
     onActiveContext: app.active.onChange,

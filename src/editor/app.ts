@@ -3,8 +3,10 @@ import { Engine } from "../app/engine.ts";
 import type { Chat } from "../chat/chat.ts";
 import { LocalSource } from "../models/local/local-source.ts";
 import type { ModelSource } from "../models/model-client.ts";
-import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
+import { setLogSink } from "../platform/log.ts";
+import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { ChatUpdate } from "../protocol/events.ts";
+import { REMEDY_LABELS, remediesFor } from "../protocol/remedies.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { drydockHome } from "../storage/home.ts";
 import { findRipgrep } from "../workspace/ripgrep.ts";
@@ -23,6 +25,7 @@ import type { TerminalOutput } from "./context/terminal-output.ts";
 import { followDraft } from "./diff/diff-views.ts";
 import { VersionFiles } from "./diff/version-files.ts";
 import type { EditorActions } from "./editor-actions.ts";
+import type { Commands, EditorHost } from "./host.ts";
 import { LanguageServices } from "./language/editor-services.ts";
 import { languageTools } from "./language/language-tools.ts";
 import { LibraryProblems } from "./library-problems.ts";
@@ -35,13 +38,10 @@ import { PanelHost } from "./panel/panel-host.ts";
 import { onSettingsChanged, readSettings } from "./settings.ts";
 import { WorkspaceView } from "./workspace-view.ts";
 
-/** By id, less the `drydock.` prefix. Menus and other extensions may pass anything. */
-export type Commands = Record<string, (...args: unknown[]) => unknown>;
-
 const runCommand = (id: string) => () => vscode.commands.executeCommand(id);
 
 /** Drydock in one window: it connects the engine, the panel and the editor's features. */
-export class App {
+export class App implements EditorHost {
   readonly home = drydockHome(process.env);
   readonly installDir: string;
   readonly versions = new VersionFiles(() => this.engine());
@@ -69,6 +69,7 @@ export class App {
     const { home } = this;
     this.installDir = context.extensionPath;
     this.log.info(`Drydock ${context.extension.packageJSON.version} on VS Code ${vscode.version}, storing in ${home}`);
+    setLogSink((line) => this.log.error(line));
     this.loadSettings();
     const download = (question: string) => confirm(question, "Download");
     this.sources = [
@@ -96,7 +97,7 @@ export class App {
       setSearchKey: () => setSearchKey(context.secrets, this.settings),
       showLog: () => this.log.show(),
       ...selectionCommands(this),
-      ...workspaceCommands(this),
+      ...workspaceCommands(this, panel),
       ...libraryCommands(this),
       ...mcpCommands(this, this.mcpInputs, context.subscriptions),
     };
@@ -113,7 +114,6 @@ export class App {
     );
   }
 
-  /** Opening it recovers a commit that a crash interrupted. Rejects with `workspace.none` when no folder is open. */
   async engine(): Promise<Engine> {
     return (await this.open()).engine;
   }
@@ -128,9 +128,16 @@ export class App {
       if (!action) throw new Error(`${command} has no implementation.`);
       await action(...args);
     } catch (error) {
-      this.logError(error);
-      notify("error", messageOf(error), remedies(error));
+      this.report(error);
     }
+  }
+
+  /** Tells the user of a failure, with a button for each remedy. */
+  report(error: unknown): void {
+    this.logError(error);
+    const remedies = remediesFor(error instanceof DrydockError ? error.code : "run.internal");
+    const buttons = remedies.map((name) => [REMEDY_LABELS[name], () => this.actions.remedy(name)]);
+    notify("error", messageOf(error), Object.fromEntries(buttons));
   }
 
   async dispose(): Promise<void> {
@@ -222,13 +229,4 @@ export class App {
   private logError(error: unknown): void {
     this.log.error(error instanceof Error && !(error instanceof DrydockError) ? error : messageOf(error));
   }
-}
-
-/** The buttons that fix a failure. */
-function remedies(error: unknown): Record<string, () => unknown> {
-  const code = codeOf(error) ?? "";
-  if (code === "workspace.none") return { "Open Folder": runCommand("vscode.openFolder") };
-  if (code === "model.auth" || code === "model.no_key") return { "Set API Key": runCommand("drydock.setApiKey") };
-  if (code.startsWith("model.")) return { "Select Model": runCommand("drydock.selectModel") };
-  return error instanceof DrydockError ? {} : { "Show Log": runCommand("drydock.showLog") };
 }

@@ -1,6 +1,7 @@
 import type * as vscode from "vscode";
 import type { Chat } from "../chat/chat.ts";
 import type { Mention } from "../protocol/messages.ts";
+import type { Remedy } from "../protocol/remedies.ts";
 
 /** Text that goes to the model with a message, shown as a chip. */
 export interface TextAttachment {
@@ -23,8 +24,8 @@ export interface EditorActions {
   /** Runs an HTML page of the draft in a tab. */
   openPage(chat: Chat, path: string): void;
   insertAtCursor(text: string): Promise<void>;
-  selectModel(): Promise<void>;
-  setApiKey(provider?: string): Promise<void>;
+  /** With `openTerminalInDraft`, the only commands that a webview can cause to run. */
+  remedy(name: Remedy, chat?: Chat): Promise<void>;
   setModel(ref: string): Promise<void>;
   openTerminalInDraft(chat: Chat): Promise<void>;
   /** The active file and its selection. */

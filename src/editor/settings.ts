@@ -46,6 +46,12 @@ export function readSettings(): { settings: Settings; problems: string[] } {
   return { settings: settings as Settings, problems };
 }
 
+/** The model that the next run takes, unless its profile names one. */
+export function mainModel(): string | undefined {
+  const { roles, model } = readSettings().settings;
+  return roles?.main?.model || model || undefined;
+}
+
 export function onSettingsChanged(listener: () => void): vscode.Disposable {
   return vscode.workspace.onDidChangeConfiguration((event) => {
     if (event.affectsConfiguration(SECTION)) listener();

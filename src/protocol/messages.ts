@@ -3,6 +3,7 @@ import { type Hunk, Selection } from "./changes.ts";
 import type { ChatState, Item } from "./chat-state.ts";
 import type { ChatUpdate } from "./events.ts";
 import type { PackedPage } from "./preview.ts";
+import { REMEDY_LABELS, type Remedy } from "./remedies.ts";
 import { Answer } from "./requests.ts";
 import { oneOf } from "./schema.ts";
 import { Thinking } from "./settings.ts";
@@ -89,20 +90,7 @@ export const Methods = {
   openPage: OnePath,
   insert: Type.Object({ text: Type.String() }, strict),
   copy: Type.Object({ text: Type.String() }, strict),
-  act: Type.Object(
-    {
-      action: oneOf(
-        "selectModel",
-        "setApiKey",
-        "openSettings",
-        "openFolder",
-        "showLog",
-        "openTerminalInDraft",
-        "turnOnMemory",
-      ),
-    },
-    strict,
-  ),
+  act: Type.Object({ action: oneOf(...(Object.keys(REMEDY_LABELS) as Remedy[]), "openTerminalInDraft") }, strict),
 };
 export type Method = keyof typeof Methods;
 export type Params<M extends Method> = Static<(typeof Methods)[M]>;

@@ -4,7 +4,7 @@ import { DrydockError } from "../protocol/errors.ts";
 import { newId } from "./commit/transactions.ts";
 import { DraftFiles, type DraftOptions } from "./draft/draft-files.ts";
 import { type Amendment, Ledger } from "./draft/ledger.ts";
-import { refuseLarge, sameBytes } from "./file-state.ts";
+import { type FileState, refuseLarge, sameBytes } from "./file-state.ts";
 import type { Mount } from "./paths/path-rules.ts";
 import type { Scope } from "./paths/scopes.ts";
 import { diffHunks, withoutHunks } from "./text-work.ts";
@@ -108,20 +108,25 @@ export class Draft extends DraftFiles {
     });
   }
 
+  /** A blocked file as it would be if the drafted text had won where the user's overlaps it. */
+  async displaced(entry: DraftEntry): Promise<FileState | null> {
+    const { after } = await this.layer.load(entry);
+    if (!entry.conflict) return after;
+    const drafted = await this.layer.load({ ...entry, mode: undefined, ...entry.conflict });
+    return (await mergeFiles(drafted.before, after, drafted.after, this.workspace.files.hint(entry.change.path))).file;
+  }
+
   /**
    * Ends a conflict without the model. `mine` leaves the user's text where the two overlap, and the model hears of it as
    * of an amendment. `draft` proposes the drafted text in its place. What does not overlap is kept from both.
    */
   resolveConflict(path: string, side: "mine" | "draft"): Promise<void> {
     return this.inTurn(async () => {
-      if (!this.ledger.blocked.has(path)) return;
-      const { before, after } = await this.layer.follow(path);
       const entry = this.ledger.entries.get(path);
-      if (!entry) return;
-      const hint = this.workspace.files.hint(path);
-      const displaced = await this.layer.load({ ...entry, mode: undefined, ...entry.conflict });
-      const drafted = entry.conflict ? (await mergeFiles(displaced.before, after, displaced.after, hint)).file : after;
+      if (!entry || !this.isBlocked(path)) return;
+      const [{ before, after }, drafted] = [await this.layer.load(entry), await this.displaced(entry)];
       const patch = await this.layer.patchFor(path, { before, after: side === "mine" ? after : drafted }, {});
+      const hint = this.workspace.files.hint(path);
       const hunks = side === "mine" ? await diffHunks(drafted?.bytes ?? null, after?.bytes ?? null, hint) : [];
       const amendments = hunks.length > 0 ? [...this.ledger.amendments, { path, hunks }] : undefined;
       this.ledger.apply(patch, { amendments });

@@ -1,13 +1,13 @@
 import * as vscode from "vscode";
 import { DrydockError } from "../../protocol/errors.ts";
-import type { App } from "../app.ts";
 import { diffOf, type Repository, repositories } from "../context/git.ts";
+import type { EditorHost } from "../host.ts";
 import { notify } from "../notify.ts";
 
 const EXAMPLES = 8;
 
 /** Fills Source Control's input box. `source` is the SourceControl whose title bar was clicked, if one was. */
-export async function writeCommitMessage(app: App, source: unknown): Promise<void> {
+export async function writeCommitMessage(app: EditorHost, source: unknown): Promise<void> {
   const repository = await chooseRepository((source as vscode.SourceControl | undefined)?.rootUri);
   if (!repository) return;
   const diff = await diffOf(await app.view(), repository, "next");
@@ -41,6 +41,8 @@ export async function writeCommitMessage(app: App, source: unknown): Promise<voi
   const use = () => {
     repository.inputBox.value = message;
   };
+  // From the palette, the input box may be out of sight.
+  await vscode.commands.executeCommand("workbench.view.scm");
   if (repository.inputBox.value === typed) use();
   else notify("info", `You typed meanwhile, so your text was kept. The model wrote: ${message}`, { "Use It": use });
 }

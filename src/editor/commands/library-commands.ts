@@ -3,14 +3,14 @@ import path from "node:path";
 import * as vscode from "vscode";
 import type { Destination, ImportItem, ImportPlan, LibraryManager } from "../../features/sharing/library-manager.ts";
 import { DrydockError } from "../../protocol/errors.ts";
-import type { App, Commands } from "../app.ts";
+import type { Commands, EditorHost } from "../host.ts";
 import { confirm, notify } from "../notify.ts";
 
 /** A dialog does not scroll on every platform. */
 const FILES_PREVIEWED = 15;
 
 /** The commands that create, share and remove profiles and skills. */
-export function libraryCommands(app: App): Commands {
+export function libraryCommands(app: EditorHost): Commands {
   async function manager(): Promise<LibraryManager> {
     const { LibraryManager } = await import("../../features/sharing/library-manager.ts");
     const { folders } = (await app.engine()).workspace;

@@ -1,12 +1,14 @@
 import * as vscode from "vscode";
 import { DrydockError } from "../../protocol/errors.ts";
-import type { App, Commands } from "../app.ts";
+import type { ActiveContext } from "../context/active-context.ts";
 import { linesAttachment, pathAttachment, problemsAttachment } from "../context/attachments.ts";
 import { versionOf } from "../diff/version-files.ts";
+import type { Commands, EditorHost } from "../host.ts";
 import { findingsOf } from "../language/diagnostics.ts";
+import type { PanelHost } from "../panel/panel-host.ts";
 
 /** The commands that bring code from the editor or the explorer into the chat. */
-export function selectionCommands(app: App): Commands {
+export function selectionCommands(app: EditorHost & { active: ActiveContext; panel: PanelHost }): Commands {
   /** The range that a quick fix names, else the selection, else the whole file. */
   async function target(uri?: unknown, given?: unknown) {
     const editor = app.active.editor();

@@ -1,12 +1,14 @@
 import * as vscode from "vscode";
 import { DrydockError } from "../../protocol/errors.ts";
-import type { App, Commands } from "../app.ts";
 import { showUndoConflict } from "../diff/diff-views.ts";
+import { openDraftTerminal } from "../draft-terminal.ts";
+import type { Commands, EditorHost } from "../host.ts";
 import { notify } from "../notify.ts";
+import type { PanelHost } from "../panel/panel-host.ts";
 import { writeCommitMessage } from "./commit-message.ts";
 
 /** The commands on a workspace's commits, drafts and approvals. */
-export function workspaceCommands(app: App): Commands {
+export function workspaceCommands(app: EditorHost, panel: PanelHost): Commands {
   async function move(direction: "undo" | "redo") {
     const engine = await app.engine();
     const result = await engine[direction]();
@@ -21,12 +23,12 @@ export function workspaceCommands(app: App): Commands {
     writeCommitMessage: (source) => writeCommitMessage(app, source),
 
     async openTerminalInDraft() {
-      await app.engine();
-      const chat = app.panel.current();
+      const engine = await app.engine();
+      const chat = panel.current();
       if (!chat?.draft.changes.length) {
         throw new DrydockError("draft.empty", "The open chat has no draft to try. Ask for a change first.");
       }
-      await app.actions.openTerminalInDraft(chat);
+      await openDraftTerminal(engine, chat);
     },
 
     async clearAcceptanceMemory() {

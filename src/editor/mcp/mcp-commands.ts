@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Ask } from "../../protocol/ask.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { McpServer } from "../../tools/providers/mcp/server.ts";
-import type { App, Commands } from "../app.ts";
+import type { Commands, EditorHost } from "../host.ts";
 import type { McpInputs } from "./inputs.ts";
 import { ServersView, VIEW_ID } from "./servers-view.ts";
 
@@ -10,7 +10,7 @@ import { ServersView, VIEW_ID } from "./servers-view.ts";
 const setShown = (shown: boolean) => vscode.commands.executeCommand("setContext", "drydock.mcpShown", shown);
 
 /** The commands of the MCP Servers view. Those on one server get its row as their argument. */
-export function mcpCommands(app: App, inputs: McpInputs, subscriptions: vscode.Disposable[]): Commands {
+export function mcpCommands(app: EditorHost, inputs: McpInputs, subscriptions: vscode.Disposable[]): Commands {
   let view: ServersView | undefined;
   const restart = async (server: McpServer) => (await app.engine()).mcp.restart(server, askInDialog);
 

@@ -26,7 +26,7 @@ export const changeHandlers = {
 
   async undoRun({ commits }, caller) {
     const result = await (await caller.engine()).undoAll(commits);
-    if (result.kind === "conflict") showConflict(caller, undefined, result.paths);
+    if (result.kind === "conflict") await caller.actions.showUndoConflict(undefined, result.paths);
   },
 
   restore: ({ seq, what }, caller) => restore(caller, seq, what),
@@ -35,16 +35,11 @@ export const changeHandlers = {
 /** Returns whether it was done. */
 export async function restore(caller: Caller, seq: number, what: Params<"restore">["what"]): Promise<boolean> {
   const result = await caller.chat().restore(seq, what);
-  if (result.kind === "conflict") showConflict(caller, undefined, result.paths);
+  if (result.kind === "conflict") await caller.actions.showUndoConflict(undefined, result.paths);
   return result.kind === "done";
 }
 
 async function move(way: "undo" | "redo", { commit, selection }: Params<"undo">, caller: Caller): Promise<void> {
   const result = await (await caller.engine())[way](commit, selection);
-  if (result.kind === "conflict") showConflict(caller, commit, result.paths);
-}
-
-/** Not awaited: the notification may stay open, and the button that led to it must not stay busy. */
-function showConflict({ actions, surface }: Caller, commit: string | undefined, paths: string[]): void {
-  actions.showUndoConflict(commit, paths).catch((error) => surface.report(error));
+  if (result.kind === "conflict") await caller.actions.showUndoConflict(commit, result.paths);
 }

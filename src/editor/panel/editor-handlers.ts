@@ -1,26 +1,12 @@
 import path from "node:path";
 import * as vscode from "vscode";
-import type { Chip, Params } from "../../protocol/messages.ts";
+import type { Chip } from "../../protocol/messages.ts";
 import { IMAGE_TYPES, MAX_ATTACHED_IMAGE_BYTES } from "../../protocol/panel-limits.ts";
-import { setUserSetting } from "../settings.ts";
 import type { Caller, Handlers } from "./handler.ts";
 
-const { executeCommand } = vscode.commands;
-
-/** The only commands that a webview can cause to run. */
-const ACTIONS: Record<Params<"act">["action"], (caller: Caller) => PromiseLike<unknown>> = {
-  selectModel: ({ actions }) => actions.selectModel(),
-  setApiKey: ({ actions, host, surface }) =>
-    actions.setApiKey((host.model ?? surface.chat?.state.run?.model)?.split("/")[0]),
-  openSettings: () => executeCommand("workbench.action.openSettings", "drydock"),
-  openFolder: () => executeCommand("vscode.openFolder"),
-  turnOnMemory: () => setUserSetting("projectMemory", "manual"),
-  showLog: () => executeCommand("drydock.showLog"),
-  openTerminalInDraft: ({ actions, chat }) => actions.openTerminalInDraft(chat()),
-};
-
 export const editorHandlers = {
-  act: async ({ action }, caller) => void (await ACTIONS[action](caller)),
+  act: ({ action }, { actions, chat, surface }) =>
+    action === "openTerminalInDraft" ? actions.openTerminalInDraft(chat()) : actions.remedy(action, surface.chat),
   models: async (_, { engine }) => (await engine()).models.list(),
   setModel: ({ ref }, { actions }) => actions.setModel(ref),
   mentions: ({ query }, { actions }) => actions.mentions(query),

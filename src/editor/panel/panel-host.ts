@@ -6,8 +6,9 @@ import { codeOf, messageOf } from "../../protocol/errors.ts";
 import type { ChatUpdate } from "../../protocol/events.ts";
 import type { Composition, HostMessage, Setup } from "../../protocol/messages.ts";
 import type { EditorActions } from "../editor-actions.ts";
-import { readSettings } from "../settings.ts";
+import { mainModel } from "../settings.ts";
 import { Attention, statusOf } from "./attention.ts";
+import type { Panels } from "./handler.ts";
 import { loadPage } from "./page.ts";
 import { Surface } from "./surface.ts";
 
@@ -36,7 +37,7 @@ interface PanelOptions {
 }
 
 /** The side bar's view and the editor tabs that show chats. */
-export class PanelHost {
+export class PanelHost implements Panels {
   private readonly surfaces = new Set<Surface>();
   private view?: Surface;
   private focused?: Surface;
@@ -113,13 +114,8 @@ export class PanelHost {
     for (const disposable of [...this.disposables, ...this.surfaces]) disposable.dispose();
   }
 
-  get model(): string | undefined {
-    const { roles, model } = readSettings().settings;
-    return roles?.main?.model || model || undefined;
-  }
-
   async sendSetup(): Promise<void> {
-    const setup: Setup = { model: this.model, profiles: [], commands: [], prompts: this.prompts };
+    const setup: Setup = { model: mainModel(), profiles: [], commands: [], prompts: this.prompts };
     try {
       const library = await (await this.engine()).library();
       setup.profiles = library.profiles.map(({ name, description, model }) => ({ name, description, model }));
@@ -140,16 +136,11 @@ export class PanelHost {
     void this.sendSetup();
   }
 
-  focus(surface: Surface): void {
-    this.focused = surface;
-  }
-
   statusOf(id: string): "running" | "waiting" | undefined {
     const chat = this.active.get(id);
     return chat && statusOf(chat);
   }
 
-  /** After a chat was deleted. */
   forget(id: string, engine: Engine): void {
     this.active.delete(id);
     for (const surface of this.surfaces) if (surface.chat?.id === id) surface.show(engine.newChat());
@@ -208,7 +199,13 @@ export class PanelHost {
 
   private attach(frame: vscode.WebviewView | vscode.WebviewPanel, chatId?: string): Surface {
     const { actions, context } = this.options;
-    const surface = new Surface(frame, { host: this, actions, engine: () => this.engine() }, chatId);
+    const events = {
+      shown: () => this.refresh(),
+      focused: () => {
+        this.focused = surface;
+      },
+    };
+    const surface: Surface = new Surface(frame, { host: this, actions, engine: () => this.engine() }, events, chatId);
     this.surfaces.add(surface);
     frame.onDidDispose(() => {
       surface.dispose();

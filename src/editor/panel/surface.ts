@@ -1,8 +1,7 @@
 import type * as vscode from "vscode";
 import type { Chat } from "../../chat/chat.ts";
-import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { DrydockError } from "../../protocol/errors.ts";
 import type { HostMessage, Method, Params } from "../../protocol/messages.ts";
-import { notify } from "../notify.ts";
 import { answerCall } from "./answer-call.ts";
 import { changeHandlers } from "./change-handlers.ts";
 import { editorHandlers } from "./editor-handlers.ts";
@@ -13,19 +12,6 @@ import { jobHandlers } from "./job-handlers.ts";
 import { pageHandlers } from "./page-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
 
-const handlers: Handlers = {
-  ...runHandlers,
-  ...changeHandlers,
-  ...jobHandlers,
-  ...historyHandlers,
-  ...editorHandlers,
-  ...pageHandlers,
-  ready: ({ chat }, { surface }) => surface.start(chat),
-  setup: (_, { host }) => host.sendSetup(),
-  focused: (_, { host, surface }) => host.focus(surface),
-  older: ({ before }, { surface }) => surface.older(before),
-};
-
 /** One webview, in the side bar or an editor tab, and the chat that it shows. */
 export class Surface {
   chat?: Chat;
@@ -34,10 +20,23 @@ export class Surface {
   private held?: HostMessage[] = [];
   private readonly listener: vscode.Disposable;
   private readonly webview: vscode.Webview;
+  private readonly handlers: Handlers = {
+    ...runHandlers,
+    ...changeHandlers,
+    ...jobHandlers,
+    ...historyHandlers,
+    ...editorHandlers,
+    ...pageHandlers,
+    ready: ({ chat }) => this.start(chat),
+    setup: (_, { host }) => host.sendSetup(),
+    focused: () => this.events.focused(),
+    older: ({ before }) => this.feed?.older(before) ?? { items: [], more: false },
+  };
 
   constructor(
     readonly frame: vscode.WebviewView | vscode.WebviewPanel,
     private readonly services: Omit<Caller, "surface" | "chat">,
+    private readonly events: { shown(): void; focused(): void },
     private readonly firstChat?: string,
   ) {
     this.webview = frame.webview;
@@ -45,7 +44,7 @@ export class Surface {
   }
 
   /** The page has loaded, for the first time or again. `remembered` is the chat that it showed before. */
-  async start(remembered: string | undefined): Promise<void> {
+  private async start(remembered: string | undefined): Promise<void> {
     const { host, engine, actions } = this.services;
     const held = this.held ?? [];
     this.held = undefined;
@@ -64,11 +63,7 @@ export class Surface {
     this.feed?.dispose();
     this.chat = chat;
     this.feed = this.held ? undefined : new Feed(chat, (message) => this.post(message));
-    this.services.host.refresh();
-  }
-
-  older(before: string) {
-    return this.feed?.older(before) ?? { items: [], more: false };
+    this.events.shown();
   }
 
   /** For state that `start` sends anyway. */
@@ -80,10 +75,6 @@ export class Surface {
   deliver(message: HostMessage): void {
     if (this.held) this.held.push(message);
     else this.post(message);
-  }
-
-  report(error: unknown): void {
-    notify("error", messageOf(error));
   }
 
   dispose(): void {
@@ -105,6 +96,6 @@ export class Surface {
       if (this.chat && this.chat.id === chatId) return this.chat;
       throw new DrydockError("panel.stale", "The panel has moved on to another chat. Try again.");
     };
-    return handlers[method](params, { ...this.services, surface: this, chat });
+    return this.handlers[method](params, { ...this.services, surface: this, chat });
   }
 }

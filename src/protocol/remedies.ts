@@ -1,0 +1,25 @@
+/** What the user can do about a failure, with the words on its button. */
+export const REMEDY_LABELS = {
+  setApiKey: "Set API key",
+  selectModel: "Select model",
+  openSettings: "Open settings",
+  openFolder: "Open folder",
+  turnOnMemory: "Turn on",
+  showLog: "Show log",
+};
+export type Remedy = keyof typeof REMEDY_LABELS;
+
+/** The first pattern that matches an error's code decides. */
+const REMEDIES: [RegExp, Remedy[]][] = [
+  [/^model\.(auth|no_key)$/, ["setApiKey", "selectModel"]],
+  [/^model\.(unreachable|bad_endpoint)$/, ["openSettings", "selectModel"]],
+  [/^run\.spending_limit$|^settings\./, ["openSettings"]],
+  [/^memory\.off$/, ["turnOnMemory"]],
+  [/^model\./, ["selectModel"]],
+  [/^workspace\.none$/, ["openFolder"]],
+  [/^(run\.internal|panel\.failed)$|^storage\./, ["showLog"]],
+];
+
+export function remediesFor(code: string): Remedy[] {
+  return REMEDIES.find(([pattern]) => pattern.test(code))?.[1] ?? [];
+}

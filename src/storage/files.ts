@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import nodeFs, { type Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -68,6 +69,20 @@ export async function syncDir(dir: string): Promise<void> {
   const handle = await fs.open(dir, "r").catch(() => undefined);
   await handle?.sync().catch(() => {});
   await handle?.close();
+}
+
+/** As `ifExists`, for a synchronous call. One of those takes a tenth of the processor time of an asynchronous one. */
+export function ifExistsSync<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR", "ELOOP"].includes(codeOf(error) ?? "")) return undefined;
+    throw error;
+  }
+}
+
+export function lstatIfExists(file: string): Stats | undefined {
+  return ifExistsSync(() => nodeFs.lstatSync(file, { throwIfNoEntry: false }));
 }
 
 /** Resolves to undefined where the operation's path, or a folder on the way to it, does not exist. */

@@ -3,7 +3,8 @@ import type { CommitSummary, DraftEntry, DraftPatch, FileChange, Hunk, Selection
 import { DrydockError } from "../protocol/errors.ts";
 import { newId } from "./commit/transactions.ts";
 import { DraftFiles, type DraftOptions } from "./draft/draft-files.ts";
-import { type Amendment, Ledger } from "./draft/ledger.ts";
+import { type Amendment, DraftState } from "./draft/draft-state.ts";
+import { unlessRefused } from "./draft/view.ts";
 import { type FileState, refuseLarge, sameBytes } from "./file-state.ts";
 import type { Mount } from "./paths/path-rules.ts";
 import type { Scope } from "./paths/scopes.ts";
@@ -46,12 +47,12 @@ export class Draft extends DraftFiles {
 
   /** Sorted by path. A file that a conflict blocks is listed even if nothing is left of its change. */
   get changes(): FileChange[] {
-    return [...this.ledger.entries.values()].map(({ change }) => change).sort((a, b) => (a.path < b.path ? -1 : 1));
+    return [...this.state.entries.values()].map(({ change }) => change).sort((a, b) => (a.path < b.path ? -1 : 1));
   }
 
   /** The changes as the journal keeps them. `blob` reads the hashes in them, and those of any earlier entry. */
   get entries(): ReadonlyMap<string, DraftEntry> {
-    return this.ledger.entries;
+    return this.state.entries;
   }
 
   blob(hash: string): Promise<Uint8Array> {
@@ -60,25 +61,25 @@ export class Draft extends DraftFiles {
 
   /** Whether a conflict in this file stands in the way of a commit. */
   isBlocked(path: string): boolean {
-    return this.ledger.blocked.has(path);
+    return this.state.blocked.has(path);
   }
 
   /** The changed files that need the user's review in every mode. */
   protectedPaths(): string[] {
-    return this.changes.map(({ path }) => path).filter((path) => this.ledger.entries.get(path)?.protected);
+    return this.changes.map(({ path }) => path).filter((path) => this.state.entries.get(path)?.protected);
   }
 
   /** Merges in what the user has changed, and returns the files that block a commit. */
   refresh(): Promise<Conflict[]> {
-    return this.inTurn(async () => {
-      await this.layer.settle();
+    return this.mutex.run(async () => {
+      await this.layer.rebaseForCommit();
       return this.conflicts();
     });
   }
 
   versions(path: string): Promise<{ before: Uint8Array | null; after: Uint8Array | null }> {
-    return this.inTurn(async () => {
-      const { before, after } = await this.layer.follow(await this.canonical(path));
+    return this.mutex.run(async () => {
+      const { before, after } = await this.layer.rebase(await this.canonical(path));
       return { before: before?.bytes ?? null, after: after?.bytes ?? null };
     });
   }
@@ -90,9 +91,9 @@ export class Draft extends DraftFiles {
 
   /** Takes the user's edit of a proposal. It is an edit of the version last shown, so later changes still merge. */
   amend(path: string, bytes: Uint8Array): Promise<void> {
-    return this.inTurn(async () => {
+    return this.mutex.run(async () => {
       refuseLarge(bytes.length, path);
-      const entry = this.ledger.entries.get(path);
+      const entry = this.state.entries.get(path);
       if (!entry) {
         throw new DrydockError(
           "draft.unknown_file",
@@ -103,8 +104,8 @@ export class Draft extends DraftFiles {
       if (sameBytes(after?.bytes, bytes)) return;
       const hunks = await diffHunks(after?.bytes ?? null, bytes, this.workspace.files.hint(path));
       const amended = { before, after: { bytes: Buffer.from(bytes), mode: after?.mode } };
-      const patch = await this.layer.patchFor(path, amended, { block: this.ledger.blocked.get(path) });
-      this.ledger.apply(patch, { amendments: [...this.ledger.amendments, { path, hunks }] });
+      const patch = await this.layer.patchFor(path, amended, { block: this.state.blocked.get(path) });
+      this.state.apply(patch, { amendments: [...this.state.amendments, { path, hunks }] });
     });
   }
 
@@ -121,93 +122,93 @@ export class Draft extends DraftFiles {
    * of an amendment. `draft` proposes the drafted text in its place. What does not overlap is kept from both.
    */
   resolveConflict(path: string, side: "mine" | "draft"): Promise<void> {
-    return this.inTurn(async () => {
-      const entry = this.ledger.entries.get(path);
+    return this.mutex.run(async () => {
+      const entry = this.state.entries.get(path);
       if (!entry || !this.isBlocked(path)) return;
       const [{ before, after }, drafted] = [await this.layer.load(entry), await this.displaced(entry)];
       const patch = await this.layer.patchFor(path, { before, after: side === "mine" ? after : drafted }, {});
       const hint = this.workspace.files.hint(path);
       const hunks = side === "mine" ? await diffHunks(drafted?.bytes ?? null, after?.bytes ?? null, hint) : [];
-      const amendments = hunks.length > 0 ? [...this.ledger.amendments, { path, hunks }] : undefined;
-      this.ledger.apply(patch, { amendments });
+      const amendments = hunks.length > 0 ? [...this.state.amendments, { path, hunks }] : undefined;
+      this.state.apply(patch, { amendments });
     });
   }
 
   /** The user's edits since the last call, in order, for telling the model. */
   takeAmendments(): Promise<Amendment[]> {
-    return this.inTurn(async () => {
-      const { amendments } = this.ledger;
-      this.ledger.apply({ amendments: [] });
+    return this.mutex.run(async () => {
+      const { amendments } = this.state;
+      this.state.apply({ amendments: [] });
       return amendments;
     });
   }
 
   /** Takes files or hunks out of the draft, all or none. Throws `hunk.unknown` rather than keep a rejected change. */
   reject(selection: Selection): Promise<Rejection[]> {
-    return this.inTurn(async () => {
+    return this.mutex.run(async () => {
       const rejections: Rejection[] = [];
       const patches: DraftPatch[] = [];
-      for (const [path, entry] of this.ledger.entries) {
+      for (const [path, entry] of this.state.entries) {
         const parts = selection.filter((part) => part.path === path);
         const ids = parts.every((part) => part.hunks) ? parts.flatMap((part) => part.hunks ?? []) : undefined;
         if (ids?.length === 0) continue;
         const { rejection, patch } = await this.rejectPart(entry, ids);
         rejections.push(rejection);
-        patches.push(patch, this.sight.afterTakingBack(entry, patch.set?.[0]?.content ?? entry.base));
+        patches.push(patch, this.reads.afterRevert(entry, patch.set?.[0]?.content ?? entry.base));
       }
-      this.ledger.apply(...patches);
+      this.state.apply(...patches);
       return rejections;
     });
   }
 
   discard(): void {
-    const forgotten = [...this.ledger.entries.values()].map((entry) => this.sight.afterTakingBack(entry, entry.base));
-    this.ledger.apply(this.dropping([...this.ledger.entries.keys()]), ...forgotten, { amendments: [] });
+    const forgotten = [...this.state.entries.values()].map((entry) => this.reads.afterRevert(entry, entry.base));
+    this.state.apply(this.dropPatch([...this.state.entries.keys()]), ...forgotten, { amendments: [] });
   }
 
   /** Publishes all of the draft or none of it. The draft is kept unless the outcome is "committed". */
   async commit(about: { chat: string; message: string }): Promise<CommitOutcome> {
     if (this.parent) throw new DrydockError("draft.child", "A subtask cannot commit. Submit the work instead.");
-    return this.inTurn(async () => {
-      if (this.ledger.entries.size === 0) return { kind: "empty" };
+    return this.mutex.run(async () => {
+      if (this.state.entries.size === 0) return { kind: "empty" };
       const commit = await this.workspace.commits.commit(about, async () => {
-        const files = await this.layer.settle();
-        if (this.ledger.blocked.size > 0) return [];
+        const files = await this.layer.rebaseForCommit();
+        if (this.state.blocked.size > 0) return [];
         return [...files].flatMap(([path, versions]) => {
-          const entry = this.ledger.entries.get(path);
+          const entry = this.state.entries.get(path);
           return entry ? [{ path, ...versions, change: entry.change, stamp: entry.stamp }] : [];
         });
       });
       if (!commit)
-        return this.ledger.blocked.size > 0 ? { kind: "conflict", files: await this.conflicts() } : { kind: "empty" };
-      this.ledger.apply(this.dropping(commit.files.map(({ path }) => path)));
+        return this.state.blocked.size > 0 ? { kind: "conflict", files: await this.conflicts() } : { kind: "empty" };
+      this.state.apply(this.dropPatch(commit.files.map(({ path }) => path)));
       return { kind: "committed", commit };
     });
   }
 
   /** After a crash between a commit and its journal line: drops what the log says `chat` committed, and returns it. */
   dropPublished(chat?: string): Promise<CommitSummary[]> {
-    return this.inTurn(async () => {
-      const entries = [...this.ledger.entries.values()];
+    return this.mutex.run(async () => {
+      const entries = [...this.state.entries.values()];
       if (entries.length === 0) return [];
       const published = await this.workspace.commits.published(
         new Set(entries.flatMap(({ stamp }) => stamp ?? [])),
         chat,
       );
       const done = entries.filter(({ stamp }) => stamp && published.has(stamp));
-      this.ledger.apply(this.dropping(done.map(({ change }) => change.path)));
+      this.state.apply(this.dropPatch(done.map(({ change }) => change.path)));
       return [...new Set(published.values())];
     });
   }
 
   /** Becomes the draft that these patches give. */
   restore(patches: Iterable<DraftPatch>): void {
-    const patch = this.ledger.patchTo(new Ledger(patches));
+    const patch = this.state.patchTo(new DraftState(patches));
     // A change that comes back is a new one, even if a commit has published it since.
-    this.ledger.apply({ ...patch, set: patch.set?.map((entry) => ({ ...entry, stamp: newId() })) });
+    this.state.apply({ ...patch, set: patch.set?.map((entry) => ({ ...entry, stamp: newId() })) });
   }
 
-  /** A draft over this one, which it follows as this one follows the user. */
+  /** A draft over this one, which is rebased onto it as this one is onto the user's files. */
   child(options: { scopes: Scope[]; mounts?: Mount[] } & Pick<DraftOptions, "patches" | "onPatch">): Draft {
     const child = new Draft({ ...options, workspace: this.workspace, blobs: this.blobs }, this);
     child.configure({ scopes: options.scopes, mounts: options.mounts ?? this.view.rules.mounts });
@@ -216,21 +217,21 @@ export class Draft extends DraftFiles {
 
   /** Moves all of a child's changes into this draft, or none. A conflict rebases the child, as it would a commit. */
   absorb(child: Draft): Promise<{ kind: "merged"; paths: string[] } | { kind: "conflict"; files: Conflict[] }> {
-    return this.inTurn(async () => {
-      const files = await child.layer.settle();
-      if (child.ledger.blocked.size > 0) return { kind: "conflict", files: await child.conflicts() };
+    return this.mutex.run(async () => {
+      const files = await child.layer.rebaseForCommit();
+      if (child.state.blocked.size > 0) return { kind: "conflict", files: await child.conflicts() };
       const paths = child.changes.map(({ path }) => path);
       const patches = await mapLimited(paths, async (path) => {
-        const [own, versions] = [this.ledger.entries.get(path), files.get(path)];
-        // Not followed again: the base must be the one that the child's version was just merged with.
+        const [own, versions] = [this.state.entries.get(path), files.get(path)];
+        // Not rebased again: the base must be the one that the child's version was just merged with.
         const before = (own ? await this.layer.load(own) : versions)?.before ?? null;
-        const mode = child.ledger.entries.get(path)?.mode ?? own?.mode;
+        const mode = child.state.entries.get(path)?.mode ?? own?.mode;
         const after = versions?.after ? { bytes: versions.after.bytes, mode } : null;
-        const options = { block: this.ledger.blocked.get(path), protected: child.ledger.entries.get(path)?.protected };
+        const options = { block: this.state.blocked.get(path), protected: child.state.entries.get(path)?.protected };
         return this.layer.patchFor(path, { before, after }, options);
       });
-      this.ledger.apply(...patches);
-      child.ledger.apply(child.dropping(paths));
+      this.state.apply(...patches);
+      child.state.apply(child.dropPatch(paths));
       return { kind: "merged", paths };
     });
   }
@@ -244,8 +245,8 @@ export class Draft extends DraftFiles {
     const { before, after } = await this.layer.load(entry);
     const all = await diffHunks(before?.bytes ?? null, after?.bytes ?? null, hint);
     if (!ids || !before || !after)
-      return { rejection: { path, whole: true, hunks: all }, patch: this.dropping([path]) };
-    const block = this.ledger.blocked.get(path);
+      return { rejection: { path, whole: true, hunks: all }, patch: this.dropPatch([path]) };
+    const block = this.state.blocked.get(path);
     // A conflict may have dropped a hunk since it was shown.
     const bytes = await withoutHunks(
       before.bytes,
@@ -257,22 +258,22 @@ export class Draft extends DraftFiles {
   }
 
   private async canonical(path: string): Promise<string> {
-    return this.ledger.entries.has(path) ? path : (await this.view.rules.forReading(path)).path;
+    return this.state.entries.has(path) ? path : (await this.view.rules.forReading(path)).path;
   }
 
-  private dropping(paths: string[]): DraftPatch {
+  private dropPatch(paths: string[]): DraftPatch {
     return { drop: paths, blocked: paths.map((path) => ({ path, message: null })) };
   }
 
   /** A file that a link or a rule has put out of reach cannot be read again, so this report itself lifts its block. */
   private conflicts(): Promise<Conflict[]> {
-    return mapLimited([...this.ledger.blocked], async ([path, message]) => {
-      const place = await this.view.rules.forReading(path).catch(() => undefined);
+    return mapLimited([...this.state.blocked], async ([path, message]) => {
+      const place = await this.view.rules.forReading(path).catch(unlessRefused);
       if (place?.path === path) {
         const next = `Read ${path} again, even if it is gone, and redo what is still wanted. Until then nothing can be committed.`;
         return { path, message: `${message}\n${next}` };
       }
-      await this.takeNotice(path);
+      await this.unblock(path);
       return { path, message: `${message}\n${path} is now hidden or behind a link. The rest can still be committed.` };
     });
   }

@@ -19,7 +19,9 @@ export interface Layer {
   children(dir: string): Promise<Map<string, Kind>>;
   /** Every file that differs from the disk. */
   overlay(): Promise<Map<string, FileState | null>>;
-  draftedPaths(): string[];
+  /** How a draft spells this file or folder, if one holds it under any case. */
+  draftedSpelling(path: string): string | undefined;
+  /** The symbolic links that a draft has deleted or replaced. */
   removedLinks(): string[];
 }
 

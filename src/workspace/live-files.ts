@@ -74,8 +74,8 @@ export class LiveFiles implements Layer {
     return files;
   }
 
-  draftedPaths(): string[] {
-    return [];
+  draftedSpelling(): undefined {
+    return undefined;
   }
 
   removedLinks(): string[] {

@@ -1,4 +1,5 @@
 import fs from "node:fs/promises";
+import { Mutex } from "../../platform/concurrency.ts";
 import type { DraftPatch, Hunk } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { BlobStore } from "../../storage/blobs.ts";
@@ -14,10 +15,10 @@ import type { TextEdit } from "../text/edit.ts";
 import { appendText, applyEdits, diffHunks, merge, windowOfBytes } from "../text-work.ts";
 import type { Workspace } from "../workspace.ts";
 import { DraftLayer, type Versions } from "./draft-layer.ts";
-import { Ledger } from "./ledger.ts";
-import { Sight, stale } from "./sight.ts";
+import { DraftState } from "./draft-state.ts";
+import { ReadTracker, staleWrite } from "./read-tracker.ts";
 import { type TextRange, type TextWindow, windowOfFile } from "./text-window.ts";
-import { naming, refuseNonFile, refuseSecret, View } from "./view.ts";
+import { nameBinaryFile, refuseNonFile, refuseSecret, View } from "./view.ts";
 
 export interface DraftOptions {
   workspace: Workspace;
@@ -26,27 +27,34 @@ export interface DraftOptions {
   onPatch(patch: DraftPatch): void;
 }
 
-/** The side of a draft that tools use. Path rules apply to every call, and results carry the canonical path. */
+/**
+ * The file operations of a draft, which tools call; `Draft` adds review and commit. Path rules apply to every call, and
+ * results carry the canonical path. Each write goes the same way: `view` checks the path, `layer` rebases the file onto
+ * what the user has now and stores the new version, and `state` takes the patch and passes it on to the journal.
+ */
 export class DraftFiles {
   readonly workspace: Workspace;
   protected readonly blobs: BlobStore;
-  protected readonly ledger: Ledger;
+  protected readonly state: DraftState;
   protected readonly layer: DraftLayer;
   protected readonly view: View;
-  protected readonly sight: Sight;
-  /** Shared by a draft and its children, since a child's read may merge the user's changes into its parent. */
-  private readonly queue: { last: Promise<unknown> };
+  protected readonly reads: ReadTracker;
+  /**
+   * Held by whatever may rebase a file, so that no file is rebased onto a commit that may yet be rolled back. A draft
+   * shares it with its children, since a child's read can rebase its parent.
+   */
+  protected readonly mutex: Mutex;
 
   constructor({ workspace, blobs, patches = [], onPatch }: DraftOptions, parent?: DraftFiles) {
     this.workspace = workspace;
     this.blobs = blobs;
-    this.ledger = new Ledger(patches, onPatch);
-    this.layer = new DraftLayer(this.ledger, parent?.layer ?? workspace.files, blobs, (path) =>
+    this.state = new DraftState(patches, onPatch);
+    this.layer = new DraftLayer(this.state, parent?.layer ?? workspace.files, blobs, (path) =>
       workspace.files.hint(path),
     );
     this.view = new View(workspace.files, this.layer);
-    this.sight = new Sight(this.ledger, blobs);
-    this.queue = parent?.queue ?? { last: Promise.resolve() };
+    this.reads = new ReadTracker(this.state, blobs);
+    this.mutex = parent?.mutex ?? new Mutex();
   }
 
   get mounts(): readonly Mount[] {
@@ -58,11 +66,11 @@ export class DraftFiles {
     return { path: place.path, secret: place.secret, stat: await this.view.stat(place) };
   }
 
-  /** Reads secrets too: the caller learns of them from `locate`, and asks. The same goes for the text methods. */
+  /** This and the text methods read secret files too. The caller must ask the user first where `locate` says `secret`. */
   readBytes(input: string): Promise<{ path: string; bytes: Uint8Array }> {
-    return this.inTurn(async () => {
+    return this.mutex.run(async () => {
       const place = await this.view.rules.forReading(input);
-      const { after } = await this.open(place);
+      const { after } = await this.versionsAt(place);
       if (!after) throw await this.view.notFound(place);
       return { path: place.path, bytes: after.bytes };
     });
@@ -79,27 +87,27 @@ export class DraftFiles {
     const stat = await this.view.stat(place);
     if (stat?.kind === "file" && stat.size > MAX_FILE_BYTES) {
       const file = place.mounted?.file ?? this.workspace.absolute(path);
-      const window = await windowOfFile(file, this.hint(place), range, maxChars).catch(naming(path));
-      return { ...window, path, ...(await this.inTurn(() => this.takeNotice(path))) };
+      const window = await windowOfFile(file, this.hint(place), range, maxChars).catch(nameBinaryFile(path));
+      return { ...window, path, ...(await this.mutex.run(() => this.unblock(path))) };
     }
-    return this.telling(place, async ({ after }) => {
+    return this.withConflictNotice(place, async ({ after }) => {
       if (!after) {
-        this.ledger.apply(await this.sight.knows(path, null));
+        this.state.apply(await this.reads.remember(path, null));
         throw await this.view.notFound(place);
       }
       const { window, length } = await windowOfBytes(after.bytes, this.hint(place), range, maxChars);
-      if (!place.mounted) this.ledger.apply(await this.sight.afterRead(path, after.bytes, window, length));
+      if (!place.mounted) this.state.apply(await this.reads.afterRead(path, after.bytes, window, length));
       return window;
     });
   }
 
   async edit(input: string, edits: TextEdit[]): Promise<{ path: string; hunks: Hunk[]; notice?: string }> {
     const place = await this.view.rules.forWriting(input);
-    return this.telling(place, async (versions) => {
+    return this.withConflictNotice(place, async (versions) => {
       if (!versions.after) throw await this.view.notFound(place);
       const [current, hint] = [versions.after.bytes, this.hint(place)];
       const bytes = await applyEdits(current, edits, hint);
-      await this.save(place, versions, { bytes }, await this.sight.afterEdit(place.path, current, bytes, hint));
+      await this.save(place, versions, { bytes }, await this.reads.afterEdit(place.path, current, bytes, hint));
       return { hunks: await diffHunks(current, bytes, hint) };
     });
   }
@@ -118,20 +126,20 @@ export class DraftFiles {
       );
     }
     refuseLarge(content.length, place.path);
-    return this.telling(place, async (versions) => {
+    return this.withConflictNotice(place, async (versions) => {
       const { path } = place;
       const [current, hint] = [versions.after?.bytes ?? null, this.hint(place)];
       let bytes: Uint8Array;
       let seen: DraftPatch = {};
       if (append) {
         bytes = await appendText(current, content, hint);
-        seen = await (current ? this.sight.afterEdit(path, current, bytes, hint) : this.sight.knows(path, bytes));
+        seen = await (current ? this.reads.afterEdit(path, current, bytes, hint) : this.reads.remember(path, bytes));
       } else if (place.mounted) {
         bytes = Buffer.from(content);
       } else {
-        const replaced = await this.sight.replace(path, current, content, hint);
+        const replaced = await this.reads.replace(path, current, content, hint);
         bytes = replaced.bytes;
-        seen = await this.sight.knows(path, replaced.written);
+        seen = await this.reads.remember(path, replaced.written);
       }
       await this.save(place, versions, { bytes }, seen);
       return { hunks: await diffHunks(current, bytes, hint), created: !current };
@@ -151,10 +159,10 @@ export class DraftFiles {
     bytes: Uint8Array,
     { mode, base }: { mode?: number; base?: Uint8Array } = {},
   ): Promise<string> {
-    return this.inTurn(async () => {
+    return this.mutex.run(async () => {
       const place = await this.view.rules.forWriting(input);
       refuseSecret(place);
-      const versions = await this.open(place);
+      const versions = await this.versionsAt(place);
       const merged = base && versions.after && (await merge(base, bytes, versions.after.bytes, this.hint(place)));
       if (base && merged?.kind !== "clean") throw changedMeanwhile(place.path);
       // The copy is the draft's own: the caller may reuse its buffer.
@@ -169,14 +177,14 @@ export class DraftFiles {
 
   /** Deletes a file, or a link but not its target. With `base`, only if the file still holds those bytes. */
   remove(input: string, { base }: { base?: Uint8Array } = {}): Promise<void> {
-    return this.inTurn(async () => {
+    return this.mutex.run(async () => {
       const place = await this.view.rules.forWriting(input, false);
       refuseSecret(place);
-      const versions = await this.open(place);
+      const versions = await this.versionsAt(place);
       if (!versions.after) throw await this.view.notFound(place);
       if (versions.before?.buffer) throw unsavedDeletion(place.path);
       if (base && !sameBytes(base, versions.after.bytes)) throw changedMeanwhile(place.path);
-      await this.save(place, versions, null, await this.sight.knows(place.path, null));
+      await this.save(place, versions, null, await this.reads.remember(place.path, null));
     });
   }
 
@@ -199,46 +207,39 @@ export class DraftFiles {
 
   /** Every file that differs from the disk, through unsaved documents, parents or this draft. Null is a deletion. */
   overlay(): Promise<Map<string, FileState | null>> {
-    return this.inTurn(() => this.layer.overlay());
+    return this.mutex.run(() => this.layer.overlay());
   }
 
-  /** Whatever may merge runs one at a time. Above all, nothing follows a commit that may yet be rolled back. */
-  protected inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.last.then(work);
-    this.queue.last = result.catch(() => {});
-    return result;
-  }
-
-  /** Runs a read or an edit whose outcome the model will see, so that it can carry the news of a conflict. */
-  private telling<T>(
+  /** Runs a read or an edit. If a conflict blocks the file, its result or error tells the model, which unblocks it. */
+  private withConflictNotice<T>(
     place: Place,
     work: (versions: Versions) => Promise<T>,
   ): Promise<T & { path: string; notice?: string }> {
     const { path } = place;
-    return this.inTurn(async () => {
+    return this.mutex.run(async () => {
       try {
-        const result = await work(await this.open(place)).catch(naming(path));
-        return { ...result, path, ...(await this.takeNotice(path)) };
+        const result = await work(await this.versionsAt(place)).catch(nameBinaryFile(path));
+        return { ...result, path, ...(await this.unblock(path)) };
       } catch (error) {
         if (!(error instanceof DrydockError)) throw error;
-        const { notice } = await this.takeNotice(path);
+        const { notice } = await this.unblock(path);
         throw notice ? new DrydockError(error.code, `${error.message}\n${notice}`) : error;
       }
     });
   }
 
-  /** Lifts a file's block, and returns what the model must be told in exchange. */
-  protected async takeNotice(path: string): Promise<{ notice?: string }> {
-    const [notice, entry] = [this.ledger.blocked.get(path), this.ledger.entries.get(path)];
+  /** A conflict blocks commits only until the model has heard of it, so the caller must pass `notice` on. */
+  protected async unblock(path: string): Promise<{ notice?: string }> {
+    const [notice, entry] = [this.state.blocked.get(path), this.state.entries.get(path)];
     if (!notice || !entry) return {};
-    this.ledger.apply(await this.layer.patchFor(path, await this.layer.load(entry), {}));
+    this.state.apply(await this.layer.patchFor(path, await this.layer.load(entry), {}));
     return { notice };
   }
 
-  private async open(place: Place): Promise<Versions> {
+  private async versionsAt(place: Place): Promise<Versions> {
     const { path, mounted } = place;
     refuseNonFile(path, await this.view.stat(place));
-    if (!mounted) return this.layer.follow(path);
+    if (!mounted) return this.layer.rebase(path);
     const file = mounted.file ? await readDisk(mounted.file, path) : null;
     return { before: file, after: file };
   }
@@ -259,10 +260,10 @@ export class DraftFiles {
         `${path} cannot be created, because ${obstacle} is not a folder. Choose another path.`,
       );
     }
-    const kept = current ?? (this.ledger.entries.get(path)?.link ? null : before);
+    const kept = current ?? (this.state.entries.get(path)?.link ? null : before);
     const after = next && { bytes: next.bytes, mode: next.mode ?? kept?.mode };
-    const options = { block: this.ledger.blocked.get(path), protected: await this.view.rules.isProtected(place) };
-    this.ledger.apply(await this.layer.patchFor(path, { before, after }, options), seen);
+    const options = { block: this.state.blocked.get(path), protected: await this.view.rules.isProtected(place) };
+    this.state.apply(await this.layer.patchFor(path, { before, after }, options), seen);
   }
 
   private hint({ path, mounted }: Place): string | undefined {
@@ -271,5 +272,5 @@ export class DraftFiles {
 }
 
 function changedMeanwhile(path: string): DrydockError {
-  return stale(`${path} was changed by someone else while this ran, and is left as it is. Run it again.`);
+  return staleWrite(`${path} was changed by someone else while this ran, and is left as it is. Run it again.`);
 }

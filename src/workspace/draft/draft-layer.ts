@@ -9,7 +9,7 @@ import { below, joinPath } from "../paths/roots.ts";
 import { formatHunks } from "../text/hunks.ts";
 import { diffHunks } from "../text-work.ts";
 import { describeChange, differs, mergeFiles } from "../three-way.ts";
-import type { Ledger } from "./ledger.ts";
+import type { DraftState } from "./draft-state.ts";
 
 /** A file under the draft, and the same file with the draft applied. */
 export interface Versions {
@@ -22,35 +22,34 @@ export class DraftLayer implements Layer {
   private readonly loaded = new WeakMap<DraftEntry, Versions>();
 
   constructor(
-    readonly ledger: Ledger,
+    readonly state: DraftState,
     private readonly under: Layer,
     private readonly blobs: BlobStore,
     private readonly hint: (path: string) => string | undefined,
   ) {}
 
   async file(path: string): Promise<FileState | null> {
-    return (await this.follow(path)).after;
+    return (await this.rebase(path)).after;
   }
 
   async stat(path: string): Promise<Stat | undefined> {
-    const entry = this.ledger.entries.get(path);
+    const entry = this.state.entries.get(path);
     const after = entry && (await this.load(entry)).after;
     const beneath = await this.under.stat(path);
     if (after && !isLink(after)) {
       const mode = after.mode ?? (beneath?.kind === "file" ? beneath.mode : 0o644);
       return { kind: "file", size: after.bytes.length, mode, mtimeMs: Date.now() };
     }
-    const inside = this.entriesBelow(path);
-    if (inside.some(({ content }) => content)) return beneath?.kind === "directory" ? beneath : IMPLIED_FOLDER;
+    if (this.state.hasFilesBelow(path)) return beneath?.kind === "directory" ? beneath : IMPLIED_FOLDER;
     if (beneath?.kind !== "directory") return entry && isDeletion(entry) ? undefined : beneath;
     // A commit removes the folders that its deletions empty.
-    const emptied = path !== "" && inside.length > 0 && (await this.children(path)).size === 0;
+    const emptied = path !== "" && this.state.entriesBelow(path).length > 0 && (await this.children(path)).size === 0;
     return emptied ? undefined : beneath;
   }
 
   async children(dir: string): Promise<Map<string, Kind>> {
     const children = await this.under.children(dir);
-    const inside = this.entriesBelow(dir);
+    const inside = this.state.entriesBelow(dir);
     const touched = inside.filter(isDeletion).map(({ change }) => below(dir, change.path)?.split("/", 1)[0] ?? "");
     for (const name of new Set(touched)) if (!(await this.stat(joinPath(dir, name)))) children.delete(name);
     const written = inside.filter(({ content }) => content).map(({ change }) => change.path);
@@ -59,23 +58,21 @@ export class DraftLayer implements Layer {
 
   async overlay(): Promise<Map<string, FileState | null>> {
     const files = await this.under.overlay();
-    for (const [path, { before, after }] of await this.followAll()) if (differs(before, after)) files.set(path, after);
+    for (const [path, { before, after }] of await this.rebaseAll()) if (differs(before, after)) files.set(path, after);
     return files;
   }
 
-  draftedPaths(): string[] {
-    return [...this.under.draftedPaths(), ...this.ledger.entries.keys()];
+  draftedSpelling(path: string): string | undefined {
+    return this.state.spellingOf(path) ?? this.under.draftedSpelling(path);
   }
 
   removedLinks(): string[] {
-    const links = this.under.removedLinks();
-    for (const [path, { link, base, content }] of this.ledger.entries) if (link && base !== content) links.push(path);
-    return links;
+    return [...this.under.removedLinks(), ...this.state.removedLinks];
   }
 
   /** Merges what has changed underneath into a drafted file. An overlap drops those hunks and blocks the file. */
-  async follow(path: string): Promise<Versions> {
-    const entry = this.ledger.entries.get(path);
+  async rebase(path: string): Promise<Versions> {
+    const entry = this.state.entries.get(path);
     if (!entry) {
       const file = await this.under.file(path);
       return { before: file, after: file };
@@ -86,37 +83,37 @@ export class DraftLayer implements Layer {
       theirs = await this.under.file(path);
     } catch (error) {
       if (!["file.too_large", "file.special"].includes(codeOf(error) ?? "")) throw error;
-      return this.giveWay(entry, "has become too large to edit, or is no longer a regular file");
+      return this.dropChange(entry, "has become too large to edit, or is no longer a regular file");
     }
     // The base has no mode of its own: a mode in the entry is always the draft's change.
     const merged = await mergeFiles(drafted.before, drafted.after, theirs, this.hint(path));
     const versions = { before: theirs, after: merged.file };
     if (sameContent(drafted.before, theirs) && differs(theirs, merged.file)) return versions;
     const conflict =
-      merged.kind === "conflict" ? this.conflict(path, causeOf(drafted, theirs), merged.dropped) : undefined;
-    await this.rebase(entry, versions, conflict, !theirs ? "deleted" : drafted.before ? "edited" : "created");
+      merged.kind === "conflict" ? this.conflictMessage(path, causeOf(drafted, theirs), merged.dropped) : undefined;
+    await this.saveRebased(entry, versions, conflict, !theirs ? "deleted" : drafted.before ? "edited" : "created");
     return versions;
   }
 
-  async followAll(): Promise<Map<string, Versions>> {
-    const paths = [...this.ledger.entries.keys()].sort();
-    return new Map(await mapLimited(paths, async (path) => [path, await this.follow(path)] as const));
+  async rebaseAll(): Promise<Map<string, Versions>> {
+    const paths = [...this.state.entries.keys()].sort();
+    return new Map(await mapLimited(paths, async (path) => [path, await this.rebase(path)] as const));
   }
 
-  /** As `followAll`, and also blocks each new file whose place something else has taken. */
-  async settle(): Promise<Map<string, Versions>> {
-    const files = await this.followAll();
+  /** As `rebaseAll`, and also blocks each new file whose place something else has taken. */
+  async rebaseForCommit(): Promise<Map<string, Versions>> {
+    const files = await this.rebaseAll();
     const deleted = new Set([...files].filter(([, { before, after }]) => before && !after).map(([path]) => path));
     await mapLimited([...files], async ([path, { before, after }]) => {
-      const entry = this.ledger.entries.get(path);
+      const entry = this.state.entries.get(path);
       const obstacle = !before && after && (await findObstacle(this.under, path, deleted));
       if (entry && obstacle)
-        files.set(path, await this.giveWay(entry, `cannot be created, as ${obstacle} is now in its way`));
+        files.set(path, await this.dropChange(entry, `cannot be created, as ${obstacle} is now in its way`));
     });
     return files;
   }
 
-  /** The entry as it was last written, without following. */
+  /** The entry as it was last written, without rebasing it. */
   async load(entry: DraftEntry): Promise<Versions> {
     const known = this.loaded.get(entry);
     if (known) return known;
@@ -142,7 +139,7 @@ export class DraftLayer implements Layer {
     const { before, after } = versions;
     const blocked = [{ path, message: options.block ?? null }];
     if (!options.block && !differs(before, after)) return { drop: [path], blocked };
-    const earlier = this.ledger.entries.get(path);
+    const earlier = this.state.entries.get(path);
     const conflict = options.block ? (options.conflict ?? earlier?.conflict) : undefined;
     const change = await describeChange(path, before?.bytes ?? null, after?.bytes ?? null);
     const [base = null, content = null] = await mapLimited(
@@ -174,44 +171,38 @@ export class DraftLayer implements Layer {
     });
   }
 
-  private async giveWay(entry: DraftEntry, cause: string): Promise<Versions> {
+  private async dropChange(entry: DraftEntry, cause: string): Promise<Versions> {
     const { path } = entry.change;
     const { before, after } = await this.load(entry);
     const dropped = after ? await diffHunks(before?.bytes ?? null, after.bytes, this.hint(path)) : [];
     const versions = { before: null, after: null };
-    if (before || after) await this.rebase(entry, versions, this.conflict(path, cause, dropped), "unusable");
+    if (before || after)
+      await this.saveRebased(entry, versions, this.conflictMessage(path, cause, dropped), "unusable");
     return versions;
   }
 
-  private async rebase(
+  private async saveRebased(
     entry: DraftEntry,
     versions: Versions,
     conflict: string | undefined,
     cause: ConflictCause,
   ): Promise<void> {
     const { path } = entry.change;
-    const block = conflict ?? this.ledger.blocked.get(path);
+    const block = conflict ?? this.state.blocked.get(path);
     const { base, content, mode } = entry.conflict ?? entry;
     const displaced = conflict ? { cause, base, content, mode } : undefined;
     const patch = await this.patchFor(path, versions, { block, conflict: displaced });
     const unchanged = !conflict && JSON.stringify(patch.set?.[0]) === JSON.stringify(entry);
-    // A discard does not wait its turn, and must not be undone by a merge that was under way.
-    if (!unchanged && this.ledger.entries.get(path) === entry) this.ledger.apply(patch);
+    // A discard does not take the mutex, and must not be undone by a merge that was under way.
+    if (!unchanged && this.state.entries.get(path) === entry) this.state.apply(patch);
   }
 
-  private conflict(path: string, cause: string, dropped: Hunk[]): string {
+  private conflictMessage(path: string, cause: string, dropped: Hunk[]): string {
     const lost =
       dropped.length > 0
         ? `This part of your change was dropped:\n${formatHunks(dropped)}`
         : "Your change was dropped.";
-    return [this.ledger.blocked.get(path), `${path} ${cause}. ${lost}`].filter(Boolean).join("\n");
-  }
-
-  private entriesBelow(dir: string): DraftEntry[] {
-    const prefix = dir && `${dir}/`;
-    const inside: DraftEntry[] = [];
-    for (const [path, entry] of this.ledger.entries) if (path.startsWith(prefix)) inside.push(entry);
-    return inside;
+    return [this.state.blocked.get(path), `${path} ${cause}. ${lost}`].filter(Boolean).join("\n");
   }
 }
 

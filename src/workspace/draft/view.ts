@@ -69,8 +69,13 @@ export class View {
     return this.rules
       .forReading(dir)
       .then((place) => this.children(place))
-      .catch(() => new Map());
+      .catch((error) => unlessRefused(error) ?? new Map());
   }
+}
+
+/** For a `catch`: undefined where the rules refuse a path or it cannot be read. Anything unexpected is thrown on. */
+export function unlessRefused(error: unknown): undefined {
+  if (!(error instanceof DrydockError)) throw error;
 }
 
 export function refuseNonFile(path: string, stat: Stat | undefined): void {
@@ -88,7 +93,7 @@ export function refuseSecret({ asked, secret }: Place): void {
 }
 
 /** The text layer knows no paths. This names the file in its complaint about binary content. */
-export function naming(path: string): (error: unknown) => never {
+export function nameBinaryFile(path: string): (error: unknown) => never {
   return (error) => {
     if (codeOf(error) !== "file.binary") throw error;
     throw new DrydockError(

@@ -1,10 +1,11 @@
+import { statSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import ignore, { type Ignore } from "ignore";
+import { logged } from "../../platform/log.ts";
 import { DrydockError } from "../../protocol/errors.ts";
-import { ifExists } from "../../storage/files.ts";
-import { foldCase } from "../file-state.ts";
+import { ifExistsSync, lstatIfExists } from "../../storage/files.ts";
 import type { Layer } from "../layer.ts";
 import { decodeText } from "../text/codec.ts";
 import { resolveLinks } from "./resolve-links.ts";
@@ -124,7 +125,7 @@ export class PathRules {
     // Windows sends the user's credentials to a server as soon as a path on it is looked up.
     if (wanted.startsWith("\\\\") && this.roots.relative(wanted) === undefined) throw outside(input);
     const removed = this.view.removedLinks().map((link) => this.roots.absolute(link));
-    const keepLast = !followLast && (await fs.lstat(wanted).catch(() => undefined))?.isSymbolicLink();
+    const keepLast = !followLast && lstatIfExists(wanted)?.isSymbolicLink();
     const real = keepLast
       ? path.join(await resolveLinks(path.dirname(wanted), removed), path.basename(wanted))
       : await resolveLinks(wanted, removed);
@@ -153,10 +154,8 @@ export class PathRules {
   /** The disk cannot correct the case of a name that exists only in the draft. */
   private spelledAsDrafted(file: string): string {
     if (!this.roots.rootOf(file)?.foldsCase) return file;
-    const drafted = this.view.draftedPaths().flatMap((other) => [other, ...ancestorsOf(other)]);
-    const spellings = new Map(drafted.map((other) => [foldCase(other), other]));
     for (const prefix of [file, ...ancestorsOf(file)]) {
-      const spelling = spellings.get(foldCase(prefix));
+      const spelling = this.view.draftedSpelling(prefix);
       if (spelling) return spelling + file.slice(prefix.length);
     }
     return file;
@@ -166,10 +165,9 @@ export class PathRules {
   private async isLinkedAs(names: string[], file: string): Promise<boolean> {
     const root = this.roots.rootOf(file);
     if (!root) return false;
-    // Most of the names are absent, and one listing is far cheaper than failing to resolve each.
-    const listed = (await fs.readdir(root.path).catch(() => undefined))?.map(foldCase);
-    const present = names.filter((name) => listed?.includes(name.replace(/\/.*/, "")) ?? true);
-    const targets = await Promise.all(present.map((name) => resolveLinks(path.join(root.path, name)).catch(() => "")));
+    // Most of the names are absent, which is far cheaper to learn than to fail at resolving each.
+    const present = names.map((name) => path.join(root.path, name)).filter((name) => lstatIfExists(name));
+    const targets = await Promise.all(present.map((name) => resolveLinks(name).catch(logged(`Resolving ${name}`))));
     const holds = (target: string) => within(target, this.roots.absolute(file)) !== undefined;
     return targets.some((target) => target && within(root.path, target) && holds(target));
   }
@@ -190,7 +188,7 @@ export class PathRules {
   /** Read from the disk, never from the draft, or a model could unhide files by drafting a change to it. */
   private async ignoreFile(root: Root): Promise<Ignore | undefined> {
     const file = path.join(root.path, ".drydockignore");
-    const stats = await ifExists(fs.stat(file));
+    const stats = ifExistsSync(() => statSync(file, { throwIfNoEntry: false }));
     if (!stats?.isFile()) return undefined;
     const version = `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
     if (this.ignoreFiles.get(root)?.version !== version) {

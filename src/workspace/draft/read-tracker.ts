@@ -1,3 +1,4 @@
+import { logged } from "../../platform/log.ts";
 import type { DraftEntry, DraftPatch } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { type BlobStore, hashOf } from "../../storage/blobs.ts";
@@ -5,25 +6,25 @@ import { sameBytes } from "../file-state.ts";
 import { decodeText, isBinary } from "../text/codec.ts";
 import { refusePlaceholders } from "../text/placeholder.ts";
 import { encodeLike, merge } from "../text-work.ts";
-import type { Ledger } from "./ledger.ts";
+import type { DraftState } from "./draft-state.ts";
 import type { TextWindow } from "./text-window.ts";
 
 /**
  * What the model believes each file to hold. A whole-file write is its change to that version, merged into the file as
  * it is now, so it cannot erase what the model never saw.
  */
-export class Sight {
+export class ReadTracker {
   /** The character ranges read so far of a file's latest version. */
   private readonly partial = new Map<string, { hash: string; ranges: [number, number][] }>();
 
   constructor(
-    private readonly ledger: Ledger,
+    private readonly state: DraftState,
     private readonly blobs: BlobStore,
   ) {}
 
   async afterRead(path: string, bytes: Uint8Array, window: TextWindow, length: number): Promise<DraftPatch> {
     const hash = hashOf(bytes);
-    if (this.ledger.seen.get(path) === hash) return {};
+    if (this.state.seen.get(path) === hash) return {};
     const earlier = this.partial.get(path);
     const ranges = earlier?.hash === hash ? earlier.ranges : [];
     ranges.push([window.startChar, window.endChar]);
@@ -33,25 +34,26 @@ export class Sight {
       .reduce((end, [from, to]) => (from <= end ? Math.max(end, to) : end), 0);
     if (covered < length) return {};
     this.partial.delete(path);
-    return this.knows(path, bytes);
+    return this.remember(path, bytes);
   }
 
   /** The model knows of its own edit, but not of what others changed around it. */
   async afterEdit(path: string, before: Uint8Array, after: Uint8Array, hint: string | undefined): Promise<DraftPatch> {
-    const seen = await this.recall(path);
+    const seen = await this.lastSeen(path);
     const merged = seen && (await merge(before, after, seen, hint));
-    return this.knows(path, merged?.kind === "clean" ? merged.bytes : null);
+    return this.remember(path, merged?.kind === "clean" ? merged.bytes : null);
   }
 
-  /** After a discard or a rejection, of which the model is told. */
-  afterTakingBack(entry: DraftEntry, content: string | null): DraftPatch {
+  /** The model is told of a discard or a rejection, so it knows the reverted file if it knew the drafted one. */
+  afterRevert(entry: DraftEntry, content: string | null): DraftPatch {
     const { path } = entry.change;
-    return { seen: [{ path, hash: this.ledger.seen.get(path) === entry.content ? content : null }] };
+    return { seen: [{ path, hash: this.state.seen.get(path) === entry.content ? content : null }] };
   }
 
   /** Where the bytes cannot be stored, as on a full disk, reading still works and replacing asks for another read. */
-  async knows(path: string, bytes: Uint8Array | null): Promise<DraftPatch> {
-    return { seen: [{ path, hash: bytes && (await this.blobs.put(bytes).catch(() => null)) }] };
+  async remember(path: string, bytes: Uint8Array | null): Promise<DraftPatch> {
+    const hash = bytes && (await this.blobs.put(bytes).catch(logged(`Storing what was read of ${path}`)));
+    return { seen: [{ path, hash: hash ?? null }] };
   }
 
   /** `written` is the content as the model meant it; `bytes` also has what others changed since it was read. */
@@ -61,10 +63,10 @@ export class Sight {
     content: string,
     hint: string | undefined,
   ): Promise<{ written: Uint8Array; bytes: Uint8Array }> {
-    const seen = await this.recall(path);
+    const seen = await this.lastSeen(path);
     if (seen && !current) {
-      this.ledger.apply(await this.knows(path, null));
-      throw stale(
+      this.state.apply(await this.remember(path, null));
+      throw staleWrite(
         `${path} was deleted or renamed after you read it. Look for it, or write it again to create it anew.`,
       );
     }
@@ -85,15 +87,17 @@ export class Sight {
     const written = await encodeLike(base, content, hint);
     const merged = await merge(base, written, current, hint);
     if (merged.kind === "clean" && !sameBytes(merged.bytes, current)) return { written, bytes: merged.bytes };
-    throw stale(`${path} has changed since you read it, and this would overwrite that. Read it again, then write it.`);
+    throw staleWrite(
+      `${path} has changed since you read it, and this would overwrite that. Read it again, then write it.`,
+    );
   }
 
-  private async recall(path: string): Promise<Uint8Array | undefined> {
-    const hash = this.ledger.seen.get(path);
-    return hash ? this.blobs.get(hash).catch(() => undefined) : undefined;
+  private async lastSeen(path: string): Promise<Uint8Array | undefined> {
+    const hash = this.state.seen.get(path);
+    return hash ? this.blobs.get(hash).catch(logged(`Loading what was read of ${path}`)) : undefined;
   }
 }
 
-export function stale(message: string): DrydockError {
+export function staleWrite(message: string): DrydockError {
   return new DrydockError("write.stale", message);
 }

@@ -19,6 +19,8 @@ export type { HostRule };
 /** The host's own rules, which run only where they are named. */
 const UNLISTED = ["preview", ...Object.keys(specialistRules)];
 
+const COMMAND_CHARS_SHOWN = 160;
+
 export interface ChecksOptions {
   workspace: Workspace;
   approvals: Approvals;
@@ -46,6 +48,10 @@ export interface CheckSet {
   names: string[];
   gates: string[];
   problems: LibraryProblem[];
+  /** The text of each folder's checks.json, by the folder's name. `Checks.load` makes the same set from it again. */
+  sources: Record<string, string>;
+  /** The command of a check that has one. */
+  commandOf(name: string): string | undefined;
   /** What `CheckResult.definition` is for a result of this check. */
   definitionOf(name: string): string;
   /** Asks what `run` would ask. Asking suspends the call, so do it for all checks before running any. */
@@ -63,8 +69,9 @@ export class Checks {
 
   constructor(private readonly options: ChecksOptions) {}
 
-  async load(): Promise<CheckSet> {
-    const folders = await Promise.all(this.options.workspace.files.roots.all.map(readFolder));
+  /** With `sources`, those texts stand for the checks.json files on the disk. */
+  async load(sources?: CheckSet["sources"]): Promise<CheckSet> {
+    const folders = await Promise.all(this.options.workspace.files.roots.all.map((root) => readFolder(root, sources)));
     const defined = folders.flatMap((folder) => folder.checks);
     const checks = new Map<string, Check>();
     for (const check of defined) {
@@ -83,6 +90,11 @@ export class Checks {
       names,
       gates: [...checks.values()].filter(({ gate }) => gate).map(({ name }) => name),
       problems: folders.flatMap((folder) => folder.problems),
+      sources: Object.fromEntries(folders.flatMap(({ root, text }) => (text === undefined ? [] : [[root.name, text]]))),
+      commandOf(name) {
+        const { action } = find(name);
+        return action.kind === "command" ? action.command : undefined;
+      },
       definitionOf: (name) => definitionOf(find(name)),
       approve: async (name, options) => {
         await (await this.runner()).approve(find(name), options);
@@ -128,19 +140,20 @@ export class Checks {
   }
 }
 
-async function readFolder(root: Root): Promise<{ checks: Check[]; problems: LibraryProblem[] }> {
+async function readFolder(root: Root, sources: CheckSet["sources"] | undefined) {
   const file = path.join(root.path, CHECKS_FILE);
-  const { checks, faults } = await readUserText(file).then(
-    async (text) => (text === undefined ? { checks: await findChecks(root), faults: [] } : parseChecks(text, root)),
-    (error) => ({ checks: [], faults: [{ line: 1, message: messageOf(error) }] }),
+  const { text, checks, faults } = await (sources ? Promise.resolve(sources[root.name]) : readUserText(file)).then(
+    async (text) => ({
+      text,
+      ...(text === undefined ? { checks: await findChecks(root), faults: [] } : parseChecks(text, root)),
+    }),
+    // An empty text is as broken as a file that cannot be read.
+    (error) => ({ text: "", checks: [], faults: [{ line: 1, message: messageOf(error) }] }),
   );
   const problems = faults.map(({ line, message }) => ({ file, line, message, severity: "error" as const }));
-  if (problems.length === 0) return { checks, problems };
   const action = { kind: "broken" as const, problems: problems.map(describeProblem) };
-  return {
-    checks: [{ name: "checks.json", root, gate: true, timeoutS: DEFAULT_TIMEOUT_S, action }, ...checks],
-    problems,
-  };
+  const broken: Check = { name: "checks.json", root, gate: true, timeoutS: DEFAULT_TIMEOUT_S, action };
+  return { root, text, problems, checks: problems.length > 0 ? [broken, ...checks] : checks };
 }
 
 export function refuseUnknown(name: string | undefined, names: string[]): never {
@@ -150,4 +163,16 @@ export function refuseUnknown(name: string | undefined, names: string[]): never 
       ? `There is no check named "${name}". Use one of: ${names.join(", ")}.`
       : `This project has no checks. To add one, commit ${CHECKS_FILE}, as in {"test": {"command": "npm test -- {args}"}}.`,
   );
+}
+
+/** For the system prompt: each check's name and command. Empty if the project has none. */
+export function describeChecks({ names, gates, commandOf }: CheckSet): string {
+  if (names.length === 0) return "";
+  const lines = names.map((name) => {
+    const command = commandOf(name)?.replace(/\s+/g, " ");
+    const shown =
+      command && command.length > COMMAND_CHARS_SHOWN ? `${command.slice(0, COMMAND_CHARS_SHOWN)}…` : command;
+    return `- ${name}${gates.includes(name) ? " (must pass to commit)" : ""}${shown ? `: ${shown.toWellFormed()}` : ""}`;
+  });
+  return ["This project's checks:", ...lines].join("\n");
 }

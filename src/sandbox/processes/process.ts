@@ -1,8 +1,10 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../protocol/errors.ts";
+import { stripVTControlCharacters } from "node:util";
+import { logError } from "../../platform/log.ts";
+import { codeOf, messageOf } from "../../protocol/errors.ts";
 import { commandEnv } from "./command-env.ts";
-import { escapeStripper, OutputBuffer } from "./output-buffer.ts";
+import { fromUtf8, OutputBuffer, splitUnfinished } from "./output-buffer.ts";
 import { startGuard } from "./tree-guard.ts";
 import { userShell } from "./user-shell.ts";
 
@@ -18,29 +20,53 @@ export interface ProcessOptions {
   env: NodeJS.ProcessEnv;
   /** Where to look for a Python virtual environment if `cwd` has none. */
   venvRoot?: string;
+  /** What it reads on its standard input. Without this it has none. */
+  input?: string;
+  /** The program that runs the command, and where it starts, if that is not the user's shell in `cwd`. */
+  launch?(command: string): { file: string; args: string[]; cwd?: string };
   signal?: AbortSignal;
+  onSpawn?(pid: number): void;
+  /** Output as it comes, for display: read as UTF-8, without terminal escapes. */
   onOutput?(text: string): void;
 }
 
 export interface ProcessResult {
   /** Null if it was stopped, or ended by a signal. */
   exitCode: number | null;
-  /** Both streams, bounded, without terminal escapes. */
+  /** Both streams, bounded, as a terminal would leave them. What `takeOutput` has given is not repeated. */
   output: string;
+  /** The names of the processes that were still running when it exited, and were ended. */
+  leftRunning: string[];
 }
 
 export interface RunningProcess {
   /** Never rejects. By the time it resolves, whatever the command left running has been ended too. */
   done: Promise<ProcessResult>;
+  /** What it has printed since the last call. */
+  takeOutput(): Promise<string>;
   stop(): Promise<void>;
 }
 
-/** Runs a command in the user's shell, with no input. Its process tree ends with it, on abort, and when we die. */
+/** Runs a command. Its process tree ends with it, on abort, and when we die. */
 export function startProcess(options: ProcessOptions): RunningProcess {
   const stopping = new AbortController();
-  const done = run(options, options.signal ? AbortSignal.any([options.signal, stopping.signal]) : stopping.signal);
+  const signal = options.signal ? AbortSignal.any([options.signal, stopping.signal]) : stopping.signal;
+  let unread = new OutputBuffer();
+  const takeOutput = () => {
+    const taken = unread;
+    unread = new OutputBuffer();
+    return taken.decoded();
+  };
+  const done = run(options, signal, (bytes) => unread.add(bytes))
+    .then(async (ended) => ({ ...ended, output: await takeOutput() }))
+    .catch((error: unknown) => ({
+      exitCode: CANNOT_START,
+      output: `Could not start the command in ${options.cwd}: ${messageOf(error)}`,
+      leftRunning: [],
+    }));
   return {
     done,
+    takeOutput,
     async stop() {
       stopping.abort();
       await done;
@@ -48,8 +74,18 @@ export function startProcess(options: ProcessOptions): RunningProcess {
   };
 }
 
-async function run(options: ProcessOptions, signal: AbortSignal): Promise<ProcessResult> {
-  if (signal.aborted) return { exitCode: null, output: "" };
+/** Tells the model about `leftRunning`. Empty if there was nothing. */
+export function describeLeftRunning(names: string[]): string {
+  if (names.length === 0) return "";
+  return `It left ${[...new Set(names)].join(", ")} running, which was ended with it. To keep a process, start it with background: true.`;
+}
+
+async function run(
+  options: ProcessOptions,
+  signal: AbortSignal,
+  onBytes: (bytes: string) => void,
+): Promise<Omit<ProcessResult, "output">> {
+  if (signal.aborted) return { exitCode: null, leftRunning: [] };
   const guard = startGuard();
   let onAbort = () => {};
   const stopped = new Promise<null>((resolve) => {
@@ -57,50 +93,65 @@ async function run(options: ProcessOptions, signal: AbortSignal): Promise<Proces
   });
   signal.addEventListener("abort", onAbort);
   try {
-    const child = spawnShell(options);
-    if (child.pid !== undefined) guard.watch(child.pid);
-    const output = collect(child, options.onOutput);
-    const closed = new Promise((resolve) => child.once("close", resolve));
+    const child = spawnCommand(options, guard.env);
     const exited = new Promise<number | null>((resolve, reject) => child.once("exit", resolve).once("error", reject));
+    const closed = new Promise((resolve) => child.once("close", resolve));
+    if (child.pid !== undefined) {
+      guard.watch(child.pid);
+      options.onSpawn?.(child.pid);
+    }
+    const flushes = [child.stdout, child.stderr].map((stream) => collect(stream, onBytes, options.onOutput));
     const exitCode = await Promise.race([exited, stopped]);
-    await guard.end();
+    const ended = await guard.end();
     child.kill("SIGKILL");
     await Promise.race([closed, delay(DRAIN_MS, undefined, { ref: false })]);
-    child.stdout?.destroy();
-    child.stderr?.destroy();
-    return { exitCode, output: output.text };
-  } catch (error) {
-    await guard.end();
-    return { exitCode: CANNOT_START, output: `Could not start the command in ${options.cwd}: ${messageOf(error)}` };
+    for (const flush of flushes) flush();
+    return { exitCode, leftRunning: exitCode === null ? [] : ended };
   } finally {
     signal.removeEventListener("abort", onAbort);
+    await guard.end();
   }
 }
 
-function spawnShell({ command, cwd, env, venvRoot }: ProcessOptions): ChildProcess {
+function spawnCommand(options: ProcessOptions, guardEnv: NodeJS.ProcessEnv): ChildProcess {
+  const { command, cwd, env, venvRoot, input } = options;
   const shell = userShell();
-  return spawn(shell.file, shell.args(command), {
-    cwd,
-    env: commandEnv(env, venvRoot ? [cwd, venvRoot] : [cwd]),
-    stdio: ["ignore", "pipe", "pipe"],
-    // A session of its own gives it a process group to end, and no terminal to prompt on.
+  const launched = options.launch?.(command) ?? { file: shell.file, args: shell.args(command) };
+  const child = spawn(launched.file, launched.args, {
+    cwd: launched.cwd ?? cwd,
+    env: { ...commandEnv(env, venvRoot ? [cwd, venvRoot] : [cwd]), ...guardEnv },
+    stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
+    // A session of its own marks the processes to end, and gives them no terminal to prompt on.
     detached: process.platform !== "win32",
     windowsHide: true,
   });
+  child.stdin?.on("error", (error) => {
+    // A command need not read its input.
+    if (codeOf(error) !== "EPIPE") logError("Writing a command's input", error);
+  });
+  child.stdin?.end(input);
+  return child;
 }
 
-function collect(child: ChildProcess, onOutput: ProcessOptions["onOutput"]): OutputBuffer {
-  const output = new OutputBuffer();
-  for (const stream of [child.stdout, child.stderr]) {
-    const strip = escapeStripper();
-    stream?.setEncoding("utf8").on("data", (chunk: string) => {
-      const text = strip(chunk);
-      output.add(text);
-      if (text) onOutput?.(text);
-      // Node reads a busy pipe many times in one turn of the event loop; pausing lets other work in between.
-      stream.pause();
-      setImmediate(() => stream.resume());
-    });
-  }
-  return output;
+/** Passes on a stream's bytes, as Latin-1. Returns a function that closes it and passes on what was held back. */
+function collect(
+  stream: ChildProcess["stdout"],
+  onBytes: (bytes: string) => void,
+  onOutput: ProcessOptions["onOutput"],
+): () => void {
+  let held = "";
+  stream?.setEncoding("latin1").on("data", (chunk: string) => {
+    const [bytes, unfinished] = splitUnfinished(held + chunk);
+    held = unfinished;
+    onBytes(bytes);
+    const text = onOutput && stripVTControlCharacters(fromUtf8(bytes));
+    if (text) onOutput(text);
+    // Node reads a busy pipe many times in one turn of the event loop; pausing lets other work in between.
+    stream.pause();
+    setImmediate(() => stream.resume());
+  });
+  return () => {
+    stream?.destroy();
+    onBytes(held);
+  };
 }

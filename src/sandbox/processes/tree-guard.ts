@@ -1,29 +1,40 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import os from "node:os";
+import { logged } from "../../platform/log.ts";
 
 /**
- * Ends the command's process group, and the groups of descendants that left it (a test runner's browser). They get
- * two seconds to clean up. Linux is read from /proc because small containers have no ps.
+ * Ends the process groups of the command's session (`timeout` and `set -m` make groups of their own), and those of
+ * descendants that left it (a test runner's browser). It prints their names, and gives them two seconds to clean up.
+ * Linux is read from /proc because small containers have no ps. macOS shows no sessions, so there a group's leader is
+ * known by the mark in its environment.
  */
 const POSIX_GUARD = `
+trap '' PIPE
 read root || exit
 read _
-kill -0 "-$root" || exit
 living() {
-  if [ -r /proc/self/stat ]; then cat /proc/[0-9]*/stat | sed 's/(.*) //'; else ps -A -o pid= -o state= -o ppid= -o pgid=; fi |
-    awk '$2 !~ /^Z/ { print $1, $3, $4 }'
+  if [ -r /proc/self/stat ]; then
+    cat /proc/[0-9]*/stat | sed 's/^\\([0-9]*\\) (\\(.*\\)) \\([^ ]* [^ ]* [^ ]* [^ ]*\\) .*/\\1 \\3 \\2/'
+  else
+    ps -AEww -o pid= -o state= -o ppid= -o pgid= -o command= | awk -v root="$root" -v mark="$0" '
+      { sub(".*/", "", $5); print $1, $2, $3, $4, (($1 == $4 && $2 !~ /s/ && index($0, mark)) ? root : 0), $5 }'
+  fi | awk '$2 !~ /^Z/ { print $1, $3, $4, $5, $6 }'
 }
 groups=$(living | awk -v root="$root" '
-  { parent[$1] = $2; group[$1] = $3 }
+  { parent[$1] = $2; group[$1] = $3; name[$1] = $5; if ($3 == root || $4 == root) ours[$3] }
   END {
-    ours[root]
     do {
       grew = 0
       for (p in group) if (!(group[p] in ours) && (parent[p] in group) && (group[parent[p]] in ours)) { ours[group[p]]; grew = 1 }
     } while (grew)
     for (g in ours) if (g + 0 > 1) printf "%s ", g
+    printf "/"
+    for (p in group) if (group[p] in ours) printf "%s ", name[p]
   }')
-[ -n "$groups" ] || groups="$root "
+echo "\${groups#*/}"
+groups=\${groups%%/*}
+[ -n "$groups" ] || { kill -0 "-$root" || exit; groups="$root "; }
 signal() { for group in $groups; do kill "$1" "-$group"; done; }
 signal -TERM
 tries=0
@@ -50,10 +61,12 @@ if (root > 0) require("node:child_process").spawnSync(process.env.SystemRoot + "
 `;
 
 export interface TreeGuard {
-  /** `pid` leads its own process group. */
+  /** To add to the environment of the tree's root. */
+  env: NodeJS.ProcessEnv;
+  /** `pid` leads its own session. */
   watch(pid: number): void;
-  /** Resolves once the tree has ended. */
-  end(): Promise<void>;
+  /** Resolves once the tree has ended, to the names of the processes that were left in it. */
+  end(): Promise<string[]>;
 }
 
 /**
@@ -61,6 +74,7 @@ export interface TreeGuard {
  * system closes it when we die, so even kill -9 leaves nothing behind.
  */
 export function startGuard(): TreeGuard {
+  const mark = randomUUID();
   const [file, args, env] =
     process.platform === "win32"
       ? [
@@ -68,22 +82,28 @@ export function startGuard(): TreeGuard {
           ["-e", WINDOWS_GUARD, String(Date.now())],
           { SystemRoot: process.env.SystemRoot, ELECTRON_RUN_AS_NODE: "1" },
         ]
-      : ["/bin/sh", ["-c", POSIX_GUARD], { PATH: `/usr/bin:/bin:${process.env.PATH ?? ""}` }];
+      : ["/bin/sh", ["-c", POSIX_GUARD, mark], { PATH: `/usr/bin:/bin:${process.env.PATH ?? ""}` }];
   const guard = spawn(file, args, {
     cwd: os.tmpdir(),
     env,
     detached: true,
     windowsHide: true,
-    stdio: ["pipe", "ignore", "ignore"],
+    stdio: ["pipe", "pipe", "ignore"],
   });
-  const gone = new Promise<void>((resolve) => guard.once("error", () => resolve()).once("exit", () => resolve()));
-  // A guard that is already gone has nothing left to be told.
-  guard.stdin.on("error", () => {});
+  let names = "";
+  guard.stdout.setEncoding("utf8").on("data", (text: string) => {
+    names += text;
+  });
+  const gone = new Promise((resolve) => guard.once("error", resolve).once("close", resolve));
+  guard.on("error", logged("Starting a process guard"));
+  guard.stdin.on("error", logged("Writing to a process guard"));
   return {
+    env: process.platform === "darwin" ? { DRYDOCK_COMMAND: mark } : {},
     watch: (pid) => void guard.stdin.write(`${pid}\n`),
-    end() {
+    async end() {
       guard.stdin.end();
-      return gone;
+      await gone;
+      return names.split(/\s+/).filter(Boolean).sort();
     },
   };
 }

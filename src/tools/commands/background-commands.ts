@@ -1,7 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { Type } from "@sinclair/typebox";
 import { DrydockError } from "../../protocol/errors.ts";
-import { OutputBuffer } from "../../sandbox/processes/output-buffer.ts";
 import { type ProcessOptions, type RunningProcess, startProcess } from "../../sandbox/processes/process.ts";
 import { defineTool, type Tool } from "../tool.ts";
 
@@ -21,7 +20,8 @@ interface Entry {
   chat: string;
   command: string;
   process: RunningProcess;
-  unread: OutputBuffer;
+  /** What it printed last, once it has ended and until that is read. */
+  unread: string;
   /** Undefined while it runs. */
   exitCode?: number | null;
 }
@@ -49,7 +49,7 @@ export class BackgroundCommands {
       if (!entry) throw new DrydockError("command.unknown", `Give the id of a background command.\n${listing}`);
       if (stop) await entry.process.stop();
       else await linger(entry, (wait_s ?? 0) * 1000, signal);
-      return { text: takeReport(entry) };
+      return { text: await takeReport(entry) };
     },
   });
 
@@ -66,14 +66,15 @@ export class BackgroundCommands {
   async start(chat: string, options: ProcessOptions): Promise<{ text: string; exitCode?: number | null }> {
     const stale = this.entries.filter((entry) => entry.exitCode !== undefined).slice(0, -MAX_ENDED);
     const { command } = options;
-    const process = startProcess({ ...options, onOutput: (text) => entry.unread.add(text) });
-    const entry: Entry = { id: ++this.lastId, chat, command, process, unread: new OutputBuffer() };
-    void process.done.then(({ exitCode }) => {
+    const process = startProcess(options);
+    const entry: Entry = { id: ++this.lastId, chat, command, process, unread: "" };
+    void process.done.then(({ exitCode, output, leftRunning }) => {
       entry.exitCode = exitCode;
+      entry.unread = `${output}${leftRunning.length > 0 ? `\nIt left ${leftRunning.join(", ")} running, which was ended with it. Leave out the &.` : ""}`;
     });
     this.entries = [...this.entries.filter((other) => !stale.includes(other)), entry];
     await linger(entry, FIRST_LOOK_MS);
-    return { text: takeReport(entry), exitCode: entry.exitCode };
+    return { text: await takeReport(entry), exitCode: entry.exitCode };
   }
 
   async stopAll(): Promise<void> {
@@ -91,8 +92,8 @@ function headline({ id, command, exitCode }: Entry): string {
   return `Background command ${id} ${state}: ${command}`;
 }
 
-function takeReport(entry: Entry): string {
-  const output = entry.unread.text.trimEnd();
-  entry.unread = new OutputBuffer();
+async function takeReport(entry: Entry): Promise<string> {
+  const output = ((await entry.process.takeOutput()) + entry.unread).trimEnd();
+  entry.unread = "";
   return `${headline(entry)}\n${output || "(no new output)"}`;
 }

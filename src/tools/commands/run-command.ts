@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { named, publish } from "../../publish/publish.ts";
-import { type ProcessOptions, startProcess } from "../../sandbox/processes/process.ts";
+import { describeLeftRunning, type ProcessOptions, startProcess } from "../../sandbox/processes/process.ts";
 import type { Approvals } from "../../storage/approvals.ts";
 import { GlobList } from "../../workspace/paths/scopes.ts";
 import type { ToolContext, ToolOutput } from "../tool.ts";
@@ -123,7 +123,7 @@ async function runToEnd(
   const changes = reportChanges(recorded, context);
   const report = (code: string | undefined, status: string) => ({
     code: changes.code ?? code,
-    text: joined(result.output.trimEnd(), status, changes.text),
+    text: joined(result.output.trimEnd(), status, describeLeftRunning(result.leftRunning), changes.text),
   });
   if (result.timedOut) {
     return report("command.timeout", `Stopped after ${timeoutS} s. Raise timeout_s, or use background for a server.`);

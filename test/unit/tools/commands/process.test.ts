@@ -2,8 +2,9 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { buildSync } from "esbuild";
+import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
-import { escapeStripper } from "../../../../src/sandbox/processes/output-buffer.ts";
+import { splitUnfinished } from "../../../../src/sandbox/processes/output-buffer.ts";
 import { startProcess } from "../../../../src/sandbox/processes/process.ts";
 import { quoteWord, userShell } from "../../../../src/sandbox/processes/user-shell.ts";
 import { installDir, scratch } from "../../../support/scratch.ts";
@@ -32,8 +33,50 @@ describe.skipIf(process.platform === "win32")("a process", () => {
   test("shows output without colours or redrawn progress", async () => {
     const { output } = await start(String.raw`printf '\033[31mred\033[0m\r\n1%%\r50%%\rdone\n'`).done;
     expect(output).toBe("red\ndone\n");
-    const strip = escapeStripper();
-    expect(strip("a\u001b[3") + strip("1mb")).toBe("ab");
+    expect([splitUnfinished("a\u001b[3"), splitUnfinished("a\xe2\x82")]).toEqual([
+      ["a", "\u001b[3"],
+      ["a", "\xe2\x82"],
+    ]);
+  });
+
+  test.each([
+    ["top\na 1\nb 1\n\\033[2A\\033[Ka 2\n\\033[2Kb 2\nend\n", "top\na 2\nb 2\nend\n"],
+    ["top\none\ntwo\n\\033[2K\\033[1A\\033[2K\\033[1A\\033[2K\\033[Gdone\n", "top\ndone\n"],
+    ["top\none\ntwo\n\\033[2F\\033[0Jdone\n", "top\ndone\n"],
+    ["10\\033[1G\\033[0K99\nwait |\\b/\\b-\\bok\n", "99\nwait ok\n"],
+    ["\\033[31mmatch\\033[m\\033[K rest\n\\033[2Jnext\n", "match rest\nnext\n"],
+  ])("keeps only the last frame of %j", async (printed, shown) => {
+    expect((await start(`printf '${printed}'`).done).output).toBe(shown);
+  });
+
+  test.each([
+    ["shiftjis", "エラー: ファイルが見つかりません"],
+    ["cp866", "Ошибка: не удается найти указанный файл"],
+    ["windows1252", "Fichier non trouvé"],
+  ])("reads output in %s, beside lines in UTF-8", async (encoding, text) => {
+    const { output } = await start("echo ✓ ok; cat log", scratch({ log: iconv.encode(text, encoding) })).done;
+    expect(output).toBe(`✓ ok\n${text}`);
+  });
+
+  test("keeps the user's TERM, and lets no editor wait", async () => {
+    const folder = scratch({ a: "" });
+    const git = "git -c user.name=t -c user.email=t@t -c sequence.editor='sleep 600;:'";
+    const command = `(git init; git add a; ${git} commit -m a; ${git} rebase -i --root) > /dev/null 2>&1 && echo $TERM $NO_COLOR $EDITOR`;
+    const env = { PATH: process.env.PATH, TERM: "screen", EDITOR: "code --wait" };
+    expect((await start(command, folder, { env }).done).output).toBe("screen true\n");
+  });
+
+  test("can be given input, and another program to run it", async () => {
+    const launch = (command) => ({ file: "/bin/sh", args: ["-c", `${command}; pwd`], cwd: "/" });
+    expect((await start("cat", scratch(), { input: "given ", launch }).done).output).toBe("given /\n");
+  });
+
+  test("ends and names what it left in another process group", async () => {
+    const folder = scratch();
+    const server = "timeout 600 sh -c 'echo $PPID $$ > pids; exec sleep 600' > /dev/null 2>&1 &";
+    const { leftRunning } = await start(`${server} until [ -s pids ]; do :; done`, folder).done;
+    expect([leftRunning.includes("timeout"), (await pidsIn(folder)).filter(isRunning)]).toEqual([true, []]);
+    expect((await start("true | true").done).leftRunning).toEqual([]);
   });
 
   test("keeps the start and end of a flood", async () => {
@@ -69,7 +112,7 @@ describe.skipIf(process.platform === "win32")("a process", () => {
 
   test("does not outlive a host that is killed with -9", async () => {
     const folder = scratch(TREE);
-    const contents = `import { startProcess } from "./src/tools/commands/process.ts";
+    const contents = `import { startProcess } from "./src/sandbox/processes/process.ts";
       startProcess({ command: "node tree.cjs", cwd: process.cwd(), env: process.env });`;
     const outfile = folder.at("host.cjs");
     buildSync({ stdin: { contents, resolveDir: installDir }, bundle: true, platform: "node", outfile });
@@ -84,7 +127,7 @@ describe.skipIf(process.platform === "win32")("a process", () => {
     await start("touch ran", folder, { signal: AbortSignal.abort() }).done;
     expect(folder.has("ran")).toBe(false);
     const missing = await start("true", folder, { cwd: folder.at("gone") }).done;
-    expect(missing).toEqual({ exitCode: 127, output: expect.stringContaining("gone") });
+    expect(missing).toMatchObject({ exitCode: 127, output: expect.stringContaining("gone") });
   });
 
   test("uses the project's virtual environment, and no pager", async () => {

@@ -26,7 +26,7 @@ export type ItemBody =
       result?: CallResult;
     }
   | ({ kind: "request"; answer?: Answer } & OpenRequest)
-  | { kind: "commit"; commit: CommitSummary; checks: CheckResult[] }
+  | { kind: "commit"; commit: CommitSummary; checks: CheckResult[]; unsaved?: string[] }
   | { kind: "job"; job: Job }
   | { kind: "notice"; text: string }
   | {
@@ -66,9 +66,13 @@ export interface ChatState {
   run?: Run;
   /** The reply being streamed, by part number. */
   streaming: { part: ReplyPart["type"]; text: string; name?: string }[];
+  /** The kind of task that the chat is working on in this process. */
+  task?: string;
   activity?: string;
   requests: OpenRequest[];
   draft: FileChange[];
+  /** The files of the last rejected or discarded draft, which can be brought back. */
+  discarded?: string[];
   /** The latest result of each check since the last commit. */
   checks: CheckResult[];
   plan: PlanStep[];
@@ -78,6 +82,12 @@ export interface ChatState {
   usage?: Usage;
   context: { tokens: number | null; window: number };
   storageProblem?: string;
+}
+
+/** `waiting` comes first, since a subtask may ask while the main agent works. */
+export function chatStatus({ requests, task, run, jobs }: ChatState): "waiting" | "running" | "idle" {
+  if (requests.length > 0) return "waiting";
+  return task || run?.status === "running" || jobs.some(({ phase }) => phase !== "ready") ? "running" : "idle";
 }
 
 export function emptyChat(id: string): ChatState {

@@ -22,6 +22,19 @@ export const Attachment = Type.Object({
 });
 export type Attachment = Static<typeof Attachment>;
 
+/** A message that was sent while the chat was working, and that the model has not seen. */
+export const QueuedMessage = Type.Object({
+  id: Type.String(),
+  text: Type.String(),
+  /** `steer` joins the run at its next round, `queue` starts a run after it, and `held` waits for the user to send it. */
+  delivery: oneOf("steer", "queue", "held"),
+  attachments: Type.Optional(Type.Array(Attachment)),
+  model: Type.Optional(Type.String()),
+  profile: Type.Optional(Type.String()),
+  thinking: Type.Optional(Thinking),
+});
+export type QueuedMessage = Static<typeof QueuedMessage>;
+
 /** Front ends get the event without its text. See sealed.ts. */
 const sealed = Type.Optional(Type.Boolean());
 const signature = Type.Optional(Type.String());
@@ -96,10 +109,14 @@ export const EventBody = Type.Union([
   event("chat.rewound", { to: Type.Integer() }),
   /** For the model, the summary stands in for everything before event `keepFrom`. */
   event("chat.compacted", { summary: Type.String(), keepFrom: Type.Integer(), sealed }),
-  /** `typed` is what the user wrote, where a slash command expanded it into `text`. */
+  /** A message joins the queue, or replaces the one with its id. */
+  event("message.queued", { message: QueuedMessage }),
+  event("message.unqueued", { id: Type.String() }),
+  /** `typed` is what the user wrote, if a slash command expanded it. `queued` names the message that leaves the queue. */
   event("user.message", {
     text: Type.String(),
     typed: Type.Optional(Type.String()),
+    queued: Type.Optional(Type.String()),
     attachments: Type.Optional(Type.Array(Attachment)),
   }),
   /** The host speaking to the model, as a user message. The panel shows `label`, if there is one. */
@@ -121,6 +138,8 @@ export const EventBody = Type.Union([
     summary: Type.Optional(Type.String()),
     failure: Type.Optional(Failure),
     commits: Type.Array(Type.String()),
+    /** The gates that have not passed since the chat changed the workspace. */
+    owedGates: Type.Optional(Type.Array(Type.String())),
   }),
   /** A stopped reply is shown, but never sent to the model, and has no calls. */
   event("reply", {
@@ -146,10 +165,32 @@ export const EventBody = Type.Union([
     request: UserRequest,
   }),
   event("request.answered", { id: Type.String(), answer: Answer }),
+  /** The user asked for a review of the draft, outside any run. */
+  event("review.requested", { message: Type.String() }),
+  /** The parts that the user left out are out of the draft. `remarks` tell the model so. */
+  event("review.applied", { call: Type.Optional(Type.String()), remarks: Type.Array(Type.String()) }),
   event("draft.changed", { patch: DraftPatch }),
+  /** These files are about to leave the draft, and can be brought back as they are now. Empty once they have been. */
+  event("draft.discarded", { paths: Type.Array(Type.String()) }),
   /** A commit was made (then `checks` is set), undone or redone. The commit log of the workspace is the authority. */
-  event("commit.changed", { commit: CommitSummary, checks: Type.Optional(Type.Array(CheckResult)) }),
+  event("commit.changed", {
+    commit: CommitSummary,
+    checks: Type.Optional(Type.Array(CheckResult)),
+    /** Files that the commit changed only in an editor tab with unsaved typing. */
+    unsaved: Type.Optional(Type.Array(Type.String())),
+  }),
   event("check.changed", { result: CheckResult }),
+  /** The chat is about to change the workspace, which is now `tree`. `sources` are the files that define the gates. */
+  event("gates.owed", {
+    gates: Type.Array(Type.String()),
+    sources: Type.Record(Type.String(), Type.String()),
+    tree: Type.String(),
+    /** Not all of the change will be in a commit, so an undo may not take it back. */
+    untracked: Type.Optional(Type.Boolean()),
+  }),
+  event("gates.failed", { gates: Type.Array(Type.String()), tree: Type.String() }),
+  /** Nothing is owed any more: the gates passed on the workspace, or were overridden. */
+  event("gates.settled", {}),
   /** The user lets the rest of this run commit and complete with failing gates. */
   event("gates.overridden", {}),
   /** The model has been told how these committed files look now. The hashes name blobs; null is a deleted file. */
@@ -164,13 +205,6 @@ export type EventBody = Static<typeof EventBody>;
 export type ChatEvent = EventBody & { seq: number; at: number };
 export type EventOf<T extends ChatEvent["type"]> = Extract<ChatEvent, { type: T }>;
 
-export interface QueuedMessage {
-  id: string;
-  text: string;
-  /** `steer` joins the run at its next round; `queue` starts a run after this one. */
-  delivery: "steer" | "queue";
-}
-
 /** Passed on to front ends, but not stored. */
 export type LiveUpdate =
   /** More of the reply's part number `index`. A call's text is its arguments so far. */
@@ -179,6 +213,8 @@ export type LiveUpdate =
   /** What the run is busy with when nothing streams: compacting, downloading a model. */
   | { type: "live.activity"; text: string | undefined }
   | { type: "live.queue"; messages: QueuedMessage[] }
+  /** The kind of task that the chat is working on, or undefined when it has ended. */
+  | { type: "live.task"; kind: string | undefined }
   /** Why the journal cannot be written, or undefined once it can again. */
   | { type: "live.storage"; problem: string | undefined };
 

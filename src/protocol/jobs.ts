@@ -6,6 +6,7 @@ import { Usage } from "./usage.ts";
 
 /** A note with this topic, followed by a job's id, has told the parent how the job ended. */
 export const JOB_TOPIC = "job:";
+const TITLE_CHARS = 60;
 
 export const StopReason = oneOf("accepted", "repair_limit", "turn_limit", "validator_error", "reviewer_error");
 export type StopReason = Static<typeof StopReason>;
@@ -89,7 +90,18 @@ export function canAdopt(job: Job): boolean {
   return hasEnded(job) && !isMerged(job) && job.files.length > 0;
 }
 
+/** Whether its result goes to the main agent. A race's entrants report to the user instead. */
+export function reportsToAgent(job: Job): boolean {
+  return !job.race;
+}
+
+/** A background job's id and the start of its task. */
+export function jobName({ id, task }: Job): string {
+  const line = task.replace(/\s+/g, " ").trim();
+  return `Job ${id} (${line.length > TITLE_CHARS ? `${line.slice(0, TITLE_CHARS).toWellFormed()}…` : line})`;
+}
+
 /** Whether the parent has yet to hear of this ending, which no call's result reports. */
 export function needsTelling(job: Job): boolean {
-  return hasEnded(job) && !job.race && !job.adopted && (job.background || job.phase === "interrupted");
+  return hasEnded(job) && reportsToAgent(job) && !job.adopted && (job.background || job.phase === "interrupted");
 }

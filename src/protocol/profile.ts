@@ -40,3 +40,13 @@ export const Profile = Type.Object({
   next: Type.Optional(Type.String()),
 });
 export type Profile = Static<typeof Profile>;
+
+/** The default profile, and the one that takes its place for a model with a small window. */
+export function isDefaultProfile(name: string | undefined): boolean {
+  return name === "code" || name === "lean";
+}
+
+/** The choice that keeps a chat in this profile. A default one is left unnamed, so that it follows the model. */
+export function profileChoice(name: string | undefined): string | undefined {
+  return isDefaultProfile(name) ? undefined : name;
+}

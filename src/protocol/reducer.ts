@@ -1,5 +1,5 @@
 import type { ChatState, Item, ItemBody, ItemOf, Run } from "./chat-state.ts";
-import type { ChatEvent, ChatUpdate, EventOf, LiveUpdate } from "./events.ts";
+import type { ChatEvent, ChatUpdate, EventOf, LiveUpdate, QueuedMessage } from "./events.ts";
 import { hasEnded } from "./jobs.ts";
 import { addUsage, contextTokens, type Usage } from "./usage.ts";
 
@@ -26,6 +26,19 @@ export function titleOf(firstMessage: string): string {
   if (line.length <= TITLE_CHARS) return line;
   const space = line.lastIndexOf(" ", TITLE_CHARS);
   return `${line.slice(0, space > TITLE_CHARS / 2 ? space : TITLE_CHARS).toWellFormed()}…`;
+}
+
+/** The waiting messages after an event. An edited message keeps its place. */
+export function queueAfter(
+  queue: QueuedMessage[],
+  event: EventOf<"message.queued" | "message.unqueued" | "user.message">,
+): QueuedMessage[] {
+  if (event.type === "message.queued") {
+    const index = queue.findIndex(({ id }) => id === event.message.id);
+    return index < 0 ? [...queue, event.message] : queue.with(index, event.message);
+  }
+  const gone = event.type === "user.message" ? event.queued : event.id;
+  return gone ? queue.filter(({ id }) => id !== gone) : queue;
 }
 
 /** A shallow copy of a state, whose items are copied once, when the first of them changes. */
@@ -84,6 +97,9 @@ function applyLive(next: NextState, update: LiveUpdate): void {
     case "live.activity":
       state.activity = update.text;
       break;
+    case "live.task":
+      state.task = update.kind;
+      break;
     case "live.queue":
       state.queue = update.messages;
       break;
@@ -104,13 +120,18 @@ function applyEvent(next: NextState, event: ChatEvent): void {
       state.requests = [];
       state.plan = [];
       state.context = { ...state.context, tokens: null };
-      next.changeRun(() => ({ status: "completed" }));
+      next.changeRun(() => ({ status: "completed", gatesOverridden: undefined }));
       break;
     case "chat.compacted":
       state.context = { ...state.context, tokens: null };
       next.add(event.seq, { kind: "notice", text: "Earlier messages were summarised to free up context." });
       break;
+    case "message.queued":
+    case "message.unqueued":
+      state.queue = queueAfter(state.queue, event);
+      break;
     case "user.message": {
+      state.queue = queueAfter(state.queue, event);
       const text = event.typed ?? event.text;
       state.title ||= titleOf(text);
       next.add(event.seq, { kind: "user", text, attachments: event.attachments ?? [] });
@@ -165,11 +186,14 @@ function applyEvent(next: NextState, event: ChatEvent): void {
     case "draft.changed":
       applyDraft(state, event);
       break;
+    case "draft.discarded":
+      state.discarded = event.paths.length > 0 ? event.paths : undefined;
+      break;
     case "commit.changed": {
-      const { commit, checks } = event;
+      const { commit, checks, unsaved } = event;
       if (!checks) next.change("commit", commit.id, () => ({ commit }));
       else {
-        next.add(event.seq, { kind: "commit", commit, checks }, `commit:${commit.id}`);
+        next.add(event.seq, { kind: "commit", commit, checks, unsaved }, `commit:${commit.id}`);
         state.checks = [];
       }
       break;

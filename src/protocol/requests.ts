@@ -10,7 +10,7 @@ const Question = Type.Object({
   multiSelect: Type.Optional(Type.Boolean()),
 });
 
-/** Leave to do one thing. The card shows `title`, `subject` as code, `note`, and a button for each choice. */
+/** The user's permission for one action. The card shows `title`, `subject` as code, `note`, and a button for each choice. */
 const Approval = Type.Object({
   kind: Type.Literal("approval"),
   /** `gate` offers to override a failed gate, which is the one approval that `--yes` never gives. */
@@ -29,6 +29,8 @@ const Review = Type.Object({
   files: Type.Array(FileChange),
   /** Files that ask in every review mode. */
   protected: Type.Array(Type.String()),
+  /** Existing gates whose entries the draft changes. Only a person may accept that, so `--yes` does not. */
+  changedGates: Type.Optional(Type.Array(Type.String())),
   /** A command that waits on this commit, approved on the same card. */
   command: Type.Optional(Approval),
 });
@@ -42,6 +44,15 @@ export function takesWords({ kind }: UserRequest): boolean {
   return kind === "question" || kind === "quiz";
 }
 
+/** A remark on the lines of a drafted file, counted from 1 in its proposed text. */
+export const ReviewComment = Type.Object({
+  path: Type.String(),
+  line: Type.Integer(),
+  endLine: Type.Optional(Type.Integer()),
+  text: Type.String(),
+});
+export type ReviewComment = Static<typeof ReviewComment>;
+
 export const Answer = Type.Union([
   /** To a question or a quiz: the chosen options, or the user's own words. */
   Type.Object({ kind: Type.Literal("reply"), values: Type.Array(Type.String()) }),
@@ -54,6 +65,14 @@ export const Answer = Type.Union([
     /** On a review with a command: run it, but keep the draft uncommitted. */
     withoutCommit: Type.Optional(Type.Boolean()),
   }),
+  /** To a review: commit nothing, take the `rejected` parts out, and have the agent rework the rest. */
+  Type.Object({
+    kind: Type.Literal("revise"),
+    reason: Type.Optional(Type.String()),
+    comments: Type.Optional(Type.Array(ReviewComment)),
+    rejected: Type.Optional(Selection),
+  }),
+  /** On a review with a command, this skips the command and keeps the draft. */
   Type.Object({ kind: Type.Literal("reject"), reason: Type.Optional(Type.String()) }),
   /** The user moved on without deciding. Nothing runs and nothing leaves the draft. */
   Type.Object({ kind: Type.Literal("skip") }),

@@ -11,7 +11,13 @@ export function Answered({ item }: { item: ItemOf<"request"> }) {
     <>
       {request.kind === "question" && <Markdown text={request.question} />}
       <p class="line muted">
-        <Icon name={{ reply: "reply", accept: "check", reject: "close", skip: "dash" }[answer?.kind ?? "skip"]} />
+        <Icon
+          name={
+            { reply: "reply", revise: "comment", accept: "check", reject: "close", skip: "dash" }[
+              answer?.kind ?? "skip"
+            ]
+          }
+        />
         <span class="clamped">
           {outcome(item)}
           {reason && ` “${reason}”`}
@@ -23,11 +29,13 @@ export function Answered({ item }: { item: ItemOf<"request"> }) {
 
 function outcome({ request, answer = { kind: "skip" } }: ItemOf<"request">): string {
   if (answer.kind === "reply") return answer.values.join(", ");
+  if (answer.kind === "revise") return "You asked for changes.";
   if (request.kind === "approval") {
     return `${{ accept: "Allowed", reject: "Rejected", skip: "Not decided" }[answer.kind]}: ${request.subject}`;
   }
   if (request.kind !== "review") return "Not answered.";
   if (answer.kind === "skip") return "The draft was not reviewed.";
+  if (answer.kind === "reject" && request.command) return "You skipped the command. The draft is kept.";
   if (answer.kind === "reject") return `You rejected the changes to ${plural(request.files.length, "file")}.`;
   if (answer.withoutCommit) return "You ran the command without the draft.";
   const left = (answer.rejected ?? []).map(({ path, hunks }) =>

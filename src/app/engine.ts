@@ -8,6 +8,7 @@ import { modelAccess, planRun } from "../chat/run-plan.ts";
 import type { EngineOptions, Services } from "../chat/services.ts";
 import { specialistTools } from "../features/specialists/specialist-tools.ts";
 import { type Library, loadLibrary } from "../library/library.ts";
+import { userHomeIn } from "../library/places.ts";
 import { ModelCatalogue } from "../models/catalogue.ts";
 import { withoutKeys } from "../models/keys.ts";
 import type { Selection } from "../protocol/changes.ts";
@@ -97,6 +98,7 @@ export class Engine {
       folders: this.workspace.folders,
       home,
       installDir,
+      userHome: userHomeIn(this.options.env),
       extraSkillDirs: [...this.skillDirs].flat(),
     });
   }

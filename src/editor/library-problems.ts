@@ -1,11 +1,12 @@
 import * as vscode from "vscode";
 import type { Engine } from "../app/engine.ts";
 import type { LibraryProblem } from "../library/library.ts";
+import { watchedPaths } from "../library/places.ts";
 
-const IN_PROJECT =
-  "**/{.drydock/**,.agents/skills/**,.claude/**,.github/skills/**,.github/instructions/**,.github/prompts/**,.cursor/**,.cursorrules,.clinerules,.clinerules/**,.drydock,.mcp.json,AGENTS.md,CLAUDE.md,copilot-instructions.md}";
-/** The home also holds every chat, whose writes are of no interest. */
-const IN_HOME = ["profiles", "skills", "rules", "commands"];
+/** A path in the table may be a file or a folder. The homes also hold chats, whose writes are of no interest. */
+const andInside = (paths: string[]) => paths.flatMap((path) => [path, `${path}/**`]).join(",");
+const IN_PROJECT = `**/{${andInside([".drydock", ".mcp.json", ...watchedPaths("project")])}}`;
+const IN_HOME = watchedPaths("drydockHome").filter((path) => !path.includes("."));
 const SETTLE_MS = 300;
 
 /** Keeps the Problems view up to date with the profiles, skills, rules and checks that cannot be loaded. */

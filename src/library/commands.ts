@@ -1,19 +1,16 @@
 import { DrydockError } from "../protocol/errors.ts";
-import { type Finder, keyOf, type Loaded, nearest } from "./finder.ts";
+import { argumentNames, type Filled, fillTemplate } from "./command-template.ts";
+import { type Finder, keyOf, type Loaded, MARKDOWN, nearest } from "./finder.ts";
 import { clip, firstSentence } from "./front-matter.ts";
 import { describeProblem, FileFault } from "./problems.ts";
 import type { Skill } from "./skills.ts";
 
-const FOREIGN_FOLDERS = [".claude/commands", ".github/prompts", ".cursor/commands", ".clinerules/workflows"];
 /** A longer skill is not pasted into the message; the model reads it in ranges. */
 const MAX_INLINE_SKILL_CHARS = 20_000;
 /** A name holds no slash, so a message that begins with a path is not a command. */
 const INVOCATION = /^\s*\/([^\s/\\]+)(?:\s+|$)/;
-/** `$ARGUMENTS`, or `$ARGUMENTS[0]` for one word. A backslash before it keeps it as text. */
-const SLOT = /(\\?)\$ARGUMENTS(?:\[(\d+)\])?/g;
 
-export interface Expansion {
-  text: string;
+export interface Expansion extends Filled {
   skill?: string;
   /** The profile that the command asks to run under. */
   profile?: string;
@@ -33,24 +30,22 @@ export interface CommandEntry {
 }
 
 export async function loadCommands(finder: Finder): Promise<CommandEntry[]> {
-  const found = await Promise.all(
-    finder
-      .places("commands", FOREIGN_FOLDERS)
-      .map(async (place) =>
-        (await finder.markdownIn(place.dir)).map(({ file, stem }) => ({ name: commandName(stem), file, place })),
-      ),
-  );
+  const found = await Promise.all(finder.places("command").map((place) => finder.filesIn(place, "command")));
+  const sources = finder.nearest(found.flat().map((source) => ({ ...source, name: commandName(source.name) })));
   return Promise.all(
-    [...nearest(found.flat()).values()].map(async ({ name, file, place }) => ({
-      name,
-      builtIn: place.origin === "built-in",
-      loaded: await finder.parse(file, place, ({ fields, body, bodyLine }): Command => {
+    sources.map(async (source) => ({
+      name: source.name,
+      builtIn: source.origin === "built-in",
+      loaded: await finder.parse(source, ({ fields, body, bodyLine }, { note }): Command => {
         if (!body.trim()) throw new FileFault(bodyLine, "The command is empty. Write the message that it sends.");
         const profile = fields.text("profile");
-        return {
-          description: clip(fields.text("description") ?? firstSentence(body), 200),
-          expand: (args) => ({ text: fill(body.trim(), args), ...(profile && { profile }) }),
-        };
+        const description = clip(fields.text("description") ?? firstSentence(body), 200);
+        // Drydock's own commands have `$ARGUMENTS[0]`, and those that use it were written when `$1` was text.
+        const literalNumbers = source.place.native && body.includes("$ARGUMENTS");
+        const template = { body: body.trim(), names: argumentNames(fields), literalNumbers };
+        const ignored = fields.unread.filter((key) => !["name", "argument-hint"].includes(key));
+        if (ignored.length > 0) note(`These fields have no effect: ${ignored.join(", ")}.`);
+        return { description, expand: (args) => ({ ...fillTemplate(template, args), ...(profile && { profile }) }) };
       }),
     })),
   );
@@ -97,12 +92,13 @@ function withoutFolders({ name, builtIn, loaded }: CommandEntry): CommandEntry {
 /** A skill answers to its folder's name, and also to the name that it declares. */
 function skillCommands({ name, loaded }: { name: string; loaded: Loaded<Skill> }): CommandEntry[] {
   if (loaded.kind === "broken") return [{ name: commandName(name), builtIn: false, loaded }];
-  const { body, description, declaredName, forUser, mountedFile, origin } = loaded.value;
+  const { body, description, declaredName, forUser, argumentNames: names, mountedFile, origin } = loaded.value;
   const instructions =
     body.length > MAX_INLINE_SKILL_CHARS || !body
       ? `Read ${mountedFile} and follow it.`
       : `Follow the skill "${name}". The files that it mentions are under @skills/${name}/.\n\n${body}`;
-  const expand = (args: string) => ({ text: fill(instructions, args), skill: name });
+  const template = { body: instructions.replaceAll(/\$\{CLAUDE_SKILL_DIR\}/g, () => `@skills/${name}`), names };
+  const expand = (args: string) => ({ ...fillTemplate(template, args), skill: name });
   return [name, declaredName ?? name].map((alias, index) => ({
     name: commandName(alias),
     builtIn: origin === "built-in",
@@ -110,22 +106,10 @@ function skillCommands({ name, loaded }: { name: string; loaded: Loaded<Skill> }
   }));
 }
 
-function commandName(stem: string): string {
-  return stem
+function commandName(file: string): string {
+  return file
+    .replace(MARKDOWN, "")
     .replace(/\.prompt$/i, "")
     .replaceAll("/", ":")
     .replace(/\s+/g, "-");
-}
-
-/** The arguments are text: `$&` or `$ARGUMENTS` in them means nothing. If any has no slot, they are appended. */
-function fill(template: string, args: string): string {
-  const words = args.match(/"[^"]*"|\S+/g)?.map((word) => word.replace(/^"(.*)"$/s, "$1")) ?? [];
-  const unused = new Set(words.keys());
-  const text = template.replace(SLOT, (slot, escaped: string, index?: string) => {
-    if (escaped) return slot.slice(1);
-    if (index === undefined) unused.clear();
-    else unused.delete(Number(index));
-    return index === undefined ? args : (words[Number(index)] ?? "");
-  });
-  return unused.size > 0 ? `${text}\n\n${args}` : text;
 }

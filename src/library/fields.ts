@@ -1,7 +1,12 @@
 import { isRecord } from "../protocol/schema.ts";
 import { splitList, unquote } from "./lists.ts";
 import { FileFault } from "./problems.ts";
-import type { YamlFields } from "./yaml-reader.ts";
+
+export interface YamlFields {
+  values: Record<string, unknown>;
+  /** The line of the key at this path, or of its nearest parent. */
+  lineOf(path: string[]): number;
+}
 
 /** `max_turns`, `max-turns` and `maxTurns` are one name. */
 export function foldName(name: string): string {
@@ -19,11 +24,6 @@ export class Fields {
 
   get keys(): string[] {
     return Object.keys(this.yaml.values);
-  }
-
-  /** Looking at these does not count as asking for them. */
-  get entries(): [string, unknown][] {
-    return Object.entries(this.yaml.values);
   }
 
   /** The keys that nothing has asked for. */

@@ -1,6 +1,5 @@
 import { Fields } from "./fields.ts";
 import { FileFault } from "./problems.ts";
-import { readPlain } from "./yaml-plain.ts";
 
 /** Real front matter is under 2 kB. This much parses, with repairs, without holding up the editor. */
 const MAX_FRONT_MATTER_CHARS = 16_000;
@@ -16,8 +15,11 @@ export interface MarkdownFile {
   bodyLine: number;
 }
 
-/** Splits Markdown with `\n` line endings into its YAML front matter, if any, and its body. Throws `FileFault`. */
-export async function parseMarkdown(text: string): Promise<MarkdownFile> {
+/**
+ * Splits Markdown with `\n` line endings into its YAML front matter, if any, and its body. Throws `FileFault`.
+ * The built-in files keep to JSON, so that a project with no front matter of its own never loads the YAML library.
+ */
+export async function parseMarkdown(text: string, { builtIn = false } = {}): Promise<MarkdownFile> {
   const lines = text.split("\n");
   const opening = lines.findIndex((line) => line.trim() !== "");
   const fence = lines[opening] ?? "";
@@ -36,7 +38,9 @@ export async function parseMarkdown(text: string): Promise<MarkdownFile> {
     throw new FileFault(opening + 1, message);
   }
   const firstLine = opening + 2;
-  const parsed = readPlain(source, firstLine) ?? (await import("./yaml-reader.ts")).readYaml(source, firstLine);
+  const parsed = builtIn
+    ? { values: JSON.parse(source), lineOf: () => firstLine }
+    : (await import("./yaml-reader.ts")).readYaml(source, firstLine);
   return { fields: new Fields(parsed), body: lines.slice(closing + 1).join("\n"), bodyLine: closing + 2 };
 }
 

@@ -1,8 +1,9 @@
 import type { Profile } from "../protocol/profile.ts";
 import type { Mount } from "../workspace/draft.ts";
-import type { Folder } from "../workspace/workspace.ts";
 import { CommandSet, type Expansion, loadCommands } from "./commands.ts";
-import { Finder } from "./finder.ts";
+import { Finder, type InventoryItem, valuesOf } from "./finder.ts";
+import { type Hook, loadHooks } from "./hooks.ts";
+import type { LibraryOptions } from "./places.ts";
 import type { LibraryProblem } from "./problems.ts";
 import { isListed } from "./profile-rules.ts";
 import { loadProfiles } from "./profiles.ts";
@@ -11,11 +12,14 @@ import { loadSkills, type Skill, skillCatalogue } from "./skills.ts";
 
 export type { LibraryProblem };
 
-/** The profiles, skills, rules and slash commands that were on disk when it was loaded. */
+/** The profiles, skills, rules, slash commands and hooks that were on disk when it was loaded. */
 export interface Library {
   profiles: Profile[];
   problems: LibraryProblem[];
   skills: Skill[];
+  hooks: Hook[];
+  /** Every file that was found, and what became of it. A subfolder's files join it as `activate` reaches them. */
+  inventory(): InventoryItem[];
   /** Command files and skills, by name without the slash. */
   commands: { name: string; description: string }[];
   /** Throws `profile.unknown` or `profile.broken`; it never falls back to another profile. */
@@ -32,20 +36,16 @@ export interface Library {
 }
 
 /** Never fails for a bad file: that becomes one of `problems`, and the rest load. */
-export async function loadLibrary(options: {
-  folders: Folder[];
-  home: string;
-  installDir: string;
-  extraSkillDirs?: string[];
-}): Promise<Library> {
-  const finder = new Finder(options.folders, options.home, options.installDir);
-  const [profiles, skillEntries, commandFiles, rules] = await Promise.all([
+export async function loadLibrary(options: LibraryOptions): Promise<Library> {
+  const finder = await Finder.open(options);
+  const [profiles, skillEntries, commandFiles, rules, hooks] = await Promise.all([
     loadProfiles(finder),
-    loadSkills(finder, options.extraSkillDirs ?? []),
+    loadSkills(finder),
     loadCommands(finder),
     RuleSet.load(finder),
+    loadHooks(finder),
   ]);
-  const skills = skillEntries.flatMap(({ loaded }) => (loaded.kind === "ok" ? [loaded.value] : []));
+  const skills = valuesOf(skillEntries.map(({ loaded }) => loaded));
   const commands = new CommandSet(commandFiles, skillEntries);
   finder.problems.sort((a, b) => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1));
 
@@ -53,6 +53,8 @@ export async function loadLibrary(options: {
     profiles: profiles.usable,
     problems: finder.problems,
     skills,
+    hooks: [...hooks, ...profiles.hooks],
+    inventory: () => finder.inventory,
     commands: commands.offered,
     profile: profiles.get,
     profileFile: profiles.fileOf,
@@ -61,11 +63,11 @@ export async function loadLibrary(options: {
       ...skills
         .filter(({ name }) => isListed(profile.skills, name))
         .map(({ name, dir }) => ({ name: `@skills/${name}`, dir })),
-      ...rules.rules.map(({ name, file }) => ({ name, dir: file })),
+      ...rules.mounts,
     ],
     prompt(profile, maxChars) {
       const catalogue = skillCatalogue(skills, profile, maxChars && maxChars / 3);
-      const { sections, names } = rules.prompt(maxChars && Math.max(0, maxChars - catalogue.length));
+      const { sections, names } = rules.prompt(profile, maxChars && Math.max(0, maxChars - catalogue.length));
       return { text: [...sections, catalogue].filter(Boolean).join("\n\n"), rules: names };
     },
     activate: (activation) => rules.activate(activation),

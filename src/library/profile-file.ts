@@ -1,13 +1,19 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Acceptance, Profile } from "../protocol/profile.ts";
 import { isRecord } from "../protocol/schema.ts";
 import { ReviewMode, Thinking } from "../protocol/settings.ts";
 import { type Fields, foldName } from "./fields.ts";
 import { clip, type MarkdownFile } from "./front-matter.ts";
-import { LIMITS, refuseBuriedLimits, refuseLimitLike, refuseStrayLimits } from "./misplaced-limits.ts";
 import { nearMiss } from "./misspellings.ts";
 import { FileFault, type Notify } from "./problems.ts";
+import { parseUserJson } from "./user-files.ts";
 
 const PROFILE_SCHEMA = 1;
+
+const LIMITS = ["tools", "read", "write", "skills", "review", "delegates", "acceptance"];
+/** A key made only of these words is an attempt at a limit, in another agent's format or a guessed one. */
+const LIMIT_LIKE =
+  /^(?!(mode|paths|files)$)(allow(ed)?|den(y|ied)|dis(allow|abl)(ed|e)?|block(ed)?|exclud(e|ed)|tools?|read(able)?|writ(e|e?able)|only|permissions?|approvals?|scopes?|review|skills|delegates|mode|paths|files|globs|list|\.)+$/;
 
 /** The tools that a mistyped `deny` would do harm by leaving on. */
 const RISKY_TOOLS = [
@@ -37,8 +43,7 @@ export function parseProfile(file: MarkdownFile, name: string, origin: Profile["
     throw new FileFault(1, "The profile is empty, so it would set no limits. If that is meant, add a `description`.");
   }
   checkSchema(fields, notify);
-  refuseStrayLimits(file);
-  refuseBuriedLimits(fields);
+  refuseMisplacedFrontMatter(file);
   const profile: Profile = {
     name,
     description: clip(fields.text("description") ?? "", 300),
@@ -73,6 +78,54 @@ export function parseProfile(file: MarkdownFile, name: string, origin: Profile["
     if (!repeatsName) notify(fields.line(key), `${fields.label(key)} is not a profile field and is ignored.`);
   }
   return profile;
+}
+
+/**
+ * A file with no front matter sets no limits. So it is an error if it opens with what was meant as front matter: a
+ * block of fields that ends in a fence, though a title is above it or its opening fence is missing or of another kind.
+ */
+export function refuseMisplacedFrontMatter({ body, bodyLine }: MarkdownFile): void {
+  if (bodyLine > 1) return;
+  const opening =
+    /^\s*(?:#.*\n\s*---\n|\+\+\+\n|```\w*\n)?((?:[ \t]*(?:- |[\w-]+ ?[:=]).*\n)+)(?:---|\+\+\+|```)\s*?(\n|$)/d;
+  const [start = 0, end = 0] = opening.exec(body)?.indices?.[1] ?? [];
+  const json = parseUserJson(body);
+  if (end === 0 && !(json.kind === "ok" && isRecord(json.value) && body.includes("{"))) return;
+  const line = body.slice(0, start).split("\n").length;
+  throw new FileFault(line, "These fields are outside the front matter. Put them between two `---` lines at the top.");
+}
+
+export function refuseMisspeltLimit(fields: Fields, key: string, limits: string[]): void {
+  const meant = nearMiss(lettersOf(key), limits);
+  if (meant) throw fields.fault(key, `is not a field. Did you mean \`${meant}\`?`);
+}
+
+/** For a key that is not a field: a misspelt limit, another agent's, or a section that holds ours. */
+function refuseLimitLike(fields: Fields, key: string): void {
+  refuseMisspeltLimit(fields, key, LIMITS);
+  if (LIMIT_LIKE.test(foldName(lettersOf(key)))) {
+    throw fields.fault(key, "looks like a limit but is not a field. Use `tools: {allow, deny}`, `read` or `write`.");
+  }
+  const inner = limitWithin(fields.raw(key));
+  if (inner) throw fields.fault(key, `is not a field, so \`${inner}\` in it would be ignored. Move that to the top.`);
+}
+
+/** Text pasted from a terminal or typed with an input method only looks like the field's name. */
+function lettersOf(key: string): string {
+  return stripVTControlCharacters(key)
+    .normalize("NFKC")
+    .replace(/[^\p{L}.]/gu, "");
+}
+
+function limitWithin(value: unknown, seen = new Set<unknown>()): string | undefined {
+  // A YAML alias can make a value hold itself.
+  if ((!isRecord(value) && !Array.isArray(value)) || seen.has(value)) return undefined;
+  seen.add(value);
+  for (const [key, inner] of Object.entries(value)) {
+    const limit = LIMIT_LIKE.test(foldName(key)) ? key : limitWithin(inner, seen);
+    if (limit) return limit;
+  }
+  return undefined;
 }
 
 function checkSchema(fields: Fields, notify: Notify): void {

@@ -1,9 +1,15 @@
-import { Glob } from "../workspace/paths/glob.ts";
+import path from "node:path";
+import type { Profile } from "../protocol/profile.ts";
+import type { Mount } from "../workspace/draft.ts";
+import { within } from "../workspace/paths/roots.ts";
+import { GlobList } from "../workspace/paths/scopes.ts";
 import { escapeRegex } from "../workspace/text/regex.ts";
 import type { Folder } from "../workspace/workspace.ts";
 import { catalogueLines } from "./catalogue.ts";
 import type { Finder } from "./finder.ts";
-import { type Instructions, instructionsIn, loadInstructions, loadRules, type Rule } from "./rule-files.ts";
+import { type Instructions, loadInstructions } from "./instructions.ts";
+import { type Base, type Origin, placesIn } from "./places.ts";
+import { loadRules, type Rule } from "./rule-files.ts";
 
 /** About 8,000 tokens. The model is told where to read the rest of a longer file. */
 const MAX_FILE_CHARS = 32_000;
@@ -26,6 +32,12 @@ export interface Activation {
   mayRead?(path: string): Promise<boolean>;
 }
 
+/** A path in a workspace folder. A path that was only mentioned may be in any of them. */
+interface Location {
+  folder: Folder;
+  parts: string[];
+}
+
 /** Decides which instructions the model is given, and when. */
 export class RuleSet {
   private readonly always: Instructions[];
@@ -33,91 +45,136 @@ export class RuleSet {
   private constructor(
     private readonly finder: Finder,
     instructions: Instructions[],
-    readonly rules: Rule[],
+    private readonly rules: Rule[],
+    personal: Instructions[],
   ) {
-    this.always = distinct([...instructions, ...rules.filter((rule) => rule.always && rule.text)]);
-    for (const { file } of this.always.filter(({ text }) => text.length > MAX_FILE_CHARS)) {
-      const message = "Only the first 32,000 characters are in every prompt; the model reads the rest on demand.";
-      finder.report(file, 1, message, "notice");
+    this.always = distinct([...instructions, ...alwaysOn(rules), ...personal]);
+    let total = 0;
+    for (const { file, text } of this.always) {
+      total += Math.min(text.length, MAX_FILE_CHARS);
+      const limit =
+        text.length > MAX_FILE_CHARS
+          ? "Only the first 32,000 characters are in every prompt"
+          : total > MAX_TOTAL_CHARS && "The always-on files pass 64,000 characters here, so this one is cut";
+      if (limit) finder.report(file, 1, `${limit}; the model reads the rest on demand.`, "notice");
     }
   }
 
   static async load(finder: Finder): Promise<RuleSet> {
-    return new RuleSet(finder, ...(await Promise.all([loadInstructions(finder), loadRules(finder)])));
+    const placesOf = (origin: Origin) => finder.places("instructions").filter((place) => place.origin === origin);
+    const [instructions, rules, personal] = await Promise.all([
+      loadInstructions(finder, placesOf("project")),
+      loadRules(finder, finder.places("rule")),
+      loadInstructions(finder, placesOf("user")),
+    ]);
+    return new RuleSet(finder, instructions, rules, personal);
+  }
+
+  /** Whatever the model knows by a name under `@rules/`. */
+  get mounts(): Mount[] {
+    const files = new Map([...this.always, ...this.rules].map(({ name, file }) => [name, file]));
+    return [...files].filter(([name]) => name.startsWith("@rules/")).map(([name, dir]) => ({ name, dir }));
   }
 
   /** The always-on files, then the rules that only a description can bring in. */
-  prompt(maxChars = MAX_TOTAL_CHARS): { sections: string[]; names: string[] } {
+  prompt(profile: Profile, maxChars = MAX_TOTAL_CHARS): { sections: string[]; names: string[] } {
+    const readable = profile.read && new GlobList(profile.read, false);
+    const isHidden = ({ name, imported }: Instructions) =>
+      imported && readable && !name.startsWith("@rules/") && !readable.covers(name);
     let left = Math.min(maxChars, MAX_TOTAL_CHARS);
     const sections = this.always.map((file) => {
+      if (isHidden(file)) return `[${file.name} is imported, but this profile may not read it.]`;
       const section = include(file, Math.min(left, MAX_FILE_CHARS));
       left = Math.max(0, left - section.length);
       return section;
     });
-    const described = this.rules.filter(
-      (rule) => !rule.always && rule.description && rule.globs.length + rule.keywords.length === 0,
-    );
     const lines = catalogueLines(
-      described.map(({ name, description = "" }) => ({ path: name, description })),
+      this.rules.filter(isOnlyDescribed).map(({ name, description = "" }) => ({ path: name, description })),
       Math.max(left, MIN_LIST_CHARS),
       "@rules/",
     );
     if (lines.length > 0) sections.push(["Rules (read one when it bears on the work):", ...lines].join("\n"));
-    return { sections, names: this.always.map(({ name }) => name) };
+    return { sections, names: this.always.filter((file) => !isHidden(file)).map(({ name }) => name) };
   }
 
   async activate(activation: Activation): Promise<{ name: string; text: string }[]> {
     const { text = "", paths = [], known, maxChars = MAX_TOTAL_CHARS, mayRead } = activation;
-    const touched = paths.flatMap((path) => this.locate(path) ?? []);
-    const mentioned = pathsIn(text).map((path) => this.locate(path) ?? { folder: undefined, parts: path.split("/") });
-    const conditional = this.rules.filter(
+    const touched = paths.flatMap((file) => this.locate(file) ?? []);
+    const mentioned = pathsIn(text).flatMap(
+      (file) => this.locate(file) ?? this.finder.options.folders.map((folder) => ({ folder, parts: file.split("/") })),
+    );
+    const unseen = async <T extends Instructions>(files: T[]): Promise<T[]> => {
+      const fresh = files.filter(
+        (file) =>
+          !known.has(file.name) && !this.always.some(({ name, text }) => name === file.name || text === file.text),
+      );
+      const readable = await Promise.all(fresh.map(({ name }) => mayRead?.(name) ?? true));
+      return fresh.filter((_, index) => readable[index]);
+    };
+    const nested = await this.nested(touched);
+    const whole = await unseen(nested.flatMap(({ instructions }) => instructions));
+    const nestedRules = await unseen(nested.flatMap(({ rules }) => rules));
+    const applying = [...this.rules, ...nestedRules].filter(
       (rule) =>
         !rule.always &&
         !known.has(rule.name) &&
         (rule.keywords.some((keyword) => mentions(text, keyword)) || matchesAny(rule, [...touched, ...mentioned])),
     );
-    const unseen = (await this.nestedInstructions(touched)).filter(
-      (file) =>
-        !known.has(file.name) && !this.always.some(({ name, text }) => name === file.name || text === file.text),
-    );
-    const readable = await Promise.all(unseen.map(({ name }) => mayRead?.(name) ?? true));
-    const nested = unseen.filter((_, index) => readable[index]);
-    const limit = Math.min(MAX_FILE_CHARS, Math.floor(maxChars / nested.length));
+    const limit = Math.min(MAX_FILE_CHARS, Math.floor(maxChars / whole.length));
     return [
-      ...nested.map((file) => ({ name: file.name, text: include(file, limit) })),
-      ...conditional.map(({ name, description }) => ({
+      ...whole.map((file) => ({ name: file.name, text: include(file, limit) })),
+      ...applying.map(({ name, description }) => ({
         name,
         text: `The rule ${name} applies to this work${description ? ` (${description})` : ""}. Read it before you go on.`,
+      })),
+      ...nestedRules.filter(isOnlyDescribed).map(({ name, description }) => ({
+        name,
+        text: `Read the rule ${name} if it bears on the work: ${description}`,
       })),
     ];
   }
 
   /** Outer folders first. A path may itself be a folder, so its last part is looked into as well. */
-  private async nestedInstructions(touched: { folder: Folder; parts: string[] }[]): Promise<Instructions[]> {
-    const dirs = new Map<string, Promise<Instructions[]>>();
+  private nested(touched: Location[]): Promise<{ instructions: Instructions[]; rules: Rule[] }[]> {
+    const bases = new Map<string, Base>();
     for (const { folder, parts } of touched) {
       // A dependency's instructions are for its own maintainers.
       for (let depth = 1; depth <= parts.length && parts[depth - 1] !== "node_modules"; depth++) {
-        const dir = parts.slice(0, depth);
-        const key = [folder.path, ...dir].join("/");
-        if (!dirs.has(key)) dirs.set(key, instructionsIn(this.finder, folder, dir).then(distinct));
+        const dir = path.join(folder.path, ...parts.slice(0, depth));
+        bases.set(dir, { scope: "nested", origin: "project", dir, folder });
       }
     }
-    return (await Promise.all(dirs.values())).flat();
+    return Promise.all(
+      [...bases.values()].map(async (base) => {
+        const [instructions, rules] = await Promise.all([
+          loadInstructions(this.finder, placesIn([base], "instructions")),
+          loadRules(this.finder, placesIn([base], "rule")),
+        ]);
+        return { instructions: distinct([...instructions, ...alwaysOn(rules)]), rules };
+      }),
+    );
   }
 
-  private locate(path: string): { folder: Folder; parts: string[] } | undefined {
-    const { folders } = this.finder;
-    const parts = path.split("/").filter((part) => part !== "" && part !== ".");
+  private locate(file: string): Location | undefined {
+    const { folders } = this.finder.options;
+    const parts = file.split("/").filter((part) => part !== "" && part !== ".");
     if (/^@(skills|rules|output|artifacts)$/.test(parts[0] ?? "") || parts.includes("..")) return undefined;
     const folder = folders.length > 1 ? folders.find(({ name }) => name === parts[0]) : folders[0];
     return folder && { folder, parts: folders.length > 1 ? parts.slice(1) : parts };
   }
 }
 
-/** CLAUDE.md is often a copy of AGENTS.md, a link to it, or the one line `@AGENTS.md`. */
+function alwaysOn(rules: Rule[]): Instructions[] {
+  return rules.filter(({ always, text }) => always && text).flatMap((rule) => [rule, ...rule.imports]);
+}
+
+function isOnlyDescribed({ always, description, globs, keywords }: Rule): boolean {
+  return !always && description !== undefined && !globs && keywords.length === 0;
+}
+
+/** CLAUDE.md is often a copy of AGENTS.md, or a link to it. */
 function distinct(files: Instructions[]): Instructions[] {
-  const seen = new Set(["@AGENTS.md", "@./AGENTS.md", "@../AGENTS.md"]);
+  const seen = new Set<string>();
   return files.filter(({ text }) => !seen.has(text) && seen.add(text));
 }
 
@@ -127,20 +184,13 @@ function include({ name, text }: Instructions, limit: number): string {
   return `Instructions from ${name}:\n${head}\n[Cut here. Read ${name} for the rest.]`;
 }
 
-/** As in .gitignore, a glob without a slash matches at any depth, and a folder's name matches what is in it. */
-function matchesAny(rule: Rule, paths: { folder: Folder | undefined; parts: string[] }[]): boolean {
-  const candidates = paths.filter(({ folder }) => !rule.folder || !folder || folder === rule.folder);
-  if (candidates.length === 0) return false;
-  const matcher = (globs: string[]) => {
-    const rooted = globs
-      .filter(Boolean)
-      .map((glob) => (glob.includes("/") ? glob.replace(/^\/(?=.)/, "") : `**/${glob}`));
-    const compiled = rooted.map((glob) => new Glob(`${glob}/**`, { nocase: true }));
-    return (path: string) => compiled.some((glob) => glob.matches(path));
-  };
-  const wanted = matcher(rule.globs.filter((glob) => !glob.startsWith("!")));
-  const excluded = matcher(rule.globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1)));
-  return candidates.map(({ parts }) => parts.join("/")).some((path) => wanted(path) && !excluded(path));
+/** People write a nested rule's globs from its own folder, and also from the top of the workspace. */
+function matchesAny({ globs, dir }: Rule, locations: Location[]): boolean {
+  return locations.some(({ folder, parts }) => {
+    const rest = within(dir ?? folder.path, path.join(folder.path, ...parts));
+    const isNested = dir !== undefined && Boolean(within(folder.path, dir));
+    return rest !== undefined && (globs?.covers(rest) || (isNested && globs?.covers(parts.join("/"))));
+  });
 }
 
 function pathsIn(text: string): string[] {

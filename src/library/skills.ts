@@ -1,15 +1,18 @@
 import path from "node:path";
 import type { Profile } from "../protocol/profile.ts";
 import { catalogueLines } from "./catalogue.ts";
-import { type Finder, keyOf, type Loaded, nearest, type Origin, type Place, realPath } from "./finder.ts";
+import { argumentNames } from "./command-template.ts";
+import { type Finder, keyOf, type Loaded, realPath, type Source } from "./finder.ts";
 import { clip, firstSentence, type MarkdownFile } from "./front-matter.ts";
+import type { Origin } from "./places.ts";
 import { FileFault } from "./problems.ts";
 import { isListed } from "./profile-rules.ts";
 
-const FOREIGN_FOLDERS = [".agents/skills", ".claude/skills", ".github/skills"];
 /** The limit of the Agent Skills format. */
 const MAX_DESCRIPTION_CHARS = 1024;
 
+/** Fields that change what Claude Code does. The others only describe a skill. */
+const ACTIVE_ELSEWHERE = ["allowed-tools", "model", "context", "agent", "hooks", "paths"];
 const LOOSE_FILE = /^(?!readme|agents|claude|changelog|licen[cs]e|\.).*\.md$/i;
 export const SKILL_FILE = /^skill\.md$/i;
 
@@ -22,6 +25,7 @@ export interface SkillText {
   forModel: boolean;
   /** Whether it is offered as a slash command. */
   forUser: boolean;
+  argumentNames: string[];
 }
 
 export interface Skill extends SkillText {
@@ -45,30 +49,36 @@ export function parseSkill({ fields, body }: MarkdownFile): SkillText {
     declaredName: fields.text("name"),
     forModel: !fields.flag("disable-model-invocation"),
     forUser: fields.flag("user-invocable") ?? true,
+    argumentNames: argumentNames(fields),
   };
 }
 
-/** Each of `extraDirs` is a skill or a folder of skills; they rank between the user's and the built-in ones. */
-export async function loadSkills(
-  finder: Finder,
-  extraDirs: string[],
-): Promise<{ name: string; loaded: Loaded<Skill> }[]> {
-  const places = finder.places("skills", FOREIGN_FOLDERS);
-  places.splice(-1, 0, ...extraDirs.map((dir): Place => ({ origin: "user", dir })));
+/** Each extra folder is a skill or a folder of skills; they rank between the user's and the built-in ones. */
+export async function loadSkills(finder: Finder): Promise<{ name: string; loaded: Loaded<Skill> }[]> {
+  const places = finder.places("skill").map(({ path: dir, origin }) => ({ dir, origin, minDepth: 1 }));
+  const extra = (finder.options.extraSkillDirs ?? []).map((dir) => ({ dir, origin: "user" as const, minDepth: 0 }));
   const found = await Promise.all(
-    places.map(async ({ dir, origin }) =>
-      (await findSkills(finder, dir, extraDirs.includes(dir) ? 0 : 1)).map((skill) => ({ ...skill, origin })),
+    places.toSpliced(-1, 0, ...extra).map(async ({ dir, origin, minDepth }) =>
+      (await findSkills(finder, dir, minDepth)).map((skill): Found & Source => ({
+        ...skill,
+        kind: "skill",
+        file: path.join(skill.entry, skill.fileName),
+        origin,
+      })),
     ),
   );
   return Promise.all(
-    [...nearest(found.flat()).values()].map(async ({ name, entry, fileName, origin }) => {
+    finder.nearest(found.flat()).map(async (source) => {
+      const { name, entry, fileName, origin } = source;
       // A skill's folder may be a link to anywhere, as skill installers make them, but its SKILL.md must be its own.
       const dir = await realPath(entry);
-      const loaded = await finder.parse(path.join(entry, fileName), { origin, alsoWithin: dir }, (markdown, notify) => {
+      const loaded = await finder.parse({ ...source, alsoWithin: dir }, (markdown, { notify, note }) => {
         const text = parseSkill(markdown);
         if (text.declaredName && keyOf(text.declaredName) !== keyOf(name)) {
           notify(markdown.fields.line("name"), `The skill is listed as "${name}", the name of its folder.`);
         }
+        const ignored = markdown.fields.unread.filter((key) => ACTIVE_ELSEWHERE.includes(key));
+        if (ignored.length > 0) note(`These fields have no effect: ${ignored.join(", ")}.`);
         return { ...text, name, entry, dir, mountedFile: `@skills/${name}/${fileName}`, origin };
       });
       return { name, loaded };

@@ -2,15 +2,10 @@ import { stripComments } from "jsonc-parser";
 import { type Document, isMap, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { messageOf } from "../protocol/errors.ts";
 import { isRecord } from "../protocol/schema.ts";
+import type { YamlFields } from "./fields.ts";
 import { FileFault } from "./problems.ts";
 import { parseUserJson } from "./user-files.ts";
 import { repairYaml, unclosedLine } from "./yaml-repair.ts";
-
-export interface YamlFields {
-  values: Record<string, unknown>;
-  /** The line of the key at this path, or of its nearest parent. */
-  lineOf(path: string[]): number;
-}
 
 /** Reads a mapping, repairing it only if it is not valid as it stands. `firstLine` is its place in the file. */
 export function readYaml(typed: string, firstLine: number): YamlFields {

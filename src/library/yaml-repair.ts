@@ -3,6 +3,8 @@ import { splitList } from "./lists.ts";
 const ENTRY = /^( *(?:- +)?)(?:([\w.-]+|"[^"]*") *:(?: +|$))?(.*)$/;
 /** Fields that hold a sentence, in which `#` and further lines are part of the text. */
 const PROSE = /^(description|argument-hint|when[-_]to[-_]use|title|summary|compatibility|license)$/i;
+/** A limit that is indented by mistake must stay an error, and not be joined to the sentence above it. */
+const INDENTED_LIMIT = /\n +(tools|disallowedTools|read|write|skills|review|delegates|acceptance):/;
 
 /**
  * Rewrites the slips that people make in front matter as the YAML that they meant: tabs, a missing space after a
@@ -19,7 +21,7 @@ export function repairYaml(source: string, isValid: (yaml: string) => boolean): 
       at = end - 1;
     } else if (key && value && PROSE.test(key)) {
       const text = [value, ...lines.slice(at + 1, end)].join("\n");
-      if (!isValid(head + text) && !isUnclosed(text)) {
+      if (!isValid(head + text) && !isUnclosed(text) && !INDENTED_LIMIT.test(text)) {
         lines.fill("", at, end);
         lines[at] =
           head +

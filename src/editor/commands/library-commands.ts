@@ -2,6 +2,7 @@ import os from "node:os";
 import path from "node:path";
 import * as vscode from "vscode";
 import type { Destination, ImportItem, ImportPlan, LibraryManager } from "../../features/sharing/library-manager.ts";
+import { userHomeIn } from "../../library/places.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Commands, EditorHost } from "../host.ts";
 import { confirm, notify } from "../notify.ts";
@@ -14,7 +15,12 @@ export function libraryCommands(app: EditorHost): Commands {
   async function manager(): Promise<LibraryManager> {
     const { LibraryManager } = await import("../../features/sharing/library-manager.ts");
     const { folders } = (await app.engine()).workspace;
-    return new LibraryManager({ folders, home: app.home, installDir: app.installDir });
+    return new LibraryManager({
+      folders,
+      home: app.home,
+      installDir: app.installDir,
+      userHome: userHomeIn(process.env),
+    });
   }
 
   async function pickDestination(): Promise<Destination | undefined> {

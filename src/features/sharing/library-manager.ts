@@ -96,8 +96,8 @@ export class LibraryManager {
 
   /** Those that record a source, even if they are broken or hidden by another. */
   async importedSkills(): Promise<ImportedSkill[]> {
-    const { folders, home, installDir } = this.options;
-    const finder = new Finder(folders, home, installDir);
+    const { folders } = this.options;
+    const finder = await Finder.open(this.options);
     const imported: ImportedSkill[] = [];
     for (const destination of [...folders, "user" as const]) {
       for (const { name, entry } of await findSkills(finder, path.join(this.dirOf(destination), "skills"))) {

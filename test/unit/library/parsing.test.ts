@@ -4,8 +4,6 @@ import { expect, test } from "vitest";
 import { parseMarkdown } from "../../../src/library/front-matter.ts";
 import { FileFault } from "../../../src/library/problems.ts";
 import { decodeUserText, parseUserJson } from "../../../src/library/user-files.ts";
-import { readPlain } from "../../../src/library/yaml-plain.ts";
-import { readYaml } from "../../../src/library/yaml-reader.ts";
 
 const pieces = (...items) => fc.array(fc.constantFrom(...items), { maxLength: 5 }).map((parts) => parts.join(""));
 const values = pieces(
@@ -30,29 +28,6 @@ const values = pieces(
   "ull",
   "\\",
 );
-
-test("the quick reader agrees with the YAML library wherever it answers", () => {
-  const line = fc
-    .tuple(
-      fc.constantFrom("name", "description", "a-b", "null"),
-      fc.constantFrom("x", "n", "true", "Null", "", '"', "'"),
-      values,
-      fc.boolean(),
-    )
-    .map(([key, start, rest, closed]) => `${key}: ${start}${rest}${closed ? start : ""}`);
-  let answered = 0;
-  fc.assert(
-    fc.property(fc.array(line, { minLength: 1, maxLength: 2 }), (lines) => {
-      const quick = readPlain(lines.join("\n"), 2);
-      if (!quick) return;
-      answered++;
-      const full = readYaml(lines.join("\n"), 2);
-      expect([quick.values, quick.lineOf(["name"])]).toEqual([full.values, full.lineOf(["name"])]);
-    }),
-    { seed: 1, numRuns: 3000 },
-  );
-  expect(answered).toBeGreaterThan(300);
-});
 
 test("any front matter either parses or fails on one of its lines", async () => {
   const line = fc.tuple(pieces(" ", "- ", "write:", "description: "), values).map((parts) => parts.join(""));

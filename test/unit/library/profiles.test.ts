@@ -126,10 +126,8 @@ describe("a broken profile is an error with its line, never the built-in one or 
     ["TOML fences", '+++\nwrite = ["docs"]\n+++\n', 2, /outside the front matter/],
     ["a code block for fences", "\n```yaml\nwrite: []\n```\n", 3, /outside the front matter/],
     ["JSON with no fences", '{ "write": [] }', 1, /outside the front matter/],
-    ["a limit below the fence", markdown("description: x", "write: docs\n"), 4, /outside the front matter/],
-    ["a limit indented into the description", markdown("description: x\n  write: [docs]"), 2, /runs on into `write`/],
-    ["tools indented into the description", markdown("description: x\n  tools:\n    deny: shell"), 2, /`tools`/],
-    ["a limit in a block of text", markdown("description: |\n  x\n  write:\n  - docs"), 2, /`write`/],
+    ["a limit indented into the description", markdown("description: x\n  write: [docs]"), 2, /not valid YAML/],
+    ["tools indented into the description", markdown("description: x\n  tools:\n    deny: shell"), 2, /not valid YAML/],
     ["limits in an unknown section", markdown("limits:\n  write: [docs]"), 2, /`write` in it/],
     ["a misspelt limit", markdown("description: x\nwirte: [docs]"), 3, /Did you mean `write`/],
     ["a limit in full-width letters", markdown("ｗｒｉｔｅ: [docs]"), 2, /Did you mean `write`/],
@@ -196,7 +194,13 @@ test("a list with no value allows nothing, and says so", async () => {
   expect(library.problems).toMatchObject([{ line: 2, severity: "notice" }]);
 });
 
-test("a prompt may speak of limits in sentences and code blocks", async () => {
-  const body = "Review: look at everything.\nwrite: only what is asked\n```yaml\nwrite: []\n```\n";
-  expect((await loadAsPlan(markdown("description: x", body))).profile("plan").prompt).toBe(body.trim());
+test.each([
+  "Review: look at everything.\nwrite: only what is asked\n```yaml\nwrite: []\n```\n",
+  "Before you start:\n\nRead: docs/style.md\n",
+  "Read: docs/style.md\nTools: [grep, sed]\nwrite: docs\n",
+  "# Checker\n\nRead: docs/style.md\n\n---\n\nSkills: */SKILL.md\n",
+])("the prose %j is never taken for a limit", async (body) => {
+  for (const content of [markdown('description: "Use for code review: TypeScript/React"', body), body]) {
+    expect((await loadAsPlan(content)).profile("plan").prompt).toBe(body.trim());
+  }
 });

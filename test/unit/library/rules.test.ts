@@ -127,3 +127,118 @@ withLinks("a project's links bring in neither outside files nor secrets", async 
   expect(promptOf(library).rules).toEqual([".cursorrules"]);
   expect(library.problems.map(({ message }) => message).join()).toMatch(/out of the workspace.*secrets/);
 });
+
+const words = (library) => promptOf(library).text.match(/^\w+\.$/gm) ?? [];
+const statusOf = (library, name) => library.inventory().find((item) => item.file.endsWith(name));
+
+test("the rarer places are read too, the user's own among them", async () => {
+  const library = await project(
+    {
+      "AGENTS.md": "Overridden.",
+      "AGENTS.override.md": "Herons.",
+      "CLAUDE.local.md": "Egrets.",
+      "GEMINI.md": "Ibises.",
+      ".windsurfrules": "Storks.",
+      ".cursor/rules/style.mdc": markdown("globs: *\nalwaysApply: false", "Cranes."),
+      ".cursor/rules/notes.txt": "Unread.",
+      ".clinerules/style.mdc": markdown("alwaysApply: true", "Rails."),
+      ".clinerules/tests": "Coots.",
+      ".clinerules/tests.bak": "Stale.",
+      ".roo/rules/01.txt": "Grebes.",
+    },
+    {},
+    { ".claude/rules/mine.md": "Loons.", ".claude/CLAUDE.md": "Terns.", ".agents/AGENTS.md": "Gulls." },
+  ).load();
+  expect(library.problems).toEqual([]);
+  expect(words(library).join(" ")).toBe(
+    "Herons. Egrets. Ibises. Storks. Cranes. Rails. Coots. Grebes. Loons. Terns. Gulls.",
+  );
+  expect(statusOf(library, "notes.txt")).toMatchObject({
+    status: "skipped",
+    notes: [expect.stringMatching(/Markdown/)],
+  });
+  expect(library.inventory().find(({ name }) => name === "AGENTS.md").notes[0]).toMatch(/override/);
+  const mounted = library.mounts(library.profile("code")).map(({ name }) => name);
+  expect(mounted).toContain("@rules/home/.claude/CLAUDE.md");
+});
+
+test("imports are followed from each file, once, and not in code or comments", async () => {
+  const library = await project(
+    {
+      "CLAUDE.md":
+        "See @README, (@docs/my\\ style.md#top) and @types/node. Ask me@x.md.\n`@no.md`\n```\n@no.md\n```\n<!-- @no.md -->\n@gone.md",
+      README: "Herons.",
+      "docs/my style.md": "Egrets.\r\n@deep/more.md @../CLAUDE.md",
+      "docs/deep/more.md": "\uFEFFIbises.\n@../../README",
+      "no.md": "Unwanted.",
+    },
+    {},
+    { ".claude/CLAUDE.md": "@~/notes/me.md", "notes/me.md": "Terns." },
+  ).load();
+  expect(words(library)).toEqual(["Herons.", "Egrets.", "Ibises.", "Terns."]);
+  expect(library.problems).toMatchObject([{ line: 7, message: "@gone.md does not exist, so it is not imported." }]);
+});
+
+test("imports are bounded in depth and number, and say so", async () => {
+  const chain = Array.from({ length: 8 }, (_, n) => [`c${n}.md`, `Level${n}.\n@c${n + 1}.md`]);
+  const deep = await project({ "CLAUDE.md": "@c0.md", ...Object.fromEntries(chain) }).load();
+  expect(words(deep)).toHaveLength(5);
+  expect(deep.problems[0].message).toMatch(/@c5.md is more than 5 imports deep/);
+  const many = Array.from({ length: 101 }, (_, n) => [`m${n}.md`, `File${n}.`]);
+  const wide = await project({
+    "CLAUDE.md": many.map(([name]) => `@${name}`).join("\n"),
+    ...Object.fromEntries(many),
+  }).load();
+  expect(words(wide)).toHaveLength(100);
+  expect(wide.problems[0].message).toMatch(/after 100 other/);
+});
+
+withLinks("a project's imports bring in nothing secret, hidden or outside", async () => {
+  const { load, disk, user } = project(
+    {
+      ...{ ".env": "Secret.", ".git/config": "Secret.", "private/a.md": "Secret.", ".drydockignore": "private/\n" },
+      ...{ "docs/a.md": "Scoped.", ".drydock/profiles/src.md": markdown("read: src") },
+    },
+    {},
+    { "notes.md": "Secret.", ".claude/CLAUDE.md": "@~/.env", ".env": "Secret." },
+  );
+  fs.symlinkSync(user.at("notes.md"), disk.at("out.md"));
+  fs.symlinkSync("private", disk.at("public"));
+  const refused = [".env", ".git/config", "private/a.md", "public/a.md", "out.md", "~/notes.md", user.at("notes.md")];
+  disk.write("CLAUDE.md", [...refused, "docs/a.md"].map((file) => `@${file}`).join("\n"));
+  const library = await load();
+  expect(words(library)).toEqual(["Scoped."]);
+  expect(library.problems).toHaveLength(refused.length + 1);
+  expect(library.prompt(library.profile("src")).text).toMatch(/^(?!.*Scoped).*may not read it/s);
+});
+
+test("the set-up above the open folder applies, up to the repository's root", async () => {
+  const { options, disk } = project({
+    "AGENTS.md": "Outside.",
+    "shop/.git/HEAD": "",
+    "shop/CLAUDE.md": "Herons.\n@docs/a.md",
+    "shop/docs/a.md": "Egrets.",
+    "shop/.cursor/rules/web.mdc": markdown("globs: packages/web/*.ts"),
+    "shop/.cursor/skills/tides/SKILL.md": "Reads tides.",
+    "shop/packages/AGENTS.md": "Ibises.",
+    "shop/packages/web/AGENTS.md": "Storks.",
+  });
+  const folders = [{ name: "web", path: disk.at("shop/packages/web") }];
+  const library = await loadLibrary({ ...options, folders });
+  expect(words(library)).toEqual(["Storks.", "Ibises.", "Herons.", "Egrets."]);
+  expect(promptOf(library).text).toMatch(/@rules\/shop\/CLAUDE.md.*@skills\/tides/s);
+  expect(await activated(library, { paths: ["a.ts"] })).toEqual(["@rules/web.mdc"]);
+  expect(words(await loadLibrary({ ...options, folders, userHome: disk.at("shop") }))).toEqual(["Storks."]);
+});
+
+test("a subfolder's Cursor rules apply in it", async () => {
+  const library = await project({
+    "web/.cursor/rules/always.mdc": markdown("alwaysApply: true", "Herons."),
+    "web/.cursor/rules/css.mdc": markdown("globs: styles/*.css"),
+    "web/.cursor/rules/rpc.mdc": markdown("description: RPC"),
+  }).load();
+  const names = async (file) => (await activated(library, { paths: [file] })).map((name) => name.split("/").at(-1));
+  expect(await names("styles/a.css")).toEqual([]);
+  expect(await names("web/a.ts")).toEqual(["always.mdc", "rpc.mdc"]);
+  expect(await names("web/styles/a.css")).toEqual(["always.mdc", "css.mdc", "rpc.mdc"]);
+});

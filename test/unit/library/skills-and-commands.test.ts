@@ -1,3 +1,5 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: prompt files have such slots
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { loadLibrary } from "../../../src/library/library.ts";
@@ -109,6 +111,41 @@ test.each([
   ["Explain \\$ARGUMENTS and awk's $1.", "/c now", "Explain $ARGUMENTS and awk's $1.\n\nnow"],
 ])("%j with %j", async (template, input, text) => {
   expect(await (await project({ ".drydock/commands/c.md": template }).load()).expand(input)).toEqual({ text });
+});
+
+const expand = async (template, args) =>
+  (await project({ ".claude/commands/c.md": template }).load()).expand(`/c ${args}`);
+
+test.each([
+  ["Fix $1 at priority $2.", '12 "very high"', "Fix 12 at priority very high."],
+  ["Move $0 to $1.", "a b", "Move a to b."],
+  ["Fix $1: $ARGUMENTS", "12 $2", "Fix 12: 12 $2"],
+  ["Fix $1 and $2.", "12", "Fix 12 and $2."],
+  ["Spend $1.50, $1,000, $1M or \\$1 on $1.", "tea", "Spend $1.50, $1,000, $1M or $1 on tea."],
+  ["```sh\nv=$1\n```", "2.0", "```sh\nv=$1\n```\n\n2.0"],
+  [markdown("arguments: [from, to]", "Move $from to $to in $HOME."), "a b", "Move a to b in $HOME."],
+  ["Make ${input:form:A name} in ${input:dir}.", "Login src/my forms", "Make Login in src/my forms."],
+  ["Make ${input:form} in ${input:dir}, ${input:form}.", 'dir="a b" Login', "Make Login in a b, Login."],
+  ["Make ${input:form}.", "", "Make [form: not given]."],
+  ["Say $ARGUMENTS", "!`rm x`", "Say !`rm x`"],
+])("another agent's %j with %j", async (template, args, text) => {
+  expect(await expand(template, args)).toEqual({ text });
+});
+
+test("a command names the files that it refers to, but not e-mail addresses or code", async () => {
+  const { files } = await expand("Compare @$1 with @docs/a.md. Mail me@x.org about `@b.md`.\n```\n@c.md\n```", "x.ts");
+  expect(files).toEqual(["x.ts", "docs/a.md"]);
+});
+
+test.skipIf(process.platform === "win32").each([
+  ['echo "$ARGUMENTS"', "$(echo no); 'a' `echo no`", "$(echo no); 'a' `echo no`"],
+  ["echo '<$ARGUMENTS>'", "it's; echo no", "<it's; echo no>"],
+  ["echo $2 $ARGUMENTS[0] | awk '{print $1}'", "a b;echo", "b;echo"],
+  [`echo "it's $1"`, "a", "it's a"],
+])("arguments stay text in the command %j", async (command, args, output) => {
+  const { text, commands } = await expand(`See !\`${command}\`.`, args);
+  expect(text).toContain(`See \`${command}\`.`);
+  expect(execFileSync("bash", ["-c", commands[0].script]).toString()).toBe(`${output}\n`);
 });
 
 test("other agents' commands work unchanged", async () => {

@@ -5,6 +5,7 @@ export const USAGE = `Usage:
   drydock run [options] [PROMPT]   Run the agent. A prompt of - is read from standard input.
   drydock undo | redo              Revert the workspace's latest commit, or bring it back.
   drydock chats                    List the workspace's chats.
+  drydock login | logout ACCOUNT   Sign in with chatgpt or openrouter, or forget that sign-in.
 
 Options:
   --cwd DIR            The workspace (default: the current folder).
@@ -20,7 +21,7 @@ Options:
 Exit codes: 0 completed, 1 failed, 2 bad usage or configuration, 3 waiting for the user, 130 cancelled.
 `;
 
-const COMMANDS = ["run", "undo", "redo", "chats"] as const;
+const COMMANDS = ["run", "undo", "redo", "chats", "login", "logout"] as const;
 const MIN_WINDOW = 1024;
 const OPTIONS = {
   cwd: { type: "string" },
@@ -57,7 +58,7 @@ export function parseInvocation(argv: string[]): Invocation {
     if (value === "") throw usage(`--${name} needs a value.`);
     if (command !== "run" && name !== "cwd" && name !== "json") throw usage(`--${name} does not apply to ${command}.`);
   }
-  if (command !== "run" && prompt) throw usage(`${command} takes no arguments.`);
+  if (!["run", "login", "logout"].includes(command) && prompt) throw usage(`${command} takes no arguments.`);
   if (command === "run") checkRun(flags, prompt);
   return { command, flags, prompt };
 }

@@ -9,6 +9,7 @@ import { findRipgrep } from "../workspace/ripgrep.ts";
 import { type Invocation, parseInvocation, USAGE, usage } from "./arguments.ts";
 import { answerYes, confirmDownload } from "./asking.ts";
 import { listChats, undoOrRedo } from "./history-commands.ts";
+import { loginOrLogout, storedCredentials } from "./login.ts";
 import { EXIT, runCommand } from "./run-command.ts";
 import { loadSettings } from "./settings.ts";
 import { say } from "./terminal-text.ts";
@@ -34,6 +35,14 @@ async function dispatch(invocation: Invocation, installDir: string): Promise<num
     process.stdout.write(command === "help" ? USAGE : `${(JSON.parse(manifest) as { version: string }).version}\n`);
     return EXIT.completed;
   }
+  // The proxy clients are large, so they load only for those who have a proxy.
+  if (Object.entries(process.env).some(([name, value]) => value && /^(https?|all)_proxy$/i.test(name))) {
+    (await import("../models/proxy.ts")).useProxies();
+  }
+  if (command === "login" || command === "logout") {
+    await loginOrLogout(command, invocation.prompt, drydockHome(process.env));
+    return EXIT.completed;
+  }
   const engine = await openEngine(invocation, installDir);
   try {
     for (const note of engine.workspace.recovered) say(note);
@@ -57,6 +66,7 @@ async function openEngine({ command, flags }: Invocation, installDir: string): P
     installDir,
     env,
     settings: () => settings,
+    secrets: storedCredentials(home),
     ripgrep: () => findRipgrep(),
     sources: [
       new LocalSource({ home, installDir, env, confirm: async (question) => flags.yes || confirmDownload(question) }),

@@ -1,18 +1,25 @@
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { Endpoint, Settings } from "../protocol/settings.ts";
-import { type Connection, completeClient } from "./complete-client.ts";
+import { completeClient } from "./complete-client.ts";
 import { Keys, PROVIDER_KEYS, type Secrets } from "./keys.ts";
-import type { ModelClient, ModelListing, ModelSource } from "./model-client.ts";
-import type { Providers } from "./providers.ts";
+import type { Connection, ModelClient, ModelListing, ModelSource } from "./model-client.ts";
+import type { ProviderEntry, Providers } from "./providers.ts";
 import { describeServedModel, listingOf, listServedModels, type Server } from "./server-models.ts";
+import type { SignInDialog } from "./sign-in.ts";
 
 export type { Secrets };
 
-interface CatalogueOptions {
+const OLLAMA = /^ollama|:11434\b/;
+
+export interface CatalogueOptions {
+  /** Drydock's home, where processes take turns to renew a sign-in. */
+  home: string;
   settings(): Settings;
   secrets?: Secrets;
   env: NodeJS.ProcessEnv;
   sources?: ModelSource[];
+  /** Present in VS Code, whose proxy settings reach only HTTP/1.1. */
+  editor?: unknown;
 }
 
 /** Every model that the user can name as "provider/id": on their endpoints, from a source, or from pi's providers. */
@@ -20,6 +27,7 @@ export class ModelCatalogue {
   private readonly keys: Keys;
   private readonly sources: ModelSource[];
   private hosted?: Promise<Providers>;
+  private readonly providersInUse = new Set<string>();
 
   constructor(private readonly options: CatalogueOptions) {
     this.keys = new Keys(options.env, options.secrets);
@@ -43,12 +51,25 @@ export class ModelCatalogue {
     };
   }
 
-  /** Everything that takes a key. */
-  async providers(): Promise<{ id: string; name: string; hasKey: boolean }[]> {
-    const endpoints = this.endpoints
-      .filter(({ id }) => !PROVIDER_KEYS.has(id))
-      .map(async ({ id }) => ({ id, name: id, hasKey: (await this.endpointKey(id)) !== undefined }));
-    return [...(await Promise.all(endpoints)), ...(await (await this.loadProviders()).all())];
+  /** The hosted providers. */
+  async providers(): Promise<ProviderEntry[]> {
+    return (await this.loadProviders()).all();
+  }
+
+  /** The models of one endpoint or provider, whether or not it has a key. Throws if an endpoint does not list any. */
+  async listOne(id: string): Promise<ModelListing[]> {
+    const endpoint = this.endpoints.find((one) => one.id === id);
+    return endpoint ? this.listEndpoint(endpoint) : (await this.loadProviders()).listOne(id);
+  }
+
+  /** Leads the user through a provider's sign-in, and stores what it gives in place of a key. */
+  async signIn(providerId: string, dialog: SignInDialog): Promise<void> {
+    await (await this.loadProviders()).signIn(providerId, dialog);
+  }
+
+  /** The variables that hold the keys of the providers which this process has connected to. */
+  keyVariablesInUse(): string[] {
+    return [...this.providersInUse].flatMap((id) => PROVIDER_KEYS.get(id) ?? []);
   }
 
   redact(text: string): string {
@@ -74,18 +95,23 @@ export class ModelCatalogue {
     const endpoint = this.endpoints.find(({ id }) => id === providerId);
     if (endpoint) {
       const server = await this.serverOf(endpoint);
-      const [{ connectEndpoint }, served] = await Promise.all([
+      // Of Ollama more than the window is needed: see ServedModel.
+      const asks = !endpoint.contextWindow || OLLAMA.test(`${endpoint.id} ${endpoint.baseUrl}`);
+      const [{ EndpointConnection }, served] = await Promise.all([
         import("./endpoint.ts"),
-        endpoint.contextWindow ? { id: modelId } : describeServedModel(server, modelId),
+        asks ? describeServedModel(server, modelId) : { id: modelId },
       ]);
-      return connectEndpoint(endpoint, server, served);
+      return new EndpointConnection(endpoint, server, served);
     }
     const source = this.sources.find(({ id }) => id === providerId);
     if (source) {
       const { model, stream } = await source.open(modelId);
       return { model, stream, target: { name: source.name, keyAdvice: "Sign in again, or choose another model." } };
     }
-    if (PROVIDER_KEYS.has(providerId)) return (await this.loadProviders()).connect(providerId, modelId);
+    if (PROVIDER_KEYS.has(providerId)) {
+      this.providersInUse.add(providerId);
+      return (await this.loadProviders()).connect(providerId, modelId);
+    }
 
     const known = [...this.endpoints, ...this.sources].map(({ id }) => id).concat("anthropic", "openai", "google");
     throw new DrydockError(
@@ -100,7 +126,7 @@ export class ModelCatalogue {
     return models.map((model) => listingOf(endpoint, model));
   }
 
-  private async serverOf({ id, baseUrl }: Endpoint): Promise<Server> {
+  private async serverOf({ id, baseUrl, headers }: Endpoint): Promise<Server> {
     const refuse = (fault: string) => new DrydockError("model.bad_endpoint", `The endpoint "${id}" ${fault}`);
     // Keys are stored by id, so such an endpoint would be sent the provider's.
     if (PROVIDER_KEYS.has(id)) throw refuse(`has the name of a provider. Give it another id, such as "my-${id}".`);
@@ -114,7 +140,7 @@ export class ModelCatalogue {
     if (key && /[^\x20-\x7e]/.test(key))
       throw refuse("has a key with a line break or other stray character. Set it again.");
     const path = url.pathname.replace(/(\/chat\/completions)?\/*$/, "");
-    return { baseUrl: url.origin + path + url.search, key };
+    return { baseUrl: url.origin + path + url.search, key, headers };
   }
 
   private async endpointKey(id: string): Promise<string | undefined> {
@@ -122,7 +148,7 @@ export class ModelCatalogue {
   }
 
   private loadProviders(): Promise<Providers> {
-    this.hosted ??= import("./providers.ts").then(({ Providers }) => new Providers(this.keys, this.options.env));
+    this.hosted ??= import("./providers.ts").then(({ Providers }) => new Providers(this.keys, this.options));
     return this.hosted;
   }
 }

@@ -4,98 +4,89 @@ import { decodeThinkingSignature } from "@earendil-works/pi-ai/api/openai-comple
 import { getCurrentSystemPrompt, getCurrentTools } from "@earendil-works/pi-ai/utils/transcript";
 import { parseJson } from "../protocol/schema.ts";
 import { IMAGE_TOKENS } from "./model-client.ts";
+import { estimateTokens } from "./tokens.ts";
 
-/** Low for prose and about right for code, with JSON's escapes as a margin. */
-const BYTES_PER_TOKEN = 3.5;
 /** OpenAI's limit. Its own Responses API gives longer ones. */
 const MAX_CALL_ID = 40;
 
-interface Encoded {
+interface WireMessage {
+  role: string;
+  content: string | object[];
+}
+
+interface Converted {
   /** What it was made from: a result's content is replaced when its call ends. */
   content: unknown;
   vision: boolean;
-  /** The message as JSON, after a comma. */
-  bytes: Buffer;
+  wire: WireMessage;
   tokens: number;
-  /** A tool message can hold only text, so these follow in a user message. */
-  images: ImageContent[];
+  images: number;
+}
+
+export interface ChatRequest {
+  messages: WireMessage[];
+  tools?: object[];
+  /** An estimate. */
+  tokens: number;
+  hasImages: boolean;
 }
 
 /**
- * Writes Chat Completions requests for one model. Each request repeats the whole chat, so a message is encoded once
- * and its bytes are kept for as long as the message lives.
+ * Writes one model's history as Chat Completions messages. The history must be `alternating`. Each request repeats the
+ * whole chat, so a message is converted once, and that is kept for as long as the message lives.
  */
 export class ChatRequests {
-  private readonly encoded = new WeakMap<Message, Encoded>();
+  private readonly converted = new WeakMap<Message, Converted>();
 
   constructor(private readonly model: Model<Api>) {}
 
-  /** `settings` gives the other fields of the request, from an estimate of the prompt's tokens. */
-  body(messages: Message[], settings: (promptTokens: number) => object): Buffer {
-    const prompts = messages.filter(({ role }) => role === "system");
-    const system = getCurrentSystemPrompt(prompts);
+  of(history: Message[]): ChatRequest {
+    const prompts = history.filter(({ role }) => role === "system");
+    const system = getCurrentSystemPrompt(prompts).toWellFormed();
     const tools = getCurrentTools(prompts).map(({ name, description, parameters }) => ({
       type: "function",
-      function: { name, description, parameters },
+      function: { name, description: description.toWellFormed(), parameters },
     }));
-    const parts = system ? [item({ role: "system", content: system })] : [];
-    const toolsField = tools.length > 0 ? `"tools":${JSON.stringify(tools)},` : "";
-    let tokens = (system.length + toolsField.length) / BYTES_PER_TOKEN;
-
-    const images: ImageContent[] = [];
-    for (const [index, message] of messages.entries()) {
-      if (message.role === "system") continue;
-      const encoded = this.encode(message);
-      parts.push(encoded.bytes);
-      tokens += encoded.tokens;
-      images.push(...encoded.images);
-      if (images.length > 0 && messages[index + 1]?.role !== "toolResult") {
-        const caption = { type: "text", text: "The images from those results:" };
-        parts.push(item({ role: "user", content: [caption, ...images.splice(0).map(partOf)] }));
-      }
-    }
-    const fields = JSON.stringify({ model: this.model.id, stream: true, ...settings(Math.ceil(tokens)) });
-    const first = parts.shift()?.subarray(1) ?? Buffer.alloc(0);
-    return Buffer.concat([
-      Buffer.from('{"messages":['),
-      first,
-      ...parts,
-      Buffer.from(`],${toolsField}${fields.slice(1)}`),
-    ]);
+    const turns = history.filter((message) => message.role !== "system").map((message) => this.convert(message));
+    return {
+      messages: [...(system ? [{ role: "system", content: system }] : []), ...turns.map(({ wire }) => wire)],
+      tools: tools.length > 0 ? tools : undefined,
+      tokens: turns.reduce((sum, { tokens }) => sum + tokens, estimateTokens(system + JSON.stringify(tools))),
+      hasImages: turns.some(({ images }) => images > 0),
+    };
   }
 
-  private encode(message: Exclude<Message, { role: "system" }>): Encoded {
+  private convert(message: Exclude<Message, { role: "system" }>): Converted {
     const { content } = message;
     const vision = this.model.input.includes("image");
-    const known = this.encoded.get(message);
+    const known = this.converted.get(message);
     if (known?.content === content && known.vision === vision) return known;
 
     const given = typeof content === "string" ? [] : content.filter((part) => part.type === "image");
     const images = vision ? given : [];
     const texts = typeof content === "string" ? [content] : content.filter(isText).map(({ text }) => text);
     if (given.length > images.length) texts.push("(An image, which you cannot see.)");
-    const text = texts.join(message.role === "assistant" ? "" : "\n");
-    const plain =
+    // Servers refuse half of a surrogate pair, which cutting a text short can leave.
+    const text = texts.join({ assistant: "", toolResult: "\n", user: "\n\n" }[message.role]).toWellFormed();
+    const wire: WireMessage & { tool_call_id?: string } =
       message.role === "assistant"
         ? this.assistant(message, text)
         : message.role === "toolResult"
           ? { role: "tool", tool_call_id: callId(message.toolCallId), content: text || "(no output)" }
           : { role: "user", content: text };
-    let bytes = item(plain);
-    const tokens = bytes.length / BYTES_PER_TOKEN + images.length * IMAGE_TOKENS;
-    if (message.role === "user" && images.length > 0) {
-      bytes = item({ ...plain, content: [...(text ? [{ type: "text", text }] : []), ...images.splice(0).map(partOf)] });
-    }
-    const encoded = { content, vision, bytes, tokens, images };
-    this.encoded.set(message, encoded);
-    return encoded;
+    const tokens = estimateTokens(JSON.stringify(wire)) + images.length * IMAGE_TOKENS;
+    if (images.length > 0) wire.content = [...(text ? [{ type: "text", text }] : []), ...images.map(partOf)];
+    const converted = { content, vision, wire, tokens, images: images.length };
+    this.converted.set(message, converted);
+    return converted;
   }
 
-  /** Thinking and signatures go back only to the model that wrote them, in the fields that it used. */
-  private assistant({ content, provider, model }: AssistantMessage, text: string): object {
+  /** Thinking and signatures go back only to the model that wrote them, in the fields or tags that it used. */
+  private assistant({ content, provider, model }: AssistantMessage, text: string): WireMessage {
     const own = provider === this.model.provider && model === this.model.id;
     const thought = own ? content.find((block) => block.type === "thinking") : undefined;
     const signature = decodeThinkingSignature(thought?.thinkingSignature);
+    const thinking = thought?.thinking.toWellFormed();
     const calls = content
       .filter((block) => block.type === "toolCall")
       .map(({ id, name, arguments: args, thoughtSignature }) => ({
@@ -106,8 +97,8 @@ export class ChatRequests {
       }));
     return {
       role: "assistant",
-      content: text,
-      ...(signature?.kind === "field" && { [signature.field]: thought?.thinking }),
+      content: thought && !signature ? `<think>\n${thinking}\n</think>\n\n${text}` : text,
+      ...(signature?.kind === "field" && { [signature.field]: thinking }),
       ...(signature?.kind === "details" && { reasoning_details: signature.details }),
       ...(calls.length > 0 && { tool_calls: calls }),
     };
@@ -121,11 +112,13 @@ const partOf = ({ mimeType, data }: ImageContent) => ({
   image_url: { url: `data:${mimeType};base64,${data}` },
 });
 
-/** Servers refuse half of a surrogate pair, which cutting a text short can leave. */
-function item(message: object): Buffer {
-  return Buffer.from(
-    `,${JSON.stringify(message, (_, value) => (typeof value === "string" ? value.toWellFormed() : value))}`,
-  );
+/** Claude behind a gateway caches only what is marked: here the prompt, and all up to the last message. */
+export function withCacheMarks(messages: WireMessage[]): WireMessage[] {
+  return messages.map((message, index) => {
+    if (message.role !== "system" && index < messages.length - 1) return message;
+    const parts = typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content;
+    return { ...message, content: parts.with(-1, { ...parts.at(-1), cache_control: { type: "ephemeral" } }) };
+  });
 }
 
 function callId(id: string): string {

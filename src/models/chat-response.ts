@@ -5,7 +5,9 @@ import {
   OPENAI_COMPLETIONS_REASONING_FIELDS,
   parseOpenAIReasoningDetail,
 } from "@earendil-works/pi-ai/api/openai-completions-reasoning";
+import { logged } from "../platform/log.ts";
 import { isRecord, parseJson } from "../protocol/schema.ts";
+import { ChunkRepair } from "./chunk-repair.ts";
 import { countOf, field, records, textOf } from "./json.ts";
 import { NO_PRICE } from "./model-client.ts";
 import type { ReplyBuilder } from "./reply-builder.ts";
@@ -19,7 +21,7 @@ const FAILED_REASONS = /error|content_filter|abort/;
 
 /**
  * Reads a successful Chat Completions response into a reply, and throws if it holds an error or is incomplete.
- * `onChunk` sees each chunk first, and may mend it in place.
+ * `onChunk` sees each chunk as the server sent it.
  */
 export async function readResponse(
   incoming: IncomingMessage,
@@ -27,6 +29,7 @@ export async function readResponse(
   onChunk: (chunk: unknown) => unknown,
 ) {
   const details: Details = [];
+  const chunks = new ChunkRepair();
   let reason: string | undefined;
   try {
     for await (const chunk of chunksOf(incoming)) {
@@ -35,6 +38,7 @@ export async function readResponse(
         break;
       }
       await onChunk(chunk);
+      chunks.repair(chunk);
       const [choice] = records(field(chunk, "choices"));
       readUsage(field(chunk, "usage") ?? choice?.usage, reply);
       if (field(chunk, "error")) throw new Error(JSON.stringify(chunk));
@@ -47,7 +51,7 @@ export async function readResponse(
     if (!reason) throw error;
   }
   // Draining the rest keeps the connection for the next round.
-  incoming.on("error", () => {}).resume();
+  incoming.on("error", logged("Reading the end of a reply")).resume();
   if (!incoming.complete) incoming.socket?.unref();
   if (!reason) throw new Error("The stream ended without a finish reason");
   if (FAILED_REASONS.test(reason)) throw new Error(`The reply ended with ${reason}`);

@@ -17,7 +17,7 @@ interface Call {
 }
 
 /**
- * Rewrites the Chat Completions chunks of one reply, in place, before they are read. Fragments that share an
+ * Rewrites the Chat Completions chunks of one reply, in place, for their reader. Fragments that share an
  * index or an id are joined, so servers that repeat or omit either would have their calls run together or torn apart.
  */
 export class ChunkRepair {
@@ -79,4 +79,27 @@ export class ChunkRepair {
     this.repeatsNames = true;
     return call;
   }
+}
+
+/** For a reader that is not Drydock's: the same response, with each chunk of its event stream repaired. */
+export function withRepairedChunks(response: Response): Response {
+  if (!response.ok || !response.body) return response;
+  const chunks = new ChunkRepair();
+  const repairLine = (line: string) => {
+    const chunk = line.startsWith("data:") ? parseJson(line.slice("data:".length)) : undefined;
+    if (!isRecord(chunk)) return line;
+    chunks.repair(chunk);
+    return `data: ${JSON.stringify(chunk)}`;
+  };
+  let rest = "";
+  const lines = new TransformStream<string, string>({
+    transform(text, output) {
+      const complete = (rest + text).split("\n");
+      rest = complete.pop() ?? "";
+      for (const line of complete) output.enqueue(`${repairLine(line)}\n`);
+    },
+    flush: (output) => output.enqueue(repairLine(rest)),
+  });
+  const body = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(lines);
+  return new Response(body.pipeThrough(new TextEncoderStream()), response);
 }

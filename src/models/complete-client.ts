@@ -1,79 +1,57 @@
-import type { Api, AssistantMessage, Model, ProviderResponse, TranscriptContext } from "@earendil-works/pi-ai";
+import type { Api, AssistantMessage, Message, Model, ProviderResponse, TranscriptContext } from "@earendil-works/pi-ai";
 import { AssistantMessageEventStream } from "@earendil-works/pi-ai/utils/event-stream";
 import { type Failure, messageOf } from "../protocol/errors.ts";
 import type { Usage } from "../protocol/usage.ts";
-import { ChunkRepair } from "./chunk-repair.ts";
-import { classify, type Target } from "./failures.ts";
+import { classify } from "./failures.ts";
 import {
+  type Connection,
   emptyReply,
   type ModelClient,
   type ModelMessage,
   type ModelStreamOptions,
   type ModelToolCall,
   newCallId,
-  type OpenedModel,
 } from "./model-client.ts";
-
-export interface Connection extends OpenedModel {
-  target: Target;
-  /** May adjust the next request to a rejection, and returns true if it did. */
-  adapt?(errorText: string): boolean;
-}
+import { RequestShaper } from "./request-shaper.ts";
+import { separateThinking, ThinkTagStream } from "./think-tags.ts";
 
 type Reply = AssistantMessage & { failure?: Failure };
+
+/** No tokeniser averages this many, so a longer reply comes from a server that does not keep to its limit. */
+const MAX_CHARS_PER_TOKEN = 8;
+/** The APIs behind which open models run. The others send thinking apart, and bind it to the reply as it was written. */
+const TAGGING_APIS = ["openai-completions", "mistral-conversations", "vscode-lm"];
+const TRAINED_ON_PATCHES = /\bgpt-|\bcodex\b/i;
 
 /** Gives any model's stream the guarantees of a ModelClient. */
 export function completeClient(ref: string, connection: Connection, redact: (text: string) => string): ModelClient {
   const { model, target } = connection;
+  const shaper = new RequestShaper(connection);
 
   async function attempt(context: TranscriptContext, options: ModelStreamOptions, out: AssistantMessageEventStream) {
-    const chunks = model.api === "openai-completions" ? new ChunkRepair() : undefined;
-    const rawArguments = new Map<number, string>();
-    let response: ProviderResponse | undefined;
-    let reply: Reply = emptyReply(model);
-    try {
-      const events = connection.stream(context, {
-        ...options,
-        maxRetries: 0,
-        onResponse(received) {
-          // Google's adapter reports a failed response a second time, without its headers.
-          if (received.status !== response?.status || Object.keys(received.headers).length > 0) response = received;
-          return options.onResponse?.(received, model);
-        },
-        async onProviderStreamEvent(data) {
-          await options.onProviderStreamEvent?.(data, model);
-          chunks?.repair(data);
-        },
-      });
-      for await (const event of events) {
-        if (event.type === "done") reply = event.message;
-        else if (event.type === "error") reply = event.error;
-        else {
-          reply = event.partial;
-          if (event.type === "toolcall_delta") {
-            rawArguments.set(event.contentIndex, (rawArguments.get(event.contentIndex) ?? "") + event.delta);
-          }
-          out.push(event);
-        }
-      }
-      if (reply.stopReason === "pending") throw new Error("The stream ended without a finish reason");
-    } catch (error) {
-      reply = { ...reply, stopReason: options.signal?.aborted ? "aborted" : "error", errorMessage: messageOf(error) };
-    }
-
-    completeCalls(reply, rawArguments);
+    const messages = () => shaper.shape(withSchemaRequest(context.messages, options.replySchema));
+    const { reply, response } = await relay(connection, messages, options, out);
     const message: ModelMessage = Object.assign(reply, { reported: reportedUsage(reply, model) });
     const reason = message.stopReason;
     if (reason !== "error" && reason !== "aborted" && reason !== "pending") {
       return out.push({ type: "done", reason, message });
     }
     // Before the text is shortened, which could leave half a key that no longer matches.
-    message.errorMessage = redact(message.errorMessage ?? "");
+    const errorText = redact(message.errorMessage ?? "");
+    message.errorMessage = errorText;
     if (reason === "error") {
       const failure = message.failure ?? classify(message, response, target);
-      const mendable = failure.code === "model.rejected" || failure.code === "model.unavailable";
-      const adapted = mendable && connection.adapt?.(message.errorMessage) && { retryable: true, retryAfterMs: 0 };
-      message.failure = { ...failure, ...adapted, message: redact(failure.message) };
+      const notify = (text: string) => options.onNotice?.(text);
+      // Only a lasting refusal says what a model can do. A 503 may name anything.
+      const adapted =
+        !failure.retryable &&
+        ((failure.code === "model.rejected" && shaper.learn(errorText, messages(), notify)) ||
+          connection.adapt?.(failure, errorText, notify));
+      message.failure = {
+        ...failure,
+        ...(adapted && { code: "model.rejected", retryable: true, retryAfterMs: 0 }),
+        message: redact(failure.message),
+      };
       message.errorMessage = message.failure.message;
     }
     out.push({ type: "error", reason: reason === "aborted" ? reason : "error", error: message });
@@ -82,12 +60,71 @@ export function completeClient(ref: string, connection: Connection, redact: (tex
   return {
     ref,
     model,
+    defaultThinking: connection.defaultThinking ?? "off",
+    editTool: TRAINED_ON_PATCHES.test(model.id) ? "apply_patch" : "edit_file",
     stream(context, options) {
       const out = new AssistantMessageEventStream();
       void attempt(context, options, out);
       return out;
     },
   };
+}
+
+/** Sends one request, passes on all events but the last, and returns the reply however it ended. */
+async function relay(
+  { model, stream }: Connection,
+  messages: () => Message[],
+  options: ModelStreamOptions,
+  out: AssistantMessageEventStream,
+): Promise<{ reply: Reply; response?: ProviderResponse }> {
+  const tags = TAGGING_APIS.includes(model.api) ? new ThinkTagStream() : undefined;
+  const tooLong = new AbortController();
+  const written = { thinking: 0, answer: 0 };
+  const rawArguments = new Map<number, string>();
+  let response: ProviderResponse | undefined;
+  let reply: Reply = emptyReply(model);
+  try {
+    const events = stream({ messages: messages() } as TranscriptContext, {
+      ...options,
+      maxRetries: 0,
+      signal: AbortSignal.any([tooLong.signal, ...(options.signal ? [options.signal] : [])]),
+      onResponse(received) {
+        // Google's adapter reports a failed response a second time, without its headers.
+        if (received.status !== response?.status || Object.keys(received.headers).length > 0) response = received;
+        return options.onResponse?.(received, model);
+      },
+    });
+    for await (const event of events) {
+      if (event.type === "done") reply = event.message;
+      else if (event.type === "error") reply = event.error;
+      else {
+        reply = event.partial;
+        if (event.type === "toolcall_delta") {
+          rawArguments.set(event.contentIndex, (rawArguments.get(event.contentIndex) ?? "") + event.delta);
+        }
+        for (const translated of tags?.translate(event) ?? [event]) out.push(translated);
+        if ("delta" in event) written[event.type === "thinking_delta" ? "thinking" : "answer"] += event.delta.length;
+        const overWindow = written.thinking + written.answer > model.contextWindow * MAX_CHARS_PER_TOKEN;
+        if (overWindow || written.answer > (options.maxTokens ?? Infinity) * MAX_CHARS_PER_TOKEN) tooLong.abort();
+      }
+    }
+    if (reply.stopReason === "pending") throw new Error("The stream ended without a finish reason");
+  } catch (error) {
+    reply = { ...reply, stopReason: options.signal?.aborted ? "aborted" : "error", errorMessage: messageOf(error) };
+  }
+  if (tooLong.signal.aborted && !options.signal?.aborted) {
+    reply = { ...reply, stopReason: "length", errorMessage: undefined };
+  }
+  completeCalls(reply, rawArguments);
+  if (tags) separateThinking(reply);
+  return { reply, response };
+}
+
+/** A grammar only forbids tokens, so even a model that is held to a schema does better for having read it. */
+function withSchemaRequest(messages: Message[], schema: object | undefined): Message[] {
+  if (!schema) return messages;
+  const content = `Reply with JSON only, in this schema: ${JSON.stringify(schema)}`;
+  return [...messages, { role: "user", content, timestamp: 0 }];
 }
 
 function completeCalls(reply: AssistantMessage, rawArguments: ReadonlyMap<number, string>): void {

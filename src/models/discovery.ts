@@ -1,3 +1,4 @@
+import { DrydockError } from "../protocol/errors.ts";
 import type { Endpoint } from "../protocol/settings.ts";
 import type { ModelListing } from "./model-client.ts";
 import { listingOf, listServedModels } from "./server-models.ts";
@@ -26,7 +27,11 @@ export async function discoverServers({
       const port = ports ? ports[id] : usual;
       if (port === undefined) return [];
       const endpoint = { id, baseUrl: `http://127.0.0.1:${port}/v1` };
-      const models = await listServedModels(endpoint).catch(() => []);
+      const models = await listServedModels(endpoint).catch((error) => {
+        // Usually nothing listens there, or something that is no model server.
+        if (!(error instanceof DrydockError)) throw error;
+        return [];
+      });
       return models.length > 0 ? [{ name, endpoint, models: models.map((model) => listingOf(endpoint, model)) }] : [];
     }),
   );

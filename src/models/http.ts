@@ -6,10 +6,29 @@ import { parseJson } from "../protocol/schema.ts";
 /** A local model may read a prompt for ten minutes before its first byte; a server silent for longer has hung. */
 const SILENCE_LIMIT_MS = 15 * 60_000;
 
+/** Where a header's value has this, the key goes. */
+const KEY_SLOT = "{key}";
+
+let agentFor: (url: string) => http.Agent | undefined = () => undefined;
+
+/** For the CLI's proxies. The editor needs none, since VS Code patches node:http. */
+export function setAgents(choose: typeof agentFor): void {
+  agentFor = choose;
+}
+
+/** The user's headers, with the key in its places. */
+export function fillHeaders(headers: Record<string, string> = {}, key = ""): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value.replaceAll(KEY_SLOT, () => key)]),
+  );
+}
+
 export interface HttpRequest {
+  /** Sent as a bearer token, unless one of `headers` takes it. */
   key?: string;
+  headers?: Record<string, string>;
   /** JSON. Makes the request a POST. */
-  body?: string | Buffer;
+  body?: string;
   signal?: AbortSignal;
 }
 
@@ -19,21 +38,28 @@ export interface HttpRequest {
  * fetch gives up after 300 s of silence, and VS Code's proxy patch discards any dispatcher that would raise the limit.
  * node:http has no such limit, and VS Code patches it for proxies too.
  */
-export async function request(url: string, { key, body, signal }: HttpRequest): Promise<IncomingMessage> {
+export async function request(url: string, options: HttpRequest): Promise<IncomingMessage> {
+  const { key, body, signal } = options;
+  const placed = Object.values(options.headers ?? {}).some((value) => value.includes(KEY_SLOT));
   const transport = url.startsWith("https:") ? (await import("node:https")).default : http;
   const headers = {
     "user-agent": "Drydock",
-    ...(key && { authorization: `Bearer ${key}` }),
+    ...(key && !placed && { authorization: `Bearer ${key}` }),
+    ...fillHeaders(options.headers, key),
     ...(body !== undefined && { "content-type": "application/json", "content-length": Buffer.byteLength(body) }),
   };
   return new Promise((resolve, reject) => {
     const method = body === undefined ? "GET" : "POST";
     signal?.throwIfAborted();
     let response: IncomingMessage | undefined;
-    const outgoing = transport.request(url, { method, headers, timeout: SILENCE_LIMIT_MS }, (incoming) => {
-      response = incoming;
-      resolve(incoming);
-    });
+    const outgoing = transport.request(
+      url,
+      { method, headers, agent: agentFor(url), timeout: SILENCE_LIMIT_MS },
+      (incoming) => {
+        response = incoming;
+        resolve(incoming);
+      },
+    );
     // Node's own `signal` also destroys the socket of a finished response, with an error that nothing then listens for.
     const abort = () => void (response?.complete || outgoing.destroy(new Error("The request was aborted")));
     signal?.addEventListener("abort", abort);
@@ -42,7 +68,7 @@ export async function request(url: string, { key, body, signal }: HttpRequest): 
     outgoing.on("error", (error) => {
       // The server closed an idle connection just as it was taken up again.
       const stale = outgoing.reusedSocket && !response && codeOf(error) === "ECONNRESET";
-      if (stale) resolve(request(url, { key, body, signal }));
+      if (stale) resolve(request(url, options));
       else reject(error);
     });
     outgoing.end(body);

@@ -1,4 +1,7 @@
+import type { Credential } from "@earendil-works/pi-ai";
+import { parseJson } from "../protocol/schema.ts";
 import { KEY_MARK } from "../protocol/settings.ts";
+import { field } from "./json.ts";
 
 /**
  * pi's providers, with the variables that hold their keys. pi knows these too, but asking it means loading its whole
@@ -52,6 +55,8 @@ export const PROVIDER_KEYS: ReadonlyMap<string, readonly string[]> = new Map(
 );
 
 const KEY_VARIABLES = new Set(["DRYDOCK_API_KEY", "DRYDOCK_SEARCH_KEY", ...[...PROVIDER_KEYS.values()].flat()]);
+/** The user's own tools need these too. Without them, `aws` or `terraform` would act on another account. */
+const SHARED_VARIABLES = new Set(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "HF_TOKEN"]);
 
 /** Shorter values are placeholders such as "none" or "ollama", and removing those would mangle ordinary text. */
 const MIN_KEY_LENGTH = 8;
@@ -59,15 +64,20 @@ const MIN_KEY_LENGTH = 8;
 // Windows ignores the case of variable names.
 const holdsKey = (name: string) => KEY_VARIABLES.has(name.toUpperCase());
 
-export function withoutKeys(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !holdsKey(name)));
+/** The environment for a command. A credential that serves more than models goes only if it is `inUse` for one. */
+export function withoutKeys(env: NodeJS.ProcessEnv, inUse: readonly string[] = []): NodeJS.ProcessEnv {
+  const isSpared = (name: string) => SHARED_VARIABLES.has(name) && !inUse.includes(name);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !holdsKey(name) || isSpared(name.toUpperCase())));
 }
 
+/** Holds one text for each provider or endpoint: its key, or its sign-in as JSON. */
 export interface Secrets {
   get(provider: string): Promise<string | undefined>;
+  /** Undefined removes it. */
+  set?(provider: string, value: string | undefined): Promise<void>;
 }
 
-/** Hands out stored keys, and remembers them and the environment's so that they can be kept out of any text. */
+/** Hands out stored credentials, and remembers them and the environment's so that they can be kept out of any text. */
 export class Keys {
   private known: string[] = [];
 
@@ -78,14 +88,32 @@ export class Keys {
     for (const [name, value] of Object.entries(env)) if (holdsKey(name)) this.remember(value?.trim());
   }
 
+  async credential(provider: string): Promise<Credential | undefined> {
+    const text = (await this.secrets?.get(provider))?.trim();
+    if (!text) return undefined;
+    const json = parseJson(text);
+    return this.remembered(field(json, "type") === "oauth" ? (json as Credential) : { type: "api_key", key: text });
+  }
+
   async stored(provider: string): Promise<string | undefined> {
-    const key = (await this.secrets?.get(provider))?.trim() || undefined;
-    this.remember(key);
-    return key;
+    const credential = await this.credential(provider);
+    return credential?.type === "api_key" ? credential.key : undefined;
+  }
+
+  async store(provider: string, credential: Credential | undefined): Promise<void> {
+    if (!this.secrets?.set) throw new Error("There is no place to store a credential.");
+    if (credential) this.remembered(credential);
+    await this.secrets.set(provider, credential?.type === "oauth" ? JSON.stringify(credential) : credential?.key);
   }
 
   redact(text: string): string {
     return this.known.reduce((rest, key) => rest.replaceAll(key, KEY_MARK), text);
+  }
+
+  private remembered(credential: Credential): Credential {
+    const values = credential.type === "oauth" ? [credential.access, credential.refresh] : [credential.key];
+    for (const value of values) this.remember(value);
+    return credential;
   }
 
   private remember(key: string | undefined): void {

@@ -9,6 +9,7 @@ import type {
   TranscriptContext,
 } from "@earendil-works/pi-ai";
 import type { Failure } from "../protocol/errors.ts";
+import type { Thinking } from "../protocol/settings.ts";
 import type { Usage } from "../protocol/usage.ts";
 
 /** `reported` is null wherever the provider gave no figure or the model has no price; pi's `usage` says 0 there. */
@@ -21,7 +22,17 @@ export type ModelToolCall = ToolCall & {
   idRepaired?: boolean;
 };
 
+/** `maxTokens` bounds the reply on every source: where a provider has no such field, the stream is cut here. */
 export type ModelStreamOptions = SimpleStreamOptions & {
+  /** The caller's estimate of the request, from the provider's last count. Without it, the size is guessed. */
+  promptTokens?: number;
+  /**
+   * A JSON Schema for the reply's text, in a request without tools. Endpoints and the built-in runtime hold the model
+   * to it; other models are only told of it, and a server may ignore it, so the caller still validates.
+   */
+  replySchema?: object;
+  /** Tells the user of something that the model no longer gets. */
+  onNotice?(text: string): void;
   /** What the model is busy with (downloading, loading, its speed), for the status line. Undefined clears it. */
   onActivity?(text: string | undefined): void;
 };
@@ -29,6 +40,10 @@ export type ModelStreamOptions = SimpleStreamOptions & {
 export interface ModelClient {
   ref: string;
   model: Model<Api>;
+  /** The level to use when the user has set none. */
+  defaultThinking: Thinking;
+  /** The tool for edits that the model's family was trained on. */
+  editTool: "edit_file" | "apply_patch";
   /**
    * Makes one attempt and never throws. The final message is a ModelMessage, with `failure` when its stop reason is
    * "error". Within a reply, call ids are non-empty and distinct.
@@ -40,6 +55,27 @@ export interface ModelClient {
 export interface OpenedModel {
   model: Model<Api>;
   stream: ModelClient["stream"];
+}
+
+/** Who was asked, in words for the user. */
+export interface Target {
+  name: string;
+  /** The next step after a refused key. */
+  keyAdvice: string;
+  /** The next step when the address may be wrong. */
+  addressAdvice?: string;
+  /** The next step when the model's name may be wrong. */
+  modelAdvice?: string;
+}
+
+/** An opened model, with what a ModelClient needs to know of its provider. */
+export interface Connection extends OpenedModel {
+  target: Target;
+  defaultThinking?: Thinking;
+  /** User and assistant must take turns. */
+  alternates?: boolean;
+  /** May adjust the next request to a refusal or an overflow, and returns true if it did. */
+  adapt?(failure: Failure, errorText: string, notify: (text: string) => void): boolean;
 }
 
 /** Models that come from neither pi nor an endpoint, such as the editor's and the built-in runtime's. */

@@ -1,5 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import { logged } from "../platform/log.ts";
+import { ifExists } from "../storage/files.ts";
 
 /** Hours of streaming, yet small enough to open in an editor or attach to a bug report. */
 export const MAX_LOG_BYTES = 20_000_000;
@@ -33,13 +35,13 @@ export class ProviderLog {
   private add(entry: object): void {
     const line = this.redact(JSON.stringify({ at: new Date().toISOString(), ...entry }));
     if (this.pending.push(`${line}\n`) > 1) return;
-    this.writing = this.writing.then(() => this.append()).catch(() => {});
+    this.writing = this.writing.then(() => this.append()).catch(logged("Writing the provider log"));
   }
 
   private async append(): Promise<void> {
     const bytes = Buffer.from(this.pending.splice(0).join(""));
     await fs.mkdir(path.dirname(this.file), { recursive: true, mode: 0o700 });
-    const { size } = await fs.stat(this.file).catch(() => ({ size: 0 }));
+    const { size } = (await ifExists(fs.stat(this.file))) ?? { size: 0 };
     if (size + bytes.length <= MAX_LOG_BYTES) return fs.appendFile(this.file, bytes, { mode: 0o600 });
     const all = Buffer.concat([size > 0 ? await fs.readFile(this.file) : Buffer.alloc(0), bytes]);
     const newer = all.subarray(all.indexOf("\n", all.length - MAX_LOG_BYTES / 2) + 1);

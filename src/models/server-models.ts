@@ -1,3 +1,4 @@
+import { logged } from "../platform/log.ts";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { Endpoint } from "../protocol/settings.ts";
 import { requestJson } from "./http.ts";
@@ -10,12 +11,18 @@ export interface ServedModel {
   /** The window that the server gives the model, which may be far less than it was trained for. */
   contextWindow?: number;
   vision?: boolean;
+  tools?: boolean;
+  /** Known only for Ollama, where such a model thinks unless it is told not to. */
+  thinking?: boolean;
+  /** The model's own values, where the server would otherwise override them. */
+  sampling?: Record<string, number>;
 }
 
 export interface Server {
   /** Without a trailing slash. */
   baseUrl: string;
   key?: string;
+  headers?: Record<string, string>;
 }
 
 /** Questions about a model hold up the start of a run, and a server that is slow to answer them can still chat. */
@@ -26,6 +33,8 @@ const LIST_MS = 5000;
 const LOAD_MS = 30_000;
 /** The least that Ollama and LM Studio give a model on loading it. Ollama cuts a longer prompt without a word. */
 const UNLOADED_WINDOW = 4096;
+/** What Ollama uses where a Modelfile sets none. Its /v1 uses 1.0 for both, whatever the Modelfile says. */
+const OLLAMA_SAMPLING = { temperature: 0.8, top_p: 0.9 };
 
 /** `path` is appended to the base URL, whose query (Azure's api-version) stays at the end. */
 export function urlOf(baseUrl: string, path: string): string {
@@ -45,9 +54,9 @@ export function listingOf(endpoint: Endpoint, model: ServedModel): ModelListing 
 
 /** The chat models of a server. Throws if it does not list any. */
 export async function listServedModels(server: Server): Promise<ServedModel[]> {
-  const { baseUrl, key } = server;
+  const { baseUrl } = server;
   const signal = AbortSignal.timeout(LIST_MS);
-  const { status, json } = await requestJson(urlOf(baseUrl, "/models"), { key, signal }).catch((error) => {
+  const { status, json } = await requestJson(urlOf(baseUrl, "/models"), { ...server, signal }).catch((error) => {
     const cause = signal.aborted ? "no answer" : messageOf(error) || "connection refused";
     throw new DrydockError("model.unreachable", `${baseUrl} cannot be reached (${cause}). ${addressAdvice(baseUrl)}`);
   });
@@ -64,7 +73,8 @@ export async function listServedModels(server: Server): Promise<ServedModel[]> {
   const models = modelsIn(json).filter(({ id }) => !/embed/i.test(id));
   if (models.every((model) => model.contextWindow)) return models;
   const native = await askNativeApi(server, false);
-  return Promise.all(models.map(async (model) => ({ ...(await native(model.id)), ...model })));
+  const described = await Promise.all(models.map(async (model) => ({ ...(await native(model.id)), ...model })));
+  return described.filter(({ tools }) => tools !== false);
 }
 
 /** As much as the server will quickly say about a model that is about to be used. Never throws. */
@@ -103,8 +113,13 @@ async function askNativeApi(server: Server, load: boolean): Promise<(id: string)
     ["/props", "/api/v0/models", "/api/ps"].map((path) => probe(urlOf(root, path), server)),
   );
   return async (id) => {
-    const slotWindow = countOf(field(llamaCpp, "default_generation_settings", "n_ctx"));
-    if (slotWindow) return { contextWindow: slotWindow, vision: field(llamaCpp, "modalities", "vision") === true };
+    // In router mode llama.cpp says 0 unless a model is named, and naming one loads it.
+    const routed = load && field(llamaCpp, "default_generation_settings", "n_ctx") === 0;
+    const props = routed
+      ? await probe(`${root}/props?model=${encodeURIComponent(id)}`, server, undefined, LOAD_MS)
+      : llamaCpp;
+    const slotWindow = countOf(field(props, "default_generation_settings", "n_ctx"));
+    if (slotWindow) return { contextWindow: slotWindow, vision: field(props, "modalities", "vision") === true };
 
     const entry = records(field(lmStudio, "data")).find((model) => model.id === id);
     const most = countOf(entry?.max_context_length);
@@ -122,22 +137,37 @@ async function askOllama(server: Server, id: string, running: unknown, load: boo
     countOf(records(field(list, "models")).find(({ name }) => name === id || name === `${id}:latest`)?.context_length);
 
   const shown = await ask("/api/show", { model: id });
-  const configured = /^num_ctx\s+(\d+)/m.exec(textOf(field(shown, "parameters")) ?? "")?.[1];
-  let contextWindow = countOf(Number(configured)) ?? windowIn(running);
-  if (!contextWindow && load && shown) {
+  const parameters = textOf(field(shown, "parameters")) ?? "";
+  const parameter = (name: string) => {
+    const value = new RegExp(`^${name}\\s+([\\d.]+)`, "m").exec(parameters)?.[1];
+    return value === undefined ? undefined : Number(value);
+  };
+  const info = Object.entries(field(shown, "model_info") ?? {});
+  const trained = countOf(info.find(([name]) => /^[^.]+\.context_length$/.test(name))?.[1]);
+  const configured = countOf(parameter("num_ctx"));
+  // A cloud model is never loaded here, and has its whole window.
+  const remote = textOf(field(shown, "remote_host")) !== undefined;
+  let contextWindow = remote ? trained : configured ? Math.min(configured, trained ?? configured) : windowIn(running);
+  if (!contextWindow && !remote && load && shown) {
     // The default depends on the server's settings and memory, and shows only once the model is loaded.
     await ask("/api/generate", { model: id, stream: false }, LOAD_MS);
     contextWindow = windowIn(await ask("/api/ps"));
   }
   const capabilities = field(shown, "capabilities");
+  const sampling = Object.entries(OLLAMA_SAMPLING).map(([name, usual]) => [name, parameter(name) ?? usual]);
   return {
-    contextWindow: contextWindow ?? UNLOADED_WINDOW,
-    ...(Array.isArray(capabilities) && { vision: capabilities.includes("vision") }),
+    contextWindow: contextWindow ?? (remote ? undefined : UNLOADED_WINDOW),
+    ...(!remote && { sampling: Object.fromEntries(sampling) }),
+    ...(Array.isArray(capabilities) && {
+      vision: capabilities.includes("vision"),
+      tools: capabilities.includes("tools"),
+      thinking: capabilities.includes("thinking"),
+    }),
   };
 }
 
-async function probe(url: string, { key }: Server, body?: object, ms = PROBE_MS): Promise<unknown> {
-  const options = { key, body: body && JSON.stringify(body), signal: AbortSignal.timeout(ms) };
-  const answer = await requestJson(url, options).catch(() => undefined);
+async function probe(url: string, server: Server, body?: object, ms = PROBE_MS): Promise<unknown> {
+  const options = { ...server, body: body && JSON.stringify(body), signal: AbortSignal.timeout(ms) };
+  const answer = await requestJson(url, options).catch(logged("Asking a server about its models"));
   return answer?.status === 200 ? answer.json : undefined;
 }

@@ -5,6 +5,7 @@ import { PROVIDER_KEYS } from "../../models/keys.ts";
 import type { ModelListing, ModelSource } from "../../models/model-client.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Endpoint, Settings } from "../../protocol/settings.ts";
+import { drydockHome } from "../../storage/home.ts";
 import { notify } from "../notify.ts";
 import { setUserSetting, userSetting } from "../settings.ts";
 import { EDITOR_MODELS } from "./editor-models.ts";
@@ -17,7 +18,11 @@ type Choice = vscode.QuickPickItem & { choose?(): Promise<unknown> };
 export const secretName = (provider: string) => `apiKey:${provider}`;
 
 export function storedKeys(storage: vscode.SecretStorage): Secrets {
-  return { get: async (provider) => storage.get(secretName(provider)) };
+  return {
+    get: async (provider) => storage.get(secretName(provider)),
+    set: async (provider, value) =>
+      value === undefined ? storage.delete(secretName(provider)) : storage.store(secretName(provider), value),
+  };
 }
 
 /** The dialogs that lead to a working model. They need no open folder. */
@@ -29,7 +34,13 @@ export class ModelSetup {
     private readonly settings: () => Settings,
     private readonly sources: ModelSource[],
   ) {
-    this.catalogue = new ModelCatalogue({ settings, sources, secrets: storedKeys(storage), env: process.env });
+    this.catalogue = new ModelCatalogue({
+      home: drydockHome(process.env),
+      settings,
+      sources,
+      secrets: storedKeys(storage),
+      env: process.env,
+    });
   }
 
   async setModel(ref: string): Promise<void> {
@@ -119,11 +130,12 @@ export class ModelSetup {
   }
 
   private async pickProvider(id?: string) {
-    const providers = await this.catalogue.providers();
+    const servers = (this.settings().endpoints ?? []).map(({ id }) => ({ id, name: id, access: undefined }));
+    const providers = [...servers, ...(await this.catalogue.providers())];
     const rank = (provider: string) => (PROVIDER_KEYS.has(provider) ? POPULAR.indexOf(provider) + 1 || 99 : 0);
     const items = providers
       .toSorted((a, b) => rank(a.id) - rank(b.id))
-      .map((provider) => ({ ...provider, label: provider.name, description: provider.hasKey ? "has a key" : "" }));
+      .map((provider) => ({ ...provider, label: provider.name, description: provider.access ? "has a key" : "" }));
     return (
       items.find((item) => item.id === id) ??
       vscode.window.showQuickPick(items, { title: "Set API Key", placeHolder: "Whose key is it?" })
@@ -183,7 +195,12 @@ export class ModelSetup {
 
   private async selectFrom(provider: string): Promise<void> {
     const settings = () => ({ endpoints: this.settings().endpoints?.filter(({ id }) => id === provider) });
-    const catalogue = new ModelCatalogue({ settings, secrets: storedKeys(this.storage), env: process.env });
+    const catalogue = new ModelCatalogue({
+      home: drydockHome(process.env),
+      settings,
+      secrets: storedKeys(this.storage),
+      env: process.env,
+    });
     const { models, problems } = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: `Asking ${provider} for its models` },
       () => catalogue.list(),

@@ -84,9 +84,9 @@ function mustCall({ callIsDue, thinking }: Turn, model: LlamaModel): boolean {
   return callIsDue && !thinking && model.size <= SMALL_MODEL_BYTES;
 }
 
-/** Writes a reply in any other format that the library knows, or works out from the model's template. */
+/** Writes a reply under a schema, or in any other format that the library knows, or works out from the model's template. */
 export async function generateOther(
-  { module, sequence }: Loaded,
+  { module, llama, sequence }: Loaded,
   generation: Generation,
 ): Promise<{ cutOff: boolean }> {
   const { turn, chatWrapper, maxTokens, signal, write } = generation;
@@ -98,7 +98,9 @@ export async function generateOther(
   const { metadata } = await chat.generateResponse(turn.history, {
     ...sampling(turn),
     repeatPenalty: false,
-    functions: tools.length > 0 ? Object.fromEntries(tools) : undefined,
+    ...(turn.replySchema
+      ? { grammar: await llama.createGrammarForJsonSchema(grammarSchema(turn.replySchema)) }
+      : { functions: tools.length > 0 ? Object.fromEntries(tools) : undefined }),
     maxTokens,
     budgets: { thoughtTokens: turn.thinking ? Math.floor(maxTokens / 2) : 0 },
     signal,

@@ -15,7 +15,7 @@ const LOOKUP_MS = 30_000;
 export async function findOnHub(name: HubName, env: NodeJS.ProcessEnv, signal?: AbortSignal): Promise<HubFile[]> {
   const hub = env.HF_ENDPOINT?.trim().replace(/\/+$/, "") || "https://huggingface.co";
   const token = env.HF_TOKEN?.trim() || undefined;
-  const entries = records(await listRepository(hub, name.repo, token, signal));
+  const entries = await listRepository(hub, name.repo, token, signal);
   // Projectors for images are GGUF files too, but are not models.
   const paths = entries
     .flatMap(({ path }) => textOf(path) ?? [])
@@ -46,26 +46,43 @@ export async function findOnHub(name: HubName, env: NodeJS.ProcessEnv, signal?: 
     });
 }
 
-async function listRepository(hub: string, repo: string, token?: string, signal?: AbortSignal): Promise<unknown> {
+async function listRepository(hub: string, repo: string, token?: string, signal?: AbortSignal) {
   const unreachable = (cause: string) =>
     new DrydockError(
       "model.unreachable",
       `${repo} is not downloaded yet, and ${hub} cannot be reached (${cause}). Check the network connection, or name a .gguf file instead.`,
     );
-  const { status, body } = await fetch(`${hub}/api/models/${repo}/tree/main?recursive=true`, {
-    headers: { "user-agent": "Drydock", ...(token && { authorization: `Bearer ${token}` }) },
-    signal: AbortSignal.any([AbortSignal.timeout(LOOKUP_MS), ...(signal ? [signal] : [])]),
-  })
-    .then(async (response) => ({ status: response.status, body: await response.text() }))
-    .catch((error) => Promise.reject(unreachable(networkCause(error))));
-  if (status === 429 || status >= 500) throw unreachable(`HTTP ${status}`);
-  if (status !== 200) {
-    throw new DrydockError(
-      "model.unknown",
-      `${hub} has no model ${repo} that you may read (HTTP ${status}). Check the name; for a private or gated one, set HF_TOKEN.`,
+  const entries: Record<string, unknown>[] = [];
+  const deadline = AbortSignal.any([AbortSignal.timeout(LOOKUP_MS), ...(signal ? [signal] : [])]);
+  let page: string | undefined = `${hub}/api/models/${repo}/tree/main?recursive=true`;
+  // The token goes to no other host.
+  while (page?.startsWith(`${hub}/`)) {
+    const { status, link, body }: Page = await fetchPage(page, token, deadline).catch((error) =>
+      Promise.reject(unreachable(networkCause(error))),
     );
+    if (status === 429 || status >= 500) throw unreachable(`HTTP ${status}`);
+    if (status !== 200) {
+      throw new DrydockError(
+        "model.unknown",
+        `${hub} has no model ${repo} that you may read (HTTP ${status}). Check the name; for a private or gated one, set HF_TOKEN.`,
+      );
+    }
+    entries.push(...records(parseJson(body)));
+    page = /<([^>]+)>;\s*rel="next"/.exec(link)?.[1];
   }
-  return parseJson(body);
+  return entries;
+}
+
+interface Page {
+  status: number;
+  link: string;
+  body: string;
+}
+
+async function fetchPage(url: string, token: string | undefined, signal: AbortSignal): Promise<Page> {
+  const headers = { "user-agent": "Drydock", ...(token && { authorization: `Bearer ${token}` }) };
+  const response = await fetch(url, { headers, signal });
+  return { status: response.status, link: response.headers.get("link") ?? "", body: await response.text() };
 }
 
 function choose(models: string[], { repo, variant }: HubName): string {

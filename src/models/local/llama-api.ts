@@ -82,6 +82,7 @@ interface LlamaChat {
     history: HistoryItem[],
     options: {
       functions?: Functions;
+      grammar?: Grammar;
       maxTokens: number;
       temperature: number;
       topK: number;

@@ -68,7 +68,7 @@ export class LlamaSession {
       this.report(piece);
     };
     const maxTokens = Math.min(turn.maxTokens, room);
-    const generate = this.format.tagged ? generateTagged : generateOther;
+    const generate = this.format.tagged && !turn.replySchema ? generateTagged : generateOther;
     const lastToken = prompt.at(-1) ?? 0;
     const { cutOff } = await generate(this.loaded, { turn, chatWrapper, lastToken, maxTokens, signal, write });
     this.report({ type: "written", tokens: sequence.tokenMeter.usedOutputTokens - before });

@@ -95,7 +95,8 @@ export class LocalModels {
       const installed = await untilAborted(this.installer.install(name, { signal, onActivity }), signal);
       const turn = {
         ...historyOf(context),
-        thinking: options.reasoning !== undefined,
+        thinking: options.reasoning !== undefined && !options.replySchema,
+        replySchema: options.replySchema,
         maxTokens: options.maxTokens ?? model.maxTokens,
         temperature: options.temperature,
       };

@@ -19,6 +19,8 @@ export interface Turn {
   thinking: boolean;
   maxTokens: number;
   temperature?: number;
+  /** The reply must be JSON in this schema. */
+  replySchema?: object;
 }
 
 export type Command = { type: "turn"; load: Load; turn: Turn } | { type: "stop" };

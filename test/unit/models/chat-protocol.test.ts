@@ -76,6 +76,7 @@ test("puts the images of results after all of the round's results", async () => 
     { role: "assistant" },
     { role: "tool", tool_call_id: "a", content: "A" },
     { role: "tool", tool_call_id: "b", content: "B" },
+    { role: "assistant" },
     { role: "user", content: [{ type: "text" }, shown] },
   ]);
 });

@@ -56,7 +56,7 @@ test("leaves a small window room to reply", async () => {
   await ask(client);
   await ask(client, "word ".repeat(2000));
   expect(requests[0].body.max_tokens).toBe(2048);
-  expect(requests[1].body.max_tokens).toBeGreaterThan(900);
+  expect(requests[1].body.max_tokens).toBeGreaterThan(600);
   expect(requests[1].body.max_tokens).toBeLessThan(4096 - 2500);
 });
 

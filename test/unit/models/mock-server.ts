@@ -3,6 +3,7 @@ import { text } from "node:stream/consumers";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import { onTestFinished } from "vitest";
 import { ModelCatalogue } from "../../../src/models/catalogue.ts";
+import { scratch } from "../../support/scratch.ts";
 
 /** A loopback server for one test. A route is a handler or a JSON value; other paths get 404. */
 export async function mockServer(routes) {
@@ -54,9 +55,10 @@ export function ask(client, content = "Hi", options = {}) {
   return client.stream(normalizeContext({ systemPrompt: "Be brief.", tools: [readTool], messages }), options).result();
 }
 
-export function catalogueOf({ endpoints = [], env = {}, secrets = {}, sources = [] } = {}) {
+export function catalogueOf({ endpoints = [], env = {}, secrets = {}, sources = [], providers = {} } = {}) {
   return new ModelCatalogue({
-    settings: () => ({ endpoints }),
+    home: scratch().dir,
+    settings: () => ({ endpoints, providers }),
     env,
     secrets: { get: async (id) => secrets[id] },
     sources,

@@ -73,7 +73,7 @@ export class App implements EditorHost {
     this.loadSettings();
     const download = (question: string) => confirm(question, "Download");
     this.sources = [
-      editorModels,
+      editorModels(vscode),
       new LocalSource({ home, installDir: this.installDir, env: process.env, confirm: download }),
     ];
     this.setup = new ModelSetup(context.secrets, () => this.settings, this.sources);

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { connectEndpoint } from "../../../src/models/endpoint.ts";
+import { EndpointConnection } from "../../../src/models/endpoint.ts";
 import { cast, delegate, submit } from "../../support/cast.ts";
 import { callResults, engineWith } from "../../support/engine.ts";
 import { calls, commit, edit, finish, promptText, toolResults, write } from "../../support/scripted-model.ts";
@@ -167,7 +167,7 @@ describe("visual-maker", { timeout: 120_000 }, () => {
   });
 
   test("a model that takes only text is not said to have seen an SVG", async () => {
-    const open = async (id) => connectEndpoint({ id: "blind" }, { baseUrl: model.url }, { id, vision: false });
+    const open = async (id) => new EndpointConnection({ id: "blind" }, { baseUrl: model.url }, { id, vision: false });
     const { run, model } = await engineWith({
       script: [calls(write(BOX, SVG)), calls(finish)],
       settings: { model: "blind/scripted" },

@@ -49,7 +49,7 @@ test("a result that comes during a request waits for the round boundary", async 
   expect(drafted(chat)).toEqual([]);
   hold.open();
   await chat.jobs.idle();
-  expect(seen.parent[2].messages.slice(-2).map(({ role }) => role)).toEqual(["tool", "user"]);
+  expect(seen.parent[2].messages.slice(-3).map(({ role }) => role)).toEqual(["tool", "assistant", "user"]);
   expect([told(chat).length, seen.parent.length]).toEqual([1, 3]);
 });
 

@@ -1,10 +1,14 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
+import { logError } from "../platform/log.ts";
 import { isValid } from "../platform/validate.ts";
 import { codeOf } from "../protocol/errors.ts";
 import { hashOf } from "./blobs.ts";
 import { writeAtomic } from "./files.ts";
+
+/** The kind of approval whose value is the id of a chat in which no command or check asks. */
+export const CHAT_COMMANDS = "chat-commands";
 
 const ApprovalRule = Type.Object({ kind: Type.String(), value: Type.String(), label: Type.String() });
 export type ApprovalRule = Static<typeof ApprovalRule>;
@@ -56,7 +60,8 @@ async function readRule(file: string): Promise<ApprovalRule | undefined> {
   try {
     const rule: unknown = JSON.parse(await fs.readFile(file, "utf8"));
     return isValid(ApprovalRule, rule) ? rule : undefined;
-  } catch {
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") logError(`Reading the approval ${file}`, error);
     return undefined;
   }
 }

@@ -1,6 +1,7 @@
 import type { Dialect } from "../../sandbox/processes/user-shell.ts";
 import type { Approvals } from "../../storage/approvals.ts";
-import { commandParts, type Words } from "./command-parts.ts";
+import { commandParts, type Words } from "./command-words.ts";
+import { GIT_MODES, type MayRead, onlyReads, readsUnseen } from "./reading-commands.ts";
 
 /** The kind of approval whose value is a command prefix: words without spaces in them, joined by single spaces. */
 export const COMMAND_RULE = "command";
@@ -29,7 +30,30 @@ const NEEDS_A_NAME = setOf("run run-script task compose pip mod tool workspace")
 
 /** Subcommands that run anything, rewrite configuration, or destroy or publish work. */
 const RISKY_SUBCOMMANDS = setOf(`
-  exec x dlx eval shell config publish push reset clean rebase checkout restore bisect submodule rm delete destroy`);
+  exec x dlx eval shell config publish push reset clean rebase checkout restore bisect submodule rm delete destroy
+  gc filter-branch update-ref read-tree credential difftool mergetool api auth`);
+
+/** Programs whose subcommands have subcommands, as in `gh pr view`, and how many words then say what is done. */
+const NESTED: [start: RegExp, words: number][] = [
+  [/^(gh|glab|aws|wrangler|stripe) /, 3],
+  [/^(az|gcloud) /, 4],
+  [/^(docker|podman) (image|container|volume|network|system|builder|buildx|context)$/, 3],
+  [
+    /^(kubectl (rollout|auth|get|describe)|(terraform|tofu) state|helm repo|(npm|pnpm|yarn|pip|uv) (cache|store|pkg))$/,
+    3,
+  ],
+];
+
+/** Among a command's first words, these say that it destroys or publishes something: `docker compose down`. */
+const DESTRUCTIVE_VERBS = setOf(`
+  rm rb rmi del delete remove drop clear prune purge destroy down reset wipe flush unpublish publish deploy push`);
+const VERB_WORDS = 5;
+/** These override a refusal, destroy, write where they are told to, or run a program that they are given. */
+const RISKY_OPTION =
+  /^--(force|hard|delete|prune|purge|amend|ou|exec|upl|receive-pack|ext-d|open-files|no-index|discard|script-shell|eval)|^-(exec|toolexec|vettool)\b/;
+const RISKY_GIT_OPTION = /^-[a-zA-Z]*[fDO]|^\+/;
+/** Git takes any unambiguous start of a long option. */
+const ABBREVIATED_GIT_OPTION = /^--(f|fo|for|forc|am|ame|amen|di|dis|disc|op|ope|open|no-ind?e?)$/;
 
 /** Programs without subcommands that do one job, whatever their arguments. */
 const SINGLE_PURPOSE = setOf(`
@@ -41,16 +65,29 @@ const NAME = /^[\w@.][\w@./:-]*$/;
 
 export type Verdict = { kind: "allowed" } | { kind: "ask"; offer: string[] };
 
-/** Whether the user's rules allow a command. If not, `offer` holds the prefixes that would, or none if any is too broad. */
-export async function judgeCommand(command: string, dialect: Dialect, approvals: Approvals): Promise<Verdict> {
+/**
+ * Whether the user's rules allow a command. If not, `offer` holds the prefixes that would, or none if any is too broad.
+ * A rule covers a command only if it says as much as the prefix that this command would be offered. So one that came
+ * from `git stash list` never covers `git stash clear`, even where an earlier version stored it as `git stash`.
+ */
+export async function judgeCommand(
+  command: string,
+  dialect: Dialect,
+  approvals: Approvals,
+  mayRead: MayRead = async () => true,
+): Promise<Verdict> {
   const parts = await commandParts(command, dialect);
   if (!parts) return { kind: "ask", offer: [] };
   const rules = (await approvals.list()).filter(({ kind }) => kind === COMMAND_RULE);
-  const prefixes = rules.map(({ value }) => value.split(" "));
-  const open = parts.filter((words) => !prefixes.some((prefix) => startsWith(words, prefix)));
-  if (open.length === 0) return { kind: "allowed" };
-  const offer = open.map((words) => narrowPrefix(words)?.join(" "));
-  return { kind: "ask", offer: offer.every((prefix) => prefix !== undefined) ? [...new Set(offer)] : [] };
+  const allowed = rules.map(({ value }) => value.split(" "));
+  const offer = new Set<string>();
+  for (const words of parts) {
+    const prefix = narrowPrefix(words);
+    if (!prefix || (await readsUnseen(words, mayRead))) return { kind: "ask", offer: [] };
+    const enough = words[0] === "git" && onlyReads(words) ? 2 : prefix.length;
+    if (!allowed.some((rule) => rule.length >= enough && startsWith(words, rule))) offer.add(prefix.join(" "));
+  }
+  return offer.size === 0 ? { kind: "allowed" } : { kind: "ask", offer: [...offer] };
 }
 
 function startsWith(words: Words, prefix: string[]): boolean {
@@ -78,10 +115,32 @@ function narrowPrefix(words: Words): string[] | undefined {
   }
   if (!isName(second)) return second === undefined && /^\.\/.*\.\w+$/.test(first) ? [first] : undefined;
   if (RISKY_SUBCOMMANDS.has(second) || runsAnything(second)) return undefined;
+  if (looksDestructive(program, words)) return undefined;
+  if (program === "git" && GIT_MODES.has(second)) {
+    // `git branch` lists, and `git branch x` does not, so a name after it says nothing about the rest.
+    if (GIT_MODES.get(second) === "verbs" && isName(third)) return lead(3);
+    return onlyReads(["git", ...words.slice(1)]) ? lead(2) : undefined;
+  }
+  const nested = NESTED.find(([start]) => start.test(`${program} ${second}`))?.[1];
+  if (nested) return lead(nested).filter(isName).length === nested ? lead(nested) : undefined;
   if (!NEEDS_A_NAME.has(second)) return lead(2);
   const container = program === "docker" || program === "podman";
   if (container && (second === "run" || third === "run")) return undefined;
   return isName(third) && !RISKY_SUBCOMMANDS.has(third) && !runsAnything(third) ? lead(3) : undefined;
+}
+
+function looksDestructive(program: string, words: Words): boolean {
+  const end = words.indexOf("--");
+  const own = words.slice(1, end < 0 ? undefined : end).filter((word) => word !== undefined);
+  if (own.some((word) => RISKY_OPTION.test(word))) return true;
+  const verbs = own.slice(0, VERB_WORDS);
+  if (program !== "git") {
+    // After `test` come the names of tests, and after `run` the name of a script, which is part of the prefix.
+    return !["test", "run"].includes(own[0] ?? "") && verbs.some((word) => DESTRUCTIVE_VERBS.has(word));
+  }
+  if (own.some((word) => RISKY_GIT_OPTION.test(word) || ABBREVIATED_GIT_OPTION.test(word))) return true;
+  const verb = GIT_MODES.has(own[0] ?? "") ? own[1] : undefined;
+  return verb !== undefined && verb !== "push" && (DESTRUCTIVE_VERBS.has(verb) || verb === "expire");
 }
 
 /** Catches wrappers that no list names, such as `yarn node` or `xvfb-run bash`. */

@@ -64,6 +64,23 @@ describe.skipIf(process.platform === "win32")("run_command", () => {
     expect(asked).toHaveLength(2);
   });
 
+  test("can be allowed for one chat, until that is revoked", async () => {
+    const { run, asked, approvals } = await project();
+    await run("touch a", choose("chat"));
+    await run("rm a > /dev/null; touch $(echo b)");
+    expect(asked).toHaveLength(1);
+    await run("touch c", { chatId: "other" });
+    const [rule] = await approvals.list();
+    await approvals.revoke(rule.kind, rule.value);
+    await run("touch d");
+    expect(asked).toHaveLength(3);
+  });
+
+  test("says that a process left by & was ended", async () => {
+    const { run } = await project();
+    expect((await run("sleep 600 > /dev/null &\necho started")).text).toMatch(/It left .* running.*background: true/);
+  });
+
   test("keeps to a refusal even if a rule was added while the question was open", async () => {
     const { run, approvals, disk } = await project();
     await approvals.add("command", "touch made");

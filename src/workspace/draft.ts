@@ -215,6 +215,25 @@ export class Draft extends DraftFiles {
     return child;
   }
 
+  /** Runs `work` on a child, whose changes reach this draft together, and only if it succeeds. */
+  async atomically<T>(work: (draft: Draft) => Promise<T>): Promise<T> {
+    const seen = [...this.state.seen].map(([path, hash]) => ({ path, hash }));
+    const learnt: DraftPatch[] = [];
+    const child = this.child({
+      scopes: [],
+      patches: [{ seen }],
+      onPatch: (patch) => learnt.push({ seen: patch.seen }),
+    });
+    const result = await work(child);
+    const outcome = await this.absorb(child);
+    if (outcome.kind === "conflict") {
+      const paths = outcome.files.map(({ path }) => path).join(", ");
+      throw new DrydockError("write.stale", `${paths} changed meanwhile, so nothing was applied. Read it again.`);
+    }
+    for (const patch of learnt) this.state.apply(patch);
+    return result;
+  }
+
   /** Moves all of a child's changes into this draft, or none. A conflict rebases the child, as it would a commit. */
   absorb(child: Draft): Promise<{ kind: "merged"; paths: string[] } | { kind: "conflict"; files: Conflict[] }> {
     return this.mutex.run(async () => {

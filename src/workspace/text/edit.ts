@@ -13,6 +13,7 @@ import { isBinary } from "./frame.ts";
 import { endingNear, isBlank, lacksFinalNewline, withoutEnding } from "./lines.ts";
 import { findMatches, type Range } from "./match.ts";
 import { listPlaces, nearestLines } from "./mismatch.ts";
+import { findHunk, type HunkPlace, type PatchHunk } from "./patch.ts";
 import { refusePlaceholders } from "./placeholder.ts";
 import { Surroundings } from "./surroundings.ts";
 
@@ -20,6 +21,8 @@ export interface TextEdit {
   oldText: string;
   newText: string;
   replaceAll?: boolean;
+  /** Makes it a hunk of a patch, which is whole lines. */
+  place?: HunkPlace;
 }
 
 /** More places than this is a job for the shell, which does not hold up the editor. */
@@ -33,16 +36,19 @@ const MAX_MATCHES = 50_000;
 export async function applyEdits(bytes: Uint8Array, edits: TextEdit[], hint?: string): Promise<Uint8Array> {
   if (edits.length === 0) throw new DrydockError("edit.empty", "There are no edits. Give at least one.");
   const original = await openDocument(bytes, hint);
-  const edited = edits.reduce((document, edit, index) => {
+  const noun = edits[0]?.place ? "Hunk" : "Edit";
+  const lastHunk = { end: 0 };
+  const edited = edits.reduce((document, { place, ...edit }, index) => {
     try {
-      return applyEdit(document, edit);
+      return place ? applyHunk(document, { ...edit, place }, lastHunk) : applyEdit(document, edit);
     } catch (error) {
       if (edits.length === 1 || !(error instanceof DrydockError)) throw error;
-      const place = `Edit ${index + 1} of ${edits.length} failed, so none was applied.`;
-      throw new DrydockError(error.code, `${place} ${error.message}`);
+      const which = `${noun} ${index + 1} of ${edits.length} failed, so none was applied.`;
+      throw new DrydockError(error.code, `${which} ${error.message}`);
     }
   }, original);
   if (edited.text === original.text) {
+    if (noun === "Hunk") throw new DrydockError("edit.no_change", 'The hunks change nothing. Mark lines "-" and "+".');
     throw new DrydockError(
       "edit.no_change",
       "The edit changes nothing: the file already reads as new_text does, line endings aside. " +
@@ -70,7 +76,7 @@ function applyEdit(document: TextDocument, edit: TextEdit): TextDocument {
         "lines. To add to the end of the file, use write_file with append.",
     );
   }
-  const closed = lacksFinalNewline(text) ? text + (endingNear(text, text.length) ?? "\n") : text;
+  const closed = withFinalNewline(text);
   const matches = findMatches(text, closed, oldText, MAX_MATCHES + 1, replaceAll);
   if (matches.length === 0) throw noMatch(text, oldText, newText);
   if (matches.length > 1 && !replaceAll) throw ambiguous(closed, matches);
@@ -87,6 +93,41 @@ function applyEdit(document: TextDocument, edit: TextEdit): TextDocument {
     replacements.push(replacement.end > text.length ? withoutFinalNewline(text, replacement) : replacement);
   }
   return replaceRanges(document, replacements);
+}
+
+/** Moves `lastHunk.end` to the end of this one. */
+function applyHunk(document: TextDocument, hunk: PatchHunk, lastHunk: { end: number }): TextDocument {
+  const { text } = document;
+  const [oldText, newText] = [withoutSecondBom(document, hunk.oldText), withoutSecondBom(document, hunk.newText)];
+  const closed = withFinalNewline(text);
+  const matches = findHunk(closed, { ...hunk, oldText }, lastHunk.end);
+  const [match] = matches;
+  if (!match) {
+    const nearest = nearestLines(text, oldText || hunk.place.anchors.join("\n"));
+    const advice = nearest ? `Copy them from the nearest lines:\n${nearest}` : "Read the file again.";
+    throw new DrydockError("edit.no_match", `The hunk's context and "-" lines are not at that place. ${advice}`);
+  }
+  if (matches.length > 1) {
+    const advice = 'Add context, or an "@@" line that quotes the function above it. They begin on these lines:';
+    throw new DrydockError(
+      "edit.ambiguous",
+      `The hunk fits ${matches.length} places. ${advice}\n${listPlaces(closed, matches)}`,
+    );
+  }
+  const file = new Surroundings(closed);
+  const ending = endingNear(text, Math.max(0, match.start - 2)) ?? "\n";
+  const fitted = oldText
+    ? fitEdit(file, match, oldText, newText)
+    : { ...match, text: newText.replaceAll("\n", ending) };
+  // Lines added after a last line that has no newline need one before them.
+  const joined = fitted.start > text.length ? { ...fitted, text: ending + fitted.text } : fitted;
+  const replacement = joined.end > text.length ? withoutFinalNewline(text, joined) : joined;
+  lastHunk.end = replacement.start + replacement.text.length;
+  return replaceRanges(document, [replacement]);
+}
+
+function withFinalNewline(text: string): string {
+  return lacksFinalNewline(text) ? text + (endingNear(text, text.length) ?? "\n") : text;
 }
 
 /** For a match that took in a final newline which the file does not have, and is not to gain. */

@@ -125,12 +125,19 @@ const ignoringLookAlikes: Matcher = (text, wanted) => looseOccurrences(text, wan
  * `closed` is `text` with a final newline, which every comparison but the exact one takes for granted.
  * When `all` places are wanted, line endings never count: the model cannot see them.
  */
-export function findMatches(text: string, closed: string, wanted: string, limit: number, all = false): Range[] {
+export function findMatches(
+  text: string,
+  closed: string,
+  wanted: string,
+  limit: number,
+  all = false,
+  accept = (_match: Range) => true,
+): Range[] {
   const loose = isBlank(wanted) ? [] : [ignoringIndentation, ignoringSpacing, ignoringLookAlikes];
   for (const matcher of [...(all ? [] : [exactly]), ignoringLineEndings, ...loose]) {
     const matches: Range[] = [];
     for (const match of matcher(matcher === exactly ? text : closed, wanted)) {
-      if (matches.push(match) === limit) break;
+      if (accept(match) && matches.push(match) === limit) break;
     }
     if (matches.length > 0) return matches;
   }

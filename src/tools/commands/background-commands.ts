@@ -84,7 +84,10 @@ export class BackgroundCommands {
 
 /** Waits for that long, or until the command ends. */
 async function linger(entry: Entry, ms: number, signal?: AbortSignal): Promise<void> {
-  await Promise.race([entry.process.done, delay(ms, undefined, { signal, ref: false }).catch(() => {})]);
+  const waited = delay(ms, undefined, { signal, ref: false }).catch((error: unknown) => {
+    if (!signal?.aborted) throw error;
+  });
+  await Promise.race([entry.process.done, waited]);
 }
 
 function headline({ id, command, exitCode }: Entry): string {

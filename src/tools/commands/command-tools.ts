@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
+import path from "node:path";
 import { Type } from "@sinclair/typebox";
 import type { Approvals } from "../../storage/approvals.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { defineTool, type Tool } from "../tool.ts";
 import { BackgroundCommands } from "./background-commands.ts";
 
@@ -38,4 +41,10 @@ export class CommandTools {
     this.closing.abort();
     await Promise.allSettled([...this.calls, this.background.stopAll()]);
   }
+}
+
+/** Makes the changes of a command that a crash interrupted undoable. With none, it costs one look at the disk. */
+export async function recoverCommands(workspace: Workspace): Promise<void> {
+  if (!existsSync(path.join(workspace.storageDir, "commands"))) return;
+  await (await import("./change-recorder.ts")).recordAbandoned(workspace);
 }

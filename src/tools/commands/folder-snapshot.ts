@@ -1,7 +1,13 @@
 import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { logError, logged } from "../../platform/log.ts";
 import { Pace } from "../../platform/pace.ts";
+import { codeOf } from "../../protocol/errors.ts";
+import { hashOf } from "../../storage/blobs.ts";
+import { resolveLinks } from "../../workspace/paths/resolve-links.ts";
+import { within } from "../../workspace/paths/roots.ts";
+import { isInGit } from "../../workspace/paths/special-names.ts";
 import { asCheckedOut, cleanFiles, readObjects } from "./git-objects.ts";
 
 /** Holds the largest lock files. Anything bigger is data or a build product. */
@@ -21,7 +27,12 @@ type Stamp = Pick<fs.Stats, "size" | "mode" | "ino" | "mtimeMs" | "ctimeMs">;
 interface Entry extends Stamp {
   copy?: Buffer;
   object?: string;
+  /** Git ignores it, but the command names it. Only its removal is recorded. */
+  ignored?: boolean;
 }
+
+/** An entry as it is stored while the command runs. */
+export type StoredEntry = [file: string, entry: Omit<Entry, "copy">, copyAsBase64?: string];
 
 export interface DiskChange {
   /** Absolute. */
@@ -36,25 +47,31 @@ export interface DiskChange {
  */
 export class FolderSnapshot {
   private constructor(
-    private readonly dir: string,
+    readonly dir: string,
     private readonly ripgrep: string,
-    private readonly takenAt: number,
+    readonly takenAt: number,
     private readonly entries: Map<string, Entry>,
   ) {}
 
-  static async take(dir: string, ripgrep: string): Promise<FolderSnapshot> {
+  /** `named` are the absolute paths that the command names, any of which it may move out of an ignored place. */
+  static async take(dir: string, ripgrep: string, named: string[] = []): Promise<FolderSnapshot> {
     const takenAt = Date.now();
     const [listed, clean] = await Promise.all([listFiles(dir, ripgrep), cleanFiles(dir)]);
     const entries = new Map<string, Entry>();
     const toCopy: [string, Entry][] = [];
-    await inSlices(listed, (file) => {
-      const stats = statOf(`${dir}/${file}`);
+    const note = (file: string, ignored?: true) => {
+      const stats = entries.has(file) ? undefined : statOf(`${dir}/${file}`);
       if (!stats?.isFile()) return;
       const { size, mode, ino, mtimeMs, ctimeMs } = stats;
-      const entry = { size, mode, ino, mtimeMs, ctimeMs, object: clean.get(file) };
+      const entry = { size, mode, ino, mtimeMs, ctimeMs, object: clean.get(file), ignored };
       entries.set(file, entry);
       if (!entry.object || isFresh(entry, takenAt)) toCopy.push([file, entry]);
-    });
+    };
+    await inSlices(listed, (file) => note(file));
+    for (const file of named) {
+      const inside = within(dir, (await resolveLinks(file).catch(logged("Resolving a command's word"))) ?? "");
+      if (inside && !isInGit(inside)) note(inside, true);
+    }
     // If not all fit, those worked on lately are the likeliest to change and the hardest to get back.
     toCopy.sort(([, a], [, b]) => b.mtimeMs - a.mtimeMs);
     const fits = budget();
@@ -64,9 +81,26 @@ export class FolderSnapshot {
     return new FolderSnapshot(dir, ripgrep, takenAt, entries);
   }
 
-  /** What differs now. Files that existed come first, so they are the last to miss out on the limits. */
-  async changes(): Promise<DiskChange[]> {
-    const suspects = await this.suspects();
+  static restore(dir: string, ripgrep: string, takenAt: number, stored: StoredEntry[]): FolderSnapshot {
+    const entries = stored.map(([file, entry, copy]): [string, Entry] => [
+      file,
+      { ...entry, copy: copy === undefined ? copy : Buffer.from(copy, "base64") },
+    ]);
+    return new FolderSnapshot(dir, ripgrep, takenAt, new Map(entries));
+  }
+
+  *stored(): Generator<StoredEntry> {
+    for (const [file, { copy, ...entry }] of this.entries) {
+      yield copy ? [file, entry, copy.toString("base64")] : [file, entry];
+    }
+  }
+
+  /**
+   * What differs now, leaving out what was written after `until`. Files that existed come first, so they are the last
+   * to miss out on the limits. `moves` says that the command may have moved a file here from another disk.
+   */
+  async changes({ until = Number.POSITIVE_INFINITY, moves = false } = {}): Promise<DiskChange[]> {
+    const suspects = (await this.suspects()).filter(({ was, now }) => !now || (now.ctimeMs <= until && !was?.ignored));
     const fits = budget();
     const affordable = new Set(
       suspects.filter(({ was, now }) => fits(was?.size ?? 0) && fits(now?.size ?? 0)).slice(0, MAX_CHANGES),
@@ -76,6 +110,10 @@ export class FolderSnapshot {
     const rulesChanged = suspects.some(({ file, was }) => was && path.basename(file) === ".gitignore");
 
     const changes: DiskChange[] = [];
+    /** The inodes and contents of the removed or replaced files that an undo brings back. */
+    const restorable = { inodes: new Set<number>(), contents: new Set<string>() };
+    const isRestorable = ({ ino }: Stamp, bytes: Buffer) =>
+      restorable.contents.has(hashOf(bytes)) || restorable.inodes.has(ino);
     await inSlices(suspects, (suspect) => {
       const { was, now } = suspect;
       const file = path.join(this.dir, suspect.file);
@@ -86,11 +124,24 @@ export class FolderSnapshot {
       const before = was ? (was.copy ?? (object ? asCheckedOut(object, was.size) : undefined)) : null;
       const after = now ? contentOf(file) : null;
       if (before === undefined || after === undefined) changes.push({ file });
-      else if (!before || !after?.equals(before)) {
+      // Undo would delete what may be the only copy.
+      else if (now && after && !was && this.cameFromElsewhere(now, moves) && !isRestorable(now, after)) {
+        changes.push({ file });
+      } else if (!before || !after?.equals(before)) {
+        if (was && before && was.ino !== now?.ino) {
+          restorable.inodes.add(was.ino);
+          restorable.contents.add(hashOf(before));
+        }
         changes.push({ file, versions: { before, after, mode: ((was ?? now)?.mode ?? 0) & 0o777 } });
       }
     });
     return changes;
+  }
+
+  /** A new name for a file that is older than the command. Some disks keep no time of birth. */
+  private cameFromElsewhere({ birthtimeMs, mtimeMs }: fs.Stats, moves: boolean): boolean {
+    const isOld = (time: number) => time < this.takenAt - (time % 1000 === 0 ? COARSE_CLOCK_MS : 0);
+    return (birthtimeMs > 0 && isOld(birthtimeMs)) || ((moves || birthtimeMs === 0) && isOld(mtimeMs));
   }
 
   private async suspects(): Promise<{ file: string; was?: Entry; now?: fs.Stats }[]> {
@@ -136,9 +187,9 @@ function listFiles(dir: string, ripgrep: string): Promise<string[]> {
   const args = ["--files", "--null", "--hidden", "--no-config", "--no-require-git", "--no-ignore-dot"];
   args.push("--path-separator=/", ...ALWAYS_IGNORED.map((name) => `--glob=!${name}`));
   return new Promise((resolve, reject) => {
-    execFile(ripgrep, args, { cwd: dir, maxBuffer: 2 ** 28, windowsHide: true }, (error, stdout) => {
-      // An exit code only says that there were no files, or that some folder could not be read.
-      if (error && typeof error.code !== "number") reject(error);
+    execFile(ripgrep, args, { cwd: dir, maxBuffer: 2 ** 28, windowsHide: true }, (error, stdout, stderr) => {
+      // 1 means that there are no files, and 2, beside a listing, that some folder could not be read.
+      if (error && !(error.code === 1 && !stderr) && !(error.code === 2 && stdout)) reject(error);
       else resolve(stdout.split("\0").filter(Boolean));
     });
   });
@@ -155,7 +206,8 @@ async function inSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promis
 function statOf(file: string): fs.Stats | undefined {
   try {
     return fs.lstatSync(file, { throwIfNoEntry: false });
-  } catch {
+  } catch (error) {
+    if (codeOf(error) !== "ENOTDIR") logError(`Looking at ${file}`, error);
     return undefined;
   }
 }
@@ -163,7 +215,8 @@ function statOf(file: string): fs.Stats | undefined {
 function contentOf(file: string): Buffer | undefined {
   try {
     return fs.readFileSync(file);
-  } catch {
+  } catch (error) {
+    logError(`Reading ${file}, whose change Undo will not cover`, error);
     return undefined;
   }
 }

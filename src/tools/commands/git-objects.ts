@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import os from "node:os";
+import { logged } from "../../platform/log.ts";
 
 /** Room for the index of a few hundred thousand files, or the contents of one recorded change. */
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
@@ -65,6 +66,6 @@ function git(dir: string, args: string[], input = ""): Promise<Buffer | undefine
       },
       (error, stdout) => resolve(error ? undefined : stdout),
     );
-    child.stdin?.on("error", () => {}).end(input);
+    child.stdin?.on("error", logged("Writing to git")).end(input);
   });
 }

@@ -3,6 +3,7 @@ import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { named, publish } from "../../publish/publish.ts";
 import { describeLeftRunning, type ProcessOptions, startProcess } from "../../sandbox/processes/process.ts";
 import type { Approvals } from "../../storage/approvals.ts";
+import { ifExists } from "../../storage/files.ts";
 import { GlobList } from "../../workspace/paths/scopes.ts";
 import type { ToolContext, ToolOutput } from "../tool.ts";
 import { BACKGROUND_TOOL, type BackgroundCommands } from "./background-commands.ts";
@@ -47,7 +48,7 @@ export async function runCommand(args: CommandArgs, context: ToolContext, host: 
     implicit: true,
   });
   await approval.honour(published.choice);
-  if (!(await fs.stat(cwd).catch(() => undefined))?.isDirectory()) {
+  if (!(await ifExists(fs.stat(cwd)))?.isDirectory()) {
     const problem = `Not run: ${folder} is not a folder on the disk. Commit its files first, or choose another cwd.`;
     return { code: "command.cwd", text: joined(published.text, problem) };
   }
@@ -106,7 +107,8 @@ async function runToEnd(
   timeoutS: number,
   context: ToolContext,
 ): Promise<ToolOutput> {
-  const about = { chat: context.chatId, message: `Changed by ${headline(options.command)}` };
+  const { command, cwd } = options;
+  const about = { chat: context.chatId, message: `Changed by ${headline(command)}`, command, cwd };
   const stopped = AbortSignal.any([options.signal, context.signal]);
   const { result, recorded } = await recordChanges(context.draft.workspace, about, async () => {
     const process = startProcess({ ...options, signal: stopped, onOutput: (text) => context.output(text) });

@@ -197,6 +197,30 @@ describe.skipIf(process.platform === "win32")("run_command", () => {
     expect([disk.read("notes.txt"), disk.read(".gitignore")]).toEqual(["mine\n", "notes.txt\n"]);
   });
 
+  test.each([
+    ["mv notes.local notes.md", "notes.local"],
+    ["cp notes.local notes.md && rm notes.local && echo more >> notes.md", "notes.local"],
+    ["mv notes.local kept.md", "notes.local"],
+    ["mv *.local notes.md", "notes.md"],
+    ["mv private.local public", "public/notes"],
+    ["mv kept.md notes.md", "kept.md"],
+  ])("after undoing %j, the only copy is in %s", async (line, place) => {
+    const inFolder = line.includes("private");
+    const { run, disk, workspace } = await project({
+      ".gitignore": "*.local\n",
+      [inFolder ? "private.local/notes" : "notes.local"]: "only copy",
+      "kept.md": place === "kept.md" ? "only copy" : "kept",
+    });
+    const { text } = await run(line);
+    await workspace.commits.undo();
+    expect(disk.read(place)).toBe("only copy");
+    expect([text.includes("beyond Undo"), disk.has("notes.md"), disk.has("kept.md")]).toEqual([
+      place === "notes.md" || inFolder,
+      place === "notes.md",
+      true,
+    ]);
+  });
+
   test("names a change that undo cannot cover", async () => {
     const { run } = await project();
     expect((await run("head -c 20000000 /dev/zero > big")).text).toContain("beyond Undo: big");

@@ -39,7 +39,12 @@ function fault(file, target) {
   }
   // These still share the types of a tool's context.
   if (/^src\/(publish|sandbox)\//.test(file) && /^src\/(tools|publish)\//.test(target)) return undefined;
-  if (/^src\/(chat|agent|tools|publish)\//.test(file) && target.startsWith("src/features/")) return undefined;
+  if (target.startsWith("src/features/") && !/^src\/(features\/|app\/features\.ts|editor\/|cli\/)/.test(file)) {
+    return "the engine knows features only through src/app/features.ts";
+  }
+  if (target === "src/protocol/chat-state.ts" && !/^src\/(editor\/|cli\/|protocol\/|chat\/view\.ts)/.test(file)) {
+    return "ChatState is for display; the engine decides by RunState";
+  }
   return layerOf(target) < layerOf(file) ? "imports point down the layers; pass in an interface instead" : undefined;
 }
 

@@ -1,7 +1,7 @@
 import type { Message } from "@earendil-works/pi-ai";
 import { messageOf } from "../protocol/errors.ts";
 import { CHARS_PER_TOKEN, elide } from "../tools/spill.ts";
-import type { AgentSetup } from "./agent-setup.ts";
+import type { Agent } from "./agent.ts";
 import { hostFacts } from "./compaction-facts.ts";
 import { type Turn, userMessage } from "./history.ts";
 import { completeText, systemMessage } from "./model-access.ts";
@@ -22,8 +22,7 @@ const MAX_ENTRY_CHARS = 3000;
 const LEAD = "Earlier messages were removed to save space. These notes stand for them.\n\n";
 const FACTS_HEADING = "\n\n# From the host's records\n";
 
-export function isNearlyFull({ transcript, host }: AgentSetup, fixedChars: number): boolean {
-  const window = host.contextWindow;
+export function isNearlyFull({ transcript, contextWindow: window }: Agent, fixedChars: number): boolean {
   return transcript.history.tokens(fixedChars) > window - Math.min(window * RESERVE_SHARE, MAX_RESERVE_TOKENS);
 }
 
@@ -34,13 +33,13 @@ export function isNearlyFull({ transcript, host }: AgentSetup, fixedChars: numbe
  * the provider has just shown the estimate to be wrong.
  */
 export async function compact(
-  agent: AgentSetup,
+  agent: Agent,
   cause: { kind: "routine" } | { kind: "asked"; focus: string } | { kind: "overflow"; attempt: number },
 ): Promise<boolean> {
-  const { transcript, host } = agent;
+  const { transcript } = agent;
   const { turns } = transcript.history;
   const held = turns.reduce((sum, { chars }) => sum + chars, 0);
-  const full = host.contextWindow * CHARS_PER_TOKEN;
+  const full = agent.contextWindow * CHARS_PER_TOKEN;
   const windowChars = cause.kind === "overflow" ? Math.min(full, Math.max(held, full / 16)) / cause.attempt : full;
 
   const lastReply = turns.findLastIndex(({ messages }) => messages[0]?.role === "assistant");
@@ -54,21 +53,21 @@ export async function compact(
   for (; from > 1 && (turns[from - 1]?.chars ?? 0) <= room; from--) room -= turns[from - 1]?.chars ?? 0;
   if (from === 0) return false;
 
-  host.live({ type: "live.activity", text: "Summarising earlier messages" });
+  agent.live({ type: "live.activity", text: "Summarising earlier messages" });
   try {
     const focus = cause.kind === "asked" ? cause.focus : "";
     const notes = await summarise(agent, turns.slice(0, from), windowChars, focus);
     const keepFrom = turns[from]?.seq ?? (transcript.events.at(-1)?.seq ?? 0) + 1;
     const facts = hostFacts(transcript, keepFrom, Math.floor(windowChars * FACTS_SHARE));
-    host.emit({ type: "chat.compacted", summary: LEAD + notes + FACTS_HEADING + facts, keepFrom });
+    agent.emit({ type: "chat.compacted", summary: LEAD + notes + FACTS_HEADING + facts, keepFrom });
     return true;
   } finally {
-    host.live({ type: "live.activity", text: undefined });
+    agent.live({ type: "live.activity", text: undefined });
   }
 }
 
-async function summarise(agent: AgentSetup, turns: Turn[], windowChars: number, focus: string): Promise<string> {
-  const { access, host } = agent;
+async function summarise(agent: Agent, turns: Turn[], windowChars: number, focus: string): Promise<string> {
+  const { access } = agent;
   const maxTokens = Math.ceil(Math.min(MAX_NOTES_TOKENS, (windowChars * NOTES_SHARE) / CHARS_PER_TOKEN));
   const maxChars = maxTokens * (CHARS_PER_TOKEN + 1);
   const entries = turns.flatMap(({ messages }) => messages.map(logEntry));
@@ -80,14 +79,14 @@ async function summarise(agent: AgentSetup, turns: Turn[], windowChars: number, 
     for (const piece of piecesOf(entries, pieceChars)) {
       const request = `<notes>\n${notes}\n</notes>\n<log>\n${piece}\n</log>\nWrite the updated notes.`;
       const messages = [systemMessage(instructions), userMessage(request, 0)];
-      const { signal, emit } = host;
+      const { signal, emit } = agent;
       const written = await completeText({ model, access, role: "summary", messages, maxTokens, signal, emit });
       notes = elide(written || `${notes}\n${piece}`, maxChars);
     }
     return notes;
   } catch (error) {
-    host.signal.throwIfAborted();
-    host.emit({ type: "notice", text: `No summary could be written, so an excerpt is kept. ${messageOf(error)}` });
+    agent.signal.throwIfAborted();
+    agent.emit({ type: "notice", text: `No summary could be written, so an excerpt is kept. ${messageOf(error)}` });
     return elide([notes, ...entries.map((entry) => elide(entry, 300))].join("\n"), maxChars);
   }
 }

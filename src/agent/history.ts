@@ -73,6 +73,12 @@ export class History {
     return this.turns.at(-1)?.messages.at(-1)?.role === "assistant";
   }
 
+  /** The messages of the user and the host that came after the latest reply and its results. */
+  sinceLastReply(): Message[] {
+    const reply = this.turns.findLastIndex(({ messages }) => messages[0]?.role === "assistant");
+    return this.turns.slice(reply + 1).flatMap(({ messages }) => messages);
+  }
+
   /** The size of the next request, whose system prompt and tools are `fixedChars` long. */
   tokens(fixedChars: number): number {
     const all = this.chars + fixedChars;
@@ -87,7 +93,7 @@ export class History {
     if (calls.length === 0 && !parts.some((part) => part.type === "text" && part.text.trim())) return;
     const reply: AssistantMessage = {
       role: "assistant",
-      content: parts.map(blockOf),
+      content: contentOf(parts),
       ...source,
       usage: NO_USAGE,
       stopReason: calls.length > 0 ? "toolUse" : "stop",
@@ -133,6 +139,11 @@ export class History {
 
 export function userMessage(content: string, timestamp: number): UserMessage & { content: string } {
   return { role: "user", content, timestamp };
+}
+
+/** A journaled reply as the content of a model's message. */
+export function contentOf(parts: ReplyPart[]): AssistantMessage["content"] {
+  return parts.map(blockOf);
 }
 
 function blockOf(part: ReplyPart): AssistantMessage["content"][number] {

@@ -23,21 +23,25 @@ export async function systemPrompt(options: {
   profile: Profile;
   toolbox: Toolbox;
   contextWindow: number;
+  /** A subagent's. Its header says where it may write. */
+  frame?: { header: string; footer: string };
 }): Promise<{ text: string; rules: string[] }> {
-  const { installDir, folders, library, profile, toolbox, contextWindow } = options;
+  const { installDir, folders, library, profile, toolbox, contextWindow, frame } = options;
   const commits = toolbox.get("commit") && profile.write?.length !== 0;
-  const parts = profile.replacesPrompt ? [] : ["base", ...(commits ? ["draft"] : [])];
+  const parts = profile.replacesPrompt || frame ? [] : ["base", ...(commits ? ["draft"] : [])];
   const facts = [
     folders.length > 1 && `Each path starts with one of these folders: ${folders.map(({ name }) => name).join(", ")}.`,
     toolbox.get("run_command") && `Commands run on ${SYSTEMS[process.platform] ?? process.platform}.`,
-    profile.write?.length && `You may write only to: ${profile.write.join(", ")}.`,
+    !frame && profile.write?.length && `You may write only to: ${profile.write.join(", ")}.`,
   ];
   const project = library.prompt(profile, Math.floor(contextWindow * LIBRARY_SHARE * CHARS_PER_TOKEN));
   const sections = [
+    frame?.header,
     ...(await Promise.all(parts.map((name) => readPrompt(installDir, name)))),
     profile.prompt.trim(),
     facts.filter(Boolean).join(" "),
     project.text,
+    frame?.footer,
   ];
   return { text: sections.filter(Boolean).join("\n\n"), rules: project.rules };
 }

@@ -2,7 +2,7 @@ import type { AssistantMessageEvent } from "@earendil-works/pi-ai";
 import type { ModelMessage, ModelToolCall } from "../models/model-client.ts";
 import type { EventBody, LiveUpdate } from "../protocol/events.ts";
 import { type RawPart, repairReply } from "../tools/repair/repair-reply.ts";
-import type { AgentSetup } from "./agent-setup.ts";
+import type { Agent } from "./agent.ts";
 
 /** What the panel shows of a reply while it streams. */
 export function deltaOf(event: AssistantMessageEvent): LiveUpdate | undefined {
@@ -16,17 +16,17 @@ export function deltaOf(event: AssistantMessageEvent): LiveUpdate | undefined {
 }
 
 /** A provider's message as the journal keeps it, with its calls repaired. */
-export function replyEvent(message: ModelMessage, { host, transcript, repair }: AgentSetup): EventBody {
+export function replyEvent(message: ModelMessage, { toolbox, transcript, repair }: Agent): EventBody {
   const { provider, api, model, reported: usage, stopReason } = message;
   const raw = message.content.map(partOf);
   const event = { type: "reply", source: { provider, api, model }, usage } as const;
   if (stopReason === "aborted") return { ...event, parts: raw.filter((part) => part.type !== "call"), stopped: true };
   const cutOff = stopReason === "length";
   const parts = repairReply(raw, {
-    tools: host.toolbox.entries,
+    tools: toolbox.entries,
     cutOff,
     enabled: repair,
-    isUsedId: (id) => transcript.callIds.has(id),
+    isUsedId: (id) => transcript.state.callIds.has(id),
   });
   return { ...event, parts, ...(cutOff && { cutOff }) };
 }

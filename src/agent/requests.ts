@@ -15,7 +15,7 @@ export function journaledRequests(
   { scope, call, autoAnswer }: { scope(): string; call?: string; autoAnswer?: AutoAnswer },
 ): Requests {
   const idOf = (key: string) => `${scope()}/${key}`;
-  const recall = (key: string) => transcript.ledger.answers.get(idOf(key));
+  const recall = (key: string) => transcript.state.conversation.answers.get(idOf(key));
   return {
     recall,
     async ask(key, request) {
@@ -25,7 +25,7 @@ export function journaledRequests(
         transcript.emit({ type: "request.opened", id, call, request });
         throw new Suspended();
       }
-      if (transcript.state.requests.some((open) => open.id === id)) {
+      if (transcript.state.conversation.requests.has(id)) {
         transcript.emit({ type: "request.answered", id, answer });
         // After a crash, a call whose request still looked open would be run a second time.
         await transcript.journal.flush();
@@ -35,17 +35,16 @@ export function journaledRequests(
   };
 }
 
-/** Closes the requests that nothing waits on any more. Those of subtasks are their own affair. */
+/** Closes the requests that nothing waits on any more. Subtasks close their own. */
 export function skipRequests(transcript: Transcript): void {
-  for (const { id, job } of transcript.state.requests) {
-    if (!job) transcript.emit({ type: "request.answered", id, answer: { kind: "skip" } });
-  }
+  for (const { id } of transcript.state.requests)
+    transcript.emit({ type: "request.answered", id, answer: { kind: "skip" } });
 }
 
 /** Gives the latest round's open calls a last result, so that none of them is ever run, or run again. */
 export function abandonRound(transcript: Transcript, why: "interrupted" | "superseded"): void {
   skipRequests(transcript);
-  const { round } = transcript.ledger;
+  const { round } = transcript.state.conversation;
   const result =
     why === "superseded"
       ? { code: "call.skipped", text: "Not run: the user sent a new message instead of answering." }

@@ -1,48 +1,30 @@
-import { type ChatState, emptyChat } from "../protocol/chat-state.ts";
 import type { ChatEvent, ChatUpdate, EventBody, LiveUpdate } from "../protocol/events.ts";
-import { reduce } from "../protocol/reducer.ts";
-import { withoutSealed } from "../protocol/sealed.ts";
 import type { BlobStore } from "../storage/blobs.ts";
 import { Journal } from "../storage/journal.ts";
 import { History } from "./history.ts";
-import { Ledger } from "./ledger.ts";
+import { RunState } from "./run-state.ts";
 
-/** State is worked out when it is read, or when this many updates have piled up unread. */
-const MAX_UNREDUCED = 500;
-
-/** The events of one agent, on disk and in memory, with their projections. */
+/** The events of one agent, on disk and in memory, with the two projections that the engine works from. */
 export class Transcript {
   readonly journal: Journal;
   readonly events: ChatEvent[] = [];
-  /** The events that make up the conversation: all but those that were rewound. */
-  current: ChatEvent[] = [];
-  /** Built at the first use, which showing a chat is not, and kept up to date from then on. */
-  private forRunner?: { ledger: Ledger; history: History };
-  /** Rewound calls count too: a request's id is made from its call's. */
-  readonly callIds = new Set<string>();
-  private reduced: ChatState;
-  private readonly unreduced: ChatUpdate[] = [];
+  readonly state = new RunState();
+  private builtHistory?: History;
   private readonly listeners = new Set<(updates: ChatUpdate[]) => void>();
 
-  constructor(options: { id: string; file: string; blobs: BlobStore; redact(text: string): string }) {
-    this.reduced = emptyChat(options.id);
+  constructor(options: { file: string; blobs: BlobStore; redact(text: string): string }) {
     this.journal = new Journal(options.file, options.blobs, {
       redact: options.redact,
       onProblem: (problem) => this.live({ type: "live.storage", problem }),
     });
   }
 
-  get state(): ChatState {
-    if (this.unreduced.length > 0) this.reduced = reduce(this.reduced, this.unreduced.splice(0));
-    return this.reduced;
-  }
-
-  get ledger(): Ledger {
-    return this.projections().ledger;
-  }
-
+  /** Built at the first request, so that merely showing a long chat does not pay for it. */
   get history(): History {
-    return this.projections().history;
+    if (this.builtHistory) return this.builtHistory;
+    this.builtHistory = new History();
+    for (const event of this.state.conversation.events) this.builtHistory.apply(event);
+    return this.builtHistory;
   }
 
   subscribe(listener: (updates: ChatUpdate[]) => void): () => void {
@@ -57,11 +39,12 @@ export class Transcript {
     this.announce([event]);
   }
 
+  /** Passes an update on to listeners without storing it. */
   live(update: LiveUpdate): void {
     this.announce([update]);
   }
 
-  /** Takes in what is on disk and not yet in memory. Returns whether there was any. */
+  /** Reads the events that another process has written. Returns whether there were any. */
   async catchUp(): Promise<boolean> {
     const events = await this.journal.readNew();
     for (const event of events) this.project(event);
@@ -71,35 +54,12 @@ export class Transcript {
 
   private project(event: ChatEvent): void {
     this.events.push(event);
-    if (event.type === "reply") for (const part of event.parts) if (part.type === "call") this.callIds.add(part.id);
-    if (event.type === "chat.rewound") {
-      this.current = this.current.filter(({ seq }) => seq < event.to);
-      this.forRunner = undefined;
-      this.ledger.round = undefined;
-      this.ledger.epoch = event.seq;
-    } else {
-      this.current.push(event);
-      this.follow(event);
-    }
+    this.state.apply(event);
+    if (event.type === "chat.rewound") this.builtHistory = undefined;
+    else this.builtHistory?.apply(event);
   }
 
-  private projections(): { ledger: Ledger; history: History } {
-    if (this.forRunner) return this.forRunner;
-    this.forRunner = { ledger: new Ledger(), history: new History() };
-    for (const event of this.current) this.follow(event);
-    return this.forRunner;
-  }
-
-  private follow(event: ChatEvent): void {
-    this.forRunner?.ledger.apply(event);
-    this.forRunner?.history.apply(event);
-  }
-
-  /** `state` and listeners are for front ends, so nothing sealed reaches them. */
-  private announce(whole: ChatUpdate[]): void {
-    const updates = whole.map(withoutSealed);
-    for (const update of updates) this.unreduced.push(update);
-    if (this.unreduced.length > MAX_UNREDUCED) void this.state;
+  private announce(updates: ChatUpdate[]): void {
     for (const listener of this.listeners) listener(updates);
   }
 }

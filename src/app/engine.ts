@@ -1,12 +1,12 @@
 import { userMessage } from "../agent/history.ts";
 import { completeText } from "../agent/model-access.ts";
-import { clearMemory } from "../agent/subtasks/memory-place.ts";
 import { Chat } from "../chat/chat.ts";
-import { ChatRecord } from "../chat/chat-record.ts";
+import { ChatStore } from "../chat/chat-store.ts";
+import { chatCommands } from "../chat/commands.ts";
+import type { Feature } from "../chat/feature.ts";
 import type { RestoreResult } from "../chat/rewind.ts";
 import { modelAccess, planRun } from "../chat/run-plan.ts";
 import type { EngineOptions, Services } from "../chat/services.ts";
-import { specialistTools } from "../features/specialists/specialist-tools.ts";
 import { type Library, loadLibrary } from "../library/library.ts";
 import { userHomeIn } from "../library/places.ts";
 import { ModelCatalogue } from "../models/catalogue.ts";
@@ -15,7 +15,7 @@ import type { Selection } from "../protocol/changes.ts";
 import type { ChatUpdate } from "../protocol/events.ts";
 import { Checks } from "../publish/checks/checks.ts";
 import { Approvals } from "../storage/approvals.ts";
-import { type ChatFolder, ChatStore, type ChatSummary } from "../storage/chat-store.ts";
+import { type ChatFolder, ChatStore as ChatFolders, type ChatSummary } from "../storage/chat-store.ts";
 import { askUserTool } from "../tools/built-in/ask-user.ts";
 import { checkTool } from "../tools/built-in/check.ts";
 import { commitTool } from "../tools/built-in/commit.ts";
@@ -35,6 +35,7 @@ import type { ToolProvider } from "../tools/tool.ts";
 import { WebTools } from "../tools/web/web-tools.ts";
 import type { UndoResult } from "../workspace/commit-log.ts";
 import { Workspace } from "../workspace/workspace.ts";
+import { allFeatures } from "./features.ts";
 
 export type { ChatSummary, EngineOptions };
 
@@ -46,6 +47,8 @@ export class Engine {
   readonly mcp: McpServers;
   readonly preview: Preview;
   private readonly services: Services;
+  private readonly features: Feature[];
+  private readonly folders: ChatFolders;
   private readonly open = new Map<string, Chat>();
   private readonly listeners = new Set<(chat: Chat, updates: ChatUpdate[]) => void>();
   private readonly skillDirs = new Set<string[]>();
@@ -65,23 +68,29 @@ export class Engine {
     [this.models, this.approvals, this.checks] = [models, approvals, checks];
     this.mcp = new McpServers({ ...options, folders: workspace.folders }, approvals);
     this.preview = new Preview({ installDir, env });
-    checks.register("preview", this.preview.rule);
+    const features = allFeatures(this.preview);
+    [this.features, this.folders] = [features, new ChatFolders(workspace.storageDir)];
+    checks.registerUnlisted("preview", this.preview.rule);
+    for (const [name, rule] of features.flatMap(({ rules = {} }) => Object.entries(rules)))
+      checks.registerUnlisted(name, rule);
     this.owned = [this.preview, this.mcp, shell, commands, checks, models];
     this.services = {
       options,
       workspace,
-      store: new ChatStore(workspace.storageDir),
       models,
       checks,
       tools: [
         ...[listFilesTool, searchFilesTool, readFileTool, editFileTool, writeFileTool],
         ...[...shell.tools, ...commands.tools, checkTool],
         ...[commitTool, finishTool, askUserTool, loadToolsTool, planTool],
-        ...specialistTools(this.preview),
+        ...features.flatMap(({ tools = [] }) => tools),
         ...this.preview.tools,
       ],
       providers: new Set([new WebTools(options, approvals), this.mcp]),
+      hooks: features.flatMap(({ hooks }) => hooks ?? []),
       library: () => this.library(),
+      mounts: () => features.flatMap((feature) => feature.mounts?.(this.services) ?? []),
+      hasBackgroundCommands: (chat) => commands.hasRunning(chat),
     };
   }
 
@@ -103,6 +112,12 @@ export class Engine {
     });
   }
 
+  /** The slash commands that are not the library's. */
+  get commands(): { name: string; description: string }[] {
+    const tables = [chatCommands, ...this.features.map(({ commands = {} }) => commands)];
+    return tables.flatMap((table) => Object.entries(table).map(([name, { description }]) => ({ name, description })));
+  }
+
   addProvider(provider: ToolProvider): () => void {
     return register(this.services.providers, provider);
   }
@@ -118,24 +133,24 @@ export class Engine {
 
   /** It is stored at its first message. */
   newChat(): Chat {
-    return this.adopt(this.services.store.create());
+    return this.adopt(this.folders.create());
   }
 
   /** The same object for the same id. Throws `chat.unknown` or `storage.newer`. */
   async chat(id: string): Promise<Chat> {
-    const folder = this.open.get(id)?.record.folder ?? (await this.services.store.find(id));
+    const folder = this.open.get(id)?.store.folder ?? (await this.folders.find(id));
     const chat = this.open.get(id) ?? this.adopt(folder);
-    await chat.record.refresh();
+    await chat.store.refresh();
     return chat;
   }
 
   /** Newest first. */
   chats(query?: string): Promise<ChatSummary[]> {
-    return this.services.store.list(query);
+    return this.folders.list(query);
   }
 
   async latestChat(): Promise<Chat | undefined> {
-    const [latest] = await this.services.store.recent();
+    const [latest] = await this.folders.recent();
     return latest && this.chat(latest.id);
   }
 
@@ -144,9 +159,8 @@ export class Engine {
     const chat = this.open.get(id);
     await chat?.stop();
     await chat?.idle();
-    const { store } = this.services;
-    const stored = (await store.recent()).some((other) => other.id === id);
-    if (stored) await store.delete(id, () => this.workspace.commits.forget(id));
+    const stored = (await this.folders.recent()).some((other) => other.id === id);
+    if (stored) await this.folders.delete(id, () => this.workspace.commits.forget(id));
     this.open.delete(id);
   }
 
@@ -171,8 +185,8 @@ export class Engine {
   }
 
   /** Forgets how this workspace's subtasks have done. */
-  clearAcceptanceMemory(): Promise<void> {
-    return clearMemory(this.workspace.storageDir);
+  async clearAcceptanceMemory(): Promise<void> {
+    for (const feature of this.features) await feature.clearStatistics?.(this.services);
   }
 
   async dispose(): Promise<void> {
@@ -181,7 +195,7 @@ export class Engine {
   }
 
   private adopt(folder: ChatFolder): Chat {
-    const chat = new Chat(this.services, new ChatRecord(folder, this.services), () => this.newChat());
+    const chat = new Chat(new ChatStore(folder, this.services), this.features, () => this.newChat());
     chat.subscribe((updates) => {
       for (const listener of this.listeners) listener(chat, updates);
     });
@@ -191,7 +205,7 @@ export class Engine {
 
   private async thenTellChats<T>(move: Promise<T>): Promise<T> {
     const result = await move;
-    await Promise.allSettled([...this.open.values()].map((chat) => chat.record.refresh()));
+    await Promise.allSettled([...this.open.values()].map((chat) => chat.store.refresh()));
     return result;
   }
 }

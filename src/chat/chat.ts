@@ -1,28 +1,23 @@
-import { compact } from "../agent/compaction.ts";
-import { noteUse } from "../agent/library-use.ts";
-import { readPrompt } from "../agent/prompts.ts";
-import { callsOf } from "../agent/submission.ts";
-import type { Expansion } from "../library/commands.ts";
-import type { ChatState } from "../protocol/chat-state.ts";
-import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
+import { logged } from "../platform/log.ts";
+import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { ChatEvent, ChatUpdate } from "../protocol/events.ts";
-import { type Answer, takesWords } from "../protocol/requests.ts";
+import { type Answer, takesWords, type UserRequest } from "../protocol/requests.ts";
 import { withoutSealed } from "../protocol/sealed.ts";
+import { discardDraft, named } from "../publish/publish.ts";
 import { JOURNAL_FORMAT } from "../storage/journal.ts";
 import type { Draft } from "../workspace/draft.ts";
-import { Activity } from "./activity.ts";
-import { ChatJobs } from "./chat-jobs.ts";
-import type { ChatRecord } from "./chat-record.ts";
-import { parseCommand } from "./commands.ts";
-import { reviewDraft } from "./draft-review.ts";
-import { toMarkdown } from "./export.ts";
-import { MainRun } from "./main-run.ts";
-import { offerInDraft, withdrawOffer } from "./memory-offer.ts";
-import { MessageQueue } from "./message-queue.ts";
-import { joinRun, messageEvent, profileFor, refuseEmpty, type UserMessage } from "./messages.ts";
-import { closeWaitingRun, copyChat, type RestoreResult, restore } from "./rewind.ts";
-import { planRun, type RunOptions, type RunPlan } from "./run-plan.ts";
-import type { Services } from "./services.ts";
+import type { ChatStore } from "./chat-store.ts";
+import { chatCommands } from "./commands.ts";
+import type { Feature, Jobs } from "./feature.ts";
+import { holdUnsent, MainAgent } from "./main-agent.ts";
+import { parseSlash, refuseEmpty, type UserMessage } from "./messages.ts";
+import { changeQueued, enqueue, sendable, unqueue } from "./queue.ts";
+import { copyChat, type RestoreResult, restore, restoreDraft } from "./rewind.ts";
+import type { RunOptions } from "./run-plan.ts";
+import { andThen, type ChatTask, Scheduler } from "./scheduler.ts";
+import { resumeReviewTask, reviewTask } from "./tasks/review.ts";
+import { resumeTask, runTask } from "./tasks/run.ts";
+import { ChatView, toMarkdown } from "./view.ts";
 
 export type { RunOptions, UserMessage };
 
@@ -30,329 +25,333 @@ export type { RunOptions, UserMessage };
 export class Chat {
   readonly id: string;
   readonly dir: string;
-  readonly jobs: ChatJobs;
-  private readonly activity: Activity;
-  private readonly queue: MessageQueue;
-  private readonly main: MainRun;
+  private readonly view: ChatView;
+  private readonly scheduler: Scheduler;
+  private readonly main: MainAgent;
+  private readonly background?: Jobs;
 
   constructor(
-    private readonly services: Services,
-    readonly record: ChatRecord,
+    readonly store: ChatStore,
+    private readonly features: Feature[],
     private readonly newChat: () => Chat,
   ) {
-    ({ id: this.id, dir: this.dir } = record.folder);
-    this.activity = new Activity(record, () => this.proceed());
-    this.queue = new MessageQueue((messages) => record.transcript.live({ type: "live.queue", messages }));
-    this.jobs = new ChatJobs(services, record, this.activity, () => void this.activity.inTurn(() => this.wake()));
-    this.main = new MainRun(services, record, this.jobs, (plan) => this.steer(plan));
+    ({ id: this.id, dir: this.dir } = store.folder);
+    this.view = new ChatView(this.id, store.transcript);
+    this.scheduler = new Scheduler(store, () => this.afterTask());
+    this.main = new MainAgent(store, features, (text) => this.commandFor({ text }) !== undefined);
+    this.background = features.find(({ jobs }) => jobs)?.jobs?.(store);
+    store.wake = () => void this.whenFree().catch(logged("Going on with a chat"));
   }
 
-  get state(): ChatState {
-    return this.record.transcript.state;
+  /** For display. `chatStatus` sums it up. */
+  get state(): ChatView["state"] {
+    return this.view.state;
   }
 
   get draft(): Draft {
-    return this.record.draft;
+    return this.store.draft;
   }
 
   get events(): readonly ChatEvent[] {
-    return this.record.transcript.events;
+    return this.store.transcript.events;
+  }
+
+  get jobs(): Jobs {
+    if (this.background) return this.background;
+    throw new DrydockError("job.unknown", "This build of Drydock has no subtasks.");
   }
 
   subscribe(listener: (updates: ChatUpdate[]) => void): () => void {
-    return this.record.transcript.subscribe(listener);
+    return this.view.subscribe(listener);
   }
 
   /**
-   * Resolves once the message is taken, and rejects with nothing journaled if it cannot be. While a run is going it is
-   * queued. While a question is open it is the answer.
+   * Resolves once the message is taken, and rejects with nothing journaled if it cannot be. While the chat is working
+   * the message is queued. While a question is open it is the answer.
    */
-  send(message: UserMessage): Promise<void> {
-    return this.activity.inTurn(async () => {
-      refuseEmpty(message);
-      await this.activity.endUpkeep();
-      return this.activity.isBusy ? this.queue.add(message) : this.deliver(message);
-    });
-  }
-
-  withdraw(queuedId: string): void {
-    this.queue.withdraw(queuedId);
-  }
-
-  editQueued(queuedId: string, text: string): void {
-    this.queue.edit(queuedId, text);
-  }
-
-  /** Goes on with the latest run: after a failure, Stop or a crash. */
-  resume(options: RunOptions = {}): Promise<void> {
-    return this.activity.inTurn(async () => {
-      if (!this.activity.isBusy) await this.takeUp(options);
+  async send(message: UserMessage): Promise<void> {
+    refuseEmpty(message);
+    await this.scheduler.handle("message", {
+      enqueue: () => enqueue(this.store, message),
+      deliver: () => this.deliver(message),
     });
   }
 
   /** The run goes on by itself once nothing else is open. */
   answer(id: string, answer: Answer, options: RunOptions = {}): Promise<void> {
-    return this.activity.inTurn(() => this.answerNow(id, answer, options));
+    return this.scheduler.handle("answer", {
+      record: () => this.store.hold(() => this.recordAnswer(id, answer)),
+      resume: () => this.answerAndResume(id, answer, options),
+    });
   }
 
-  /** Stops the run and all subtasks. `interrupted` is for when Drydock closes, and the user has not given them up. */
+  /** Goes on after a failure, Stop or a crash: with the run or review that was cut short, or else a waiting message. */
+  resume(options: RunOptions = {}): Promise<void> {
+    return this.scheduler.handle("resume", {
+      resume: async () => {
+        if (this.scheduler.status === "idle" && (await this.sendNext())) return;
+        await this.scheduler.start(await this.continuation(options));
+      },
+    });
+  }
+
+  /**
+   * The one call for a front end that cannot show the chat first, such as `drydock --continue`. Open requests that
+   * `autoAnswer` can settle are settled, and then the message, if it has any text, joins the run or starts one.
+   */
+  async goOn(message: UserMessage): Promise<void> {
+    const { state, services } = this.store;
+    const hasText = message.text.trim() !== "";
+    const settles =
+      state.requests.length > 0 && state.requests.every(({ request }) => services.options.autoAnswer?.(request));
+    await Promise.all([(settles || !hasText) && this.resume(message), hasText && this.send(message)]);
+  }
+
+  /** Stops the task and all subtasks. `interrupted` is for when Drydock closes, and the user has not given them up. */
   async stop(jobs: "aborted" | "interrupted" = "aborted"): Promise<void> {
-    await Promise.all([this.jobs.stop(jobs), this.activity.stop()]);
+    await Promise.all([this.background?.stop(jobs), this.scheduler.stop()]);
   }
 
+  /** Resolves when the chat has no task, and none is about to start. Subtasks may still be at work. */
   idle(): Promise<void> {
-    return this.activity.idle();
+    return this.scheduler.idle();
+  }
+
+  /** Resolves when neither the chat nor a subtask has anything to do. A subtask's open request keeps it busy. */
+  async allIdle(): Promise<void> {
+    for (;;) {
+      await this.idle();
+      const progress = this.background?.progress();
+      if (progress) await progress;
+      else if (this.scheduler.isIdle) return;
+    }
+  }
+
+  withdraw(queuedId: string): Promise<void> {
+    return this.edit(() => unqueue(this.store, queuedId));
+  }
+
+  editQueued(queuedId: string, text: string): Promise<void> {
+    return this.edit(() => changeQueued(this.store, queuedId, { text }));
+  }
+
+  /** Sends a message that was held, or that waits because the chat was stopped. Older waiting ones go first. */
+  async sendQueued(queuedId: string): Promise<void> {
+    await this.edit(() => changeQueued(this.store, queuedId, { delivery: "steer" }));
+    await this.scheduler.handle("message", { enqueue: () => {}, deliver: () => this.sendNext() });
   }
 
   /** Opens a review of the draft, without the model. */
   reviewDraft(): Promise<void> {
-    return this.atRest(async () => {
-      if (this.draft.changes.length === 0 || this.state.requests.some(({ request }) => request.kind === "review"))
-        return;
-      await this.launchReview(() => closeWaitingRun(this.record));
+    return this.startTask(() => {
+      const isOpen = this.store.state.requests.some(({ request }) => request.kind === "review");
+      return isOpen || this.draft.changes.length === 0 ? undefined : reviewTask(this.store);
     });
   }
 
-  /** Takes a rejected subtask's draft, or a race entrant's, into the chat's, and opens its review. */
+  /** Takes a draft that a subtask left aside into the chat's, and opens its review. */
   adopt(job: string): Promise<void> {
-    return this.atRest(() => this.adoptNow(job));
+    return this.startTask(() => this.jobs.adoptTask(job));
   }
 
-  discardDraft(): Promise<void> {
-    return this.record.hold(() => {
-      const paths = this.draft.changes.map(({ path }) => path).join(", ");
-      if (!paths) return;
-      const review = this.state.requests.find(({ request }) => request.kind === "review");
-      if (review) return this.answer(review.id, { kind: "reject" });
-      this.draft.discard();
-      const text = `The user discarded your uncommitted changes to ${paths}.`;
-      this.record.transcript.emit({ type: "note", topic: "draft", text, label: "The draft was discarded." });
+  /** Brings back the draft that was last rejected or discarded. */
+  restoreDraft(): Promise<void> {
+    return this.startTask(() => ({ kind: "restore", begin: () => restoreDraft(this.store), run: async () => {} }));
+  }
+
+  async discardDraft(): Promise<void> {
+    const { store } = this;
+    const aboutDraft = await store.hold(() => {
+      const paths = this.draft.changes.map(({ path }) => path);
+      if (paths.length === 0) return undefined;
+      const open = store.state.requests.find(({ request }) => request.kind === "review" || isGateRequest(request));
+      // Rejecting a plain review discards the draft itself, and tells the model in the call's result.
+      if (open?.request.kind === "review" && !open.request.command) return open;
+      discardDraft({ draft: this.draft, emit: (event) => store.emit(event) });
+      const text = `The user discarded your uncommitted changes to ${named(paths)}.`;
+      store.emit({ type: "note", topic: "draft", text, label: "The draft was discarded." });
+      this.afterTask();
+      return open;
     });
+    if (aboutDraft)
+      await this.answer(aboutDraft.id, {
+        kind: aboutDraft.request.kind === "review" && !aboutDraft.request.command ? "reject" : "skip",
+      });
   }
 
   /** The user edited the proposed text of a drafted file. */
   amend(path: string, bytes: Uint8Array): Promise<void> {
-    return this.record.hold(() => this.draft.amend(path, bytes));
+    return this.store.hold(() => this.draft.amend(path, bytes));
   }
 
   async overrideGates(): Promise<void> {
-    await this.record.hold(() => {
-      const { transcript } = this.record;
-      transcript.emit({ type: "gates.overridden" });
-      transcript.emit({
-        type: "note",
-        topic: "gates",
-        text: "The user lets you commit and finish although gates fail.",
-      });
+    const { store } = this;
+    const asked = store.state.requests.find(({ request }) => isGateRequest(request));
+    if (asked) return this.answer(asked.id, { kind: "accept" });
+    await store.hold(() => {
+      store.emit({ type: "gates.overridden" });
+      // A note would end the review or the request that is open, so the model hears of it only otherwise.
+      if (store.state.requests.length > 0) return;
+      store.emit({ type: "note", topic: "gates", text: "The user lets you commit and finish although gates fail." });
     });
-    const asked = this.state.requests.find(({ request }) => request.kind === "approval" && request.topic === "gate");
-    if (asked) await this.answer(asked.id, { kind: "accept" });
   }
 
   /** Marks the check results that a change in the workspace has made stale, or fresh again. */
   async refreshChecks(): Promise<void> {
-    if (this.state.checks.length === 0) return;
-    const tree = await this.services.checks.treeOf(this.draft);
-    const wrong = () => this.state.checks.filter((result) => (result.tree !== tree) !== (result.stale ?? false));
+    const { store } = this;
+    if (store.state.checks.size === 0) return;
+    const tree = await store.services.checks.treeOf(this.draft);
+    const wrong = () => [...store.state.checks.values()].filter((result) => (result.tree !== tree) !== !!result.stale);
     if (wrong().length === 0) return;
-    await this.record.ifFree(() => {
-      for (const result of wrong()) {
-        this.record.transcript.emit({ type: "check.changed", result: { ...result, stale: result.tree !== tree } });
-      }
+    await store.ifFree(() => {
+      for (const result of wrong()) store.emit({ type: "check.changed", result: { ...result, stale: !result.stale } });
     });
   }
 
-  /** Goes back to just before the user's message `seq`, stopping the run first. */
+  /** Goes back to just before the user's message `seq`, stopping the run first. Waiting messages are held. */
   restore(seq: number, what: "chat" | "files" | "both"): Promise<RestoreResult> {
     // Stopping comes first, so that it spares a message that is sent after this.
-    void this.activity.stop();
-    return this.activity.inTurn(async () => {
-      await Promise.all([this.jobs.stop("aborted"), this.activity.rest()]);
-      return this.record.hold(() => restore(this.record, seq, what));
+    void this.scheduler.stop();
+    return this.scheduler.inTurn(async () => {
+      await Promise.all([this.background?.stop("aborted"), this.scheduler.taskEnded()]);
+      return this.store.hold(() => restore(this.store, seq, what));
     });
   }
 
   /** A new chat with this one's conversation and draft, up to just before the user's message `seq`. */
   async fork(seq?: number): Promise<Chat> {
     const fork = this.newChat();
-    await copyChat(this.record, fork.record, seq);
+    await copyChat(this.store, fork.store, seq);
     return fork;
   }
 
   async rename(title: string): Promise<void> {
     if (!title.trim()) throw new DrydockError("chat.title", "A chat's title cannot be empty.");
-    await this.record.hold(() => this.record.transcript.emit({ type: "chat.renamed", title: title.trim() }));
+    await this.store.hold(() => this.store.emit({ type: "chat.renamed", title: title.trim() }));
   }
 
   export(format: "markdown" | "json"): string {
     const { id, state } = this;
     const events = this.events.map(withoutSealed);
     const json = () => `${JSON.stringify({ format: JOURNAL_FORMAT, id, title: state.title, events }, null, 2)}\n`;
-    return this.services.models.redact(format === "json" ? json() : toMarkdown(state));
-  }
-
-  private atRest(command: () => Promise<void>): Promise<void> {
-    return this.activity.inTurn(async () => {
-      if (this.activity.isBusy)
-        throw new DrydockError("chat.busy", "The agent is working. Wait for it, or stop it first.");
-      await command();
-    });
+    return this.store.services.models.redact(format === "json" ? json() : toMarkdown(state));
   }
 
   private async deliver(message: UserMessage): Promise<void> {
-    await this.record.refresh();
-    const command = parseCommand(message.text);
-    if (command?.name === "compact") return this.compact(message, command.args);
-    if (command?.name === "adopt") return this.adoptNow(command.args);
-    if (command?.name === "remember") return this.remember(message);
-    if (command?.name === "race") {
-      const { startRace } = await import("./race.ts");
-      return startRace(this.services, this.record, this.jobs, message, command.args);
+    const { store } = this;
+    const question = store.state.requests.find(({ request }) => takesWords(request));
+    if (question && (await this.isPlainText(message))) {
+      return this.answerAndResume(question.id, { kind: "reply", values: [message.text] }, { model: message.model });
     }
-    const { transcript } = this.record;
-    const library = await this.services.library();
-    const expansion = command ? await this.revision(command.args) : await library.expand(message.text);
-    const question = this.state.requests.find(({ request, job }) => takesWords(request) && !job);
-    if (question && !expansion && !message.attachments?.length) {
-      return this.answerNow(question.id, { kind: "reply", values: [message.text] }, { model: message.model });
-    }
-    const options = { ...message, profile: profileFor(library, message, expansion) };
-    const plan = await planRun(this.services, library, options, { model: this.state.run?.model });
-    const event = await messageEvent(this.record, plan, message, expansion);
-    const begin = () => {
-      closeWaitingRun(this.record);
-      if (offerInDraft(this.record) === "auto") withdrawOffer(this.record, "You went on without the review.");
-      transcript.emit(event);
-      this.main.start(plan, false);
-      if (expansion?.skill) noteUse(transcript, "skill", expansion.skill);
-    };
-    await this.activity.launch(begin, (signal) => this.main.drive(plan, signal, false));
+    const older = sendable(store);
+    if (older.length === 0) return this.scheduler.start(await this.taskFor(message));
+    // It must not overtake the messages that were waiting when the chat stopped.
+    const delivery = older.some((other) => other.delivery === "queue") ? "queue" : message.delivery;
+    await enqueue(store, { ...message, delivery });
+    await this.sendNext();
   }
 
-  private async revision(instruction: string): Promise<Expansion> {
-    if (!this.state.run) throw new DrydockError("command.usage", "There is nothing to revise yet. Send a task first.");
-    if (!instruction) throw new DrydockError("command.usage", "Say what to change: /revise <instruction>");
-    return { text: `${await readPrompt(this.services.options.installDir, "revise")}\n\n${instruction}` };
-  }
-
-  private async compact(options: RunOptions, focus: string): Promise<void> {
-    if (this.state.requests.length > 0)
-      throw new DrydockError("chat.busy", "Answer the open request before you compact.");
-    const plan = await this.planResume({ model: options.model });
-    const notify = (text: string, code?: string) => this.record.transcript.emit({ type: "notice", text, code });
-    await this.activity.launch(
-      () => {},
-      async (signal) => {
-        try {
-          const agent = await this.main.setUp(plan, signal);
-          if (!(await compact(agent, { kind: "asked", focus }))) notify("There is nothing to compact.");
-        } catch (error) {
-          if (!signal.aborted) notify(messageOf(error), codeOf(error) ?? "run.internal");
-        }
-      },
-    );
-  }
-
-  private async planResume(options: RunOptions): Promise<RunPlan> {
-    const { ledger, current } = this.record.transcript;
-    // A crash may have kept the first message and torn the start of its run.
-    if (!ledger.run && !current.some(({ type }) => type === "user.message"))
-      throw new DrydockError("chat.empty", "This chat has no run yet. Send a message first.");
-    const setup = ledger.run?.setup;
-    // An answer carries on what was going; a retry takes the model that is chosen now.
-    const same = this.state.run?.status === "waiting" ? setup : undefined;
-    const chosen = { ...options, model: options.model ?? same?.model, thinking: options.thinking ?? same?.thinking };
-    return planRun(this.services, await this.services.library(), chosen, {
-      model: setup?.model,
-      stored: setup?.profile,
-    });
-  }
-
-  private async takeUp(options: RunOptions, first = () => {}): Promise<void> {
-    await this.record.refresh();
-    const plan = await this.planResume(options);
-    let waiting = false;
-    const begin = () => {
-      first();
-      waiting = this.state.run?.status === "waiting";
-      this.main.start(plan, true);
-    };
-    await this.activity.launch(begin, (signal) => this.main.drive(plan, signal, waiting));
-  }
-
-  private async answerNow(id: string, answer: Answer, options: RunOptions): Promise<void> {
-    const record = () => {
-      if (!this.state.requests.some((open) => open.id === id)) {
-        throw new DrydockError("request.closed", "That request has been answered already, perhaps in another window.");
+  /** Starts the oldest waiting message that can be started. Returns whether there was one. */
+  private async sendNext(): Promise<boolean> {
+    const { store } = this;
+    for (const message of sendable(store)) {
+      try {
+        const task = await this.taskFor(message);
+        await this.scheduler.start(andThen(task, () => unqueue(store, message.id)));
+        return true;
+      } catch (error) {
+        await store.hold(() => holdUnsent(store, message, error));
       }
-      this.record.transcript.emit({ type: "request.answered", id, answer });
+    }
+    return false;
+  }
+
+  private async taskFor(message: UserMessage): Promise<ChatTask> {
+    const command = this.commandFor(message);
+    if (command) return command();
+    const library = await this.store.services.library();
+    return runTask(this.main, library, message, await library.expand(message.text));
+  }
+
+  /** The chat's own slash command that a message names, or a feature's. */
+  private commandFor(message: UserMessage): (() => Promise<ChatTask>) | undefined {
+    const { name = "", args = "" } = parseSlash(message.text) ?? {};
+    const own = Object.hasOwn(chatCommands, name) ? chatCommands[name] : undefined;
+    if (own) return () => own.task(this.main, args, message);
+    const command = this.features.find(({ commands = {} }) => Object.hasOwn(commands, name))?.commands?.[name];
+    return command && (() => command.task(this.store, args, message));
+  }
+
+  private async isPlainText(message: UserMessage): Promise<boolean> {
+    if (message.attachments?.length || this.commandFor(message)) return false;
+    return !(await (await this.store.services.library()).expand(message.text));
+  }
+
+  /** The answer and the start of what follows it are journaled together, or not at all. */
+  private async answerAndResume(id: string, answer: Answer, options: RunOptions): Promise<void> {
+    const { state } = this.store;
+    const record = () => this.recordAnswer(id, answer);
+    const isLast = state.requests.length === 1 && state.requests[0]?.id === id;
+    if (!isLast || (state.run?.status !== "waiting" && !state.isUserReviewing)) return this.store.hold(record);
+    const task = await this.continuation(options);
+    await this.scheduler.start(andThen({ ...task, begin: record }, () => task.begin?.()));
+  }
+
+  private recordAnswer(id: string, answer: Answer): void {
+    if (!this.store.state.conversation.requests.has(id)) {
+      throw new DrydockError("request.closed", "That request has been answered already, perhaps in another window.");
+    }
+    this.store.emit({ type: "request.answered", id, answer });
+  }
+
+  private async continuation({ model, profile, thinking }: RunOptions): Promise<ChatTask> {
+    const { store, main } = this;
+    return store.state.isUserReviewing ? resumeReviewTask(store) : resumeTask(main, { model, profile, thinking });
+  }
+
+  /** What follows a task: what was waiting for its answers, the next message, a feature's news, or a feature's task. */
+  private async whenFree(): Promise<void> {
+    const { store, scheduler, features } = this;
+    const next = async () => {
+      if (await this.sendNext()) return;
+      const { status, setup } = store.state.run ?? {};
+      if (status !== "completed") return;
+      for (const feature of features) {
+        if (!(await feature.hasNews?.(store))) continue;
+        return scheduler.start(await resumeTask(this.main, { model: setup?.model, thinking: setup?.thinking }));
+      }
+      for (const feature of features) {
+        const task = await feature.afterRun?.(store);
+        if (task) return scheduler.start(task);
+      }
     };
-    // A review that the user opened has no run for `proceed` to resume, so its opening must be over first.
-    if (this.state.run?.status !== "running" && this.activity.isBusy) await this.activity.rest();
-    const own = this.state.requests.filter(({ job }) => !job);
-    if (this.activity.isBusy || own.length !== 1 || own[0]?.id !== id) return this.record.hold(record);
-    return this.state.run?.status === "waiting" ? this.takeUp(options, record) : this.launchReview(record);
+    const resume = async () => scheduler.start(await this.continuation({}));
+    const reported = (action: () => Promise<void>) => () =>
+      action().catch((error: unknown) => store.ifFree(() => store.emit({ type: "notice", text: messageOf(error) })));
+    await scheduler.handle("free", { next: reported(next), resume: reported(resume) });
   }
 
-  private adoptNow(job: string): Promise<void> {
-    return this.launchReview(async () => {
-      await this.jobs.adopt(job);
-      closeWaitingRun(this.record);
+  private startTask(make: () => ChatTask | undefined): Promise<void> {
+    return this.scheduler.handle("task", {
+      start: () => {
+        const task = make();
+        return task && this.scheduler.start(task);
+      },
+      refuse: () => {
+        throw new DrydockError("chat.busy", "The agent is working. Wait for it, or stop it first.");
+      },
     });
   }
 
-  private launchReview(begin: () => unknown): Promise<void> {
-    return this.activity.launch(begin, (signal) => reviewDraft(this.services, this.record, signal));
+  private edit(change: () => void): Promise<void> {
+    return this.scheduler.inTurn(() => this.store.hold(change));
   }
 
-  private async steer(plan: RunPlan): Promise<void> {
-    for (let message = this.queue.take({ steering: true }); message; message = this.queue.take({ steering: true })) {
-      const { text } = message;
-      await joinRun(this.record, plan, message).catch((error) => this.reportUnsent(text, error));
-    }
+  private afterTask(): void {
+    for (const feature of this.features) feature.afterTask?.(this.store);
   }
+}
 
-  /** What follows a piece of work: the run again if its answers came in meanwhile, or else the next queued message. */
-  private proceed(): void {
-    void this.activity.inTurn(async () => {
-      const { run, requests } = this.state;
-      if (this.activity.isBusy || requests.some(({ job }) => !job)) return;
-      if (run?.status === "waiting") return this.takeUp({}).catch((error) => this.reportUnsent("", error));
-      const message = run?.status === "failed" ? undefined : this.queue.take();
-      if (message) await this.deliver(message).catch((error) => this.reportUnsent(message.text, error));
-      if (!this.activity.isBusy) await this.wake();
-      // Nobody asked for this one, so nobody is told if it cannot start.
-      if (!this.activity.isBusy && this.isWorthRemembering()) await this.remember().catch(() => {});
-    });
-  }
-
-  private isWorthRemembering(): boolean {
-    const last = this.events.at(-1);
-    const isOn = this.services.options.settings().projectMemory === "auto";
-    return (
-      isOn && last?.type === "run.ended" && last.status === "completed" && callsOf(this.record.transcript).length > 0
-    );
-  }
-
-  private async remember(message?: UserMessage): Promise<void> {
-    const { services, record, jobs, activity } = this;
-    await (await import("./remember.ts")).remember({ services, record, jobs, activity }, message);
-  }
-
-  /** Takes a completed run up again for a background job's result, but never past a request that is open. */
-  private async wake(): Promise<void> {
-    const { run, requests } = this.state;
-    if (this.activity.isBusy || run?.status !== "completed" || requests.some(({ job }) => !job)) return;
-    const { model, thinking } = this.record.transcript.ledger.run?.setup ?? {};
-    try {
-      if (await this.jobs.collect()) await this.takeUp({ model, thinking });
-    } catch (error) {
-      await this.reportUnsent("", error);
-    }
-  }
-
-  private reportUnsent(text: string, error: unknown): Promise<void> {
-    const notice = text ? `${messageOf(error)} This was not sent: ${text}` : messageOf(error);
-    return this.record.ifFree(() => this.record.transcript.emit({ type: "notice", text: notice }));
-  }
+function isGateRequest(request: UserRequest): boolean {
+  return request.kind === "approval" && request.topic === "gate";
 }

@@ -1,13 +1,12 @@
-import { activateRules, noteUse } from "../agent/library-use.ts";
 import type { Expansion } from "../library/commands.ts";
 import type { Library } from "../library/library.ts";
 import { isListed, widens } from "../library/profile-rules.ts";
 import { DrydockError } from "../protocol/errors.ts";
-import type { Attachment, EventBody } from "../protocol/events.ts";
+import type { Attachment, EventBody, ImageRef, QueuedMessage } from "../protocol/events.ts";
 import type { Profile } from "../protocol/profile.ts";
 import { storeImage } from "../tools/media/images.ts";
 import { CHARS_PER_TOKEN, resultLimit, spill } from "../tools/spill.ts";
-import type { ChatRecord } from "./chat-record.ts";
+import type { ChatStore } from "./chat-store.ts";
 import type { RunOptions, RunPlan } from "./run-plan.ts";
 
 /** The user's own words may take more of the window than a result may, before they too go to `@output/`. */
@@ -16,9 +15,17 @@ const MESSAGE_SHARE = 0.4;
 /** What the user sends. */
 export interface UserMessage extends RunOptions {
   text: string;
-  attachments?: { label: string; text?: string; image?: Uint8Array }[];
+  attachments?: { label: string; text?: string; image?: Uint8Array | ImageRef }[];
   /** While a run is going: join it at the next round (the default), or wait for its end. */
-  delivery?: "steer" | "queue";
+  delivery?: QueuedMessage["delivery"];
+  /** Set on a message that comes from the queue. */
+  id?: string;
+}
+
+/** The name and the arguments of a message that starts with a slash command. */
+export function parseSlash(text: string): { name: string; args: string } | undefined {
+  const [, name, args = ""] = /^\s*\/([\w-]+)(?:\s+([\s\S]*))?$/.exec(text) ?? [];
+  return name ? { name: name.toLowerCase(), args: args.trim() } : undefined;
 }
 
 export function refuseEmpty({ text, attachments = [] }: UserMessage): void {
@@ -37,7 +44,7 @@ export function profileFor(library: Library, { profile }: UserMessage, expansion
 
 /** Stores a message's images and oversized parts. Throws, with nothing journaled, if an image or a skill is unusable. */
 export async function messageEvent(
-  { outputDir }: ChatRecord,
+  { outputDir }: ChatStore,
   { model, profile }: RunPlan,
   message: UserMessage,
   expansion: Expansion | undefined,
@@ -49,7 +56,7 @@ export async function messageEvent(
   const limit = Math.max(500, Math.min(resultLimit(contextWindow), Math.floor(room / given.length)));
   const attachments = await Promise.all(
     given.map(async ({ label, text, image }): Promise<Attachment> => {
-      if (image) return { label, image: await storeImage(image, outputDir) };
+      if (image) return { label, image: image instanceof Uint8Array ? await storeImage(image, outputDir) : image };
       return { label, text: await spill(text ?? "", limit, outputDir) };
     }),
   );
@@ -58,17 +65,9 @@ export async function messageEvent(
     type: "user.message",
     text,
     ...(text !== message.text && { typed: message.text }),
+    ...(message.id && { queued: message.id }),
     ...(attachments.length > 0 && { attachments }),
   };
-}
-
-/** Adds a message to the run that is going. */
-export async function joinRun(record: ChatRecord, plan: RunPlan, message: UserMessage): Promise<void> {
-  const { transcript } = record;
-  const expansion = await plan.library.expand(message.text);
-  transcript.emit(await messageEvent(record, plan, message, expansion));
-  if (expansion?.skill) noteUse(transcript, "skill", expansion.skill);
-  await activateRules(transcript, plan.library, { text: message.text });
 }
 
 function refuseExcludedSkill({ name, skills }: Profile, skill: string | undefined): void {

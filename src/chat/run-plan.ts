@@ -5,6 +5,7 @@ import type { ProviderLog } from "../models/provider-log.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Profile } from "../protocol/profile.ts";
 import type { Settings, Thinking } from "../protocol/settings.ts";
+import type { ChatStore } from "./chat-store.ts";
 import type { Services } from "./services.ts";
 
 export interface RunOptions {
@@ -39,6 +40,19 @@ export async function planRun(
   const profile = named ?? defaultProfile(library, client.model.contextWindow);
   const thinking = options.thinking ?? profile.thinking ?? settings.roles?.main?.thinking ?? "off";
   return { settings, library, profile, model: { client, thinking } };
+}
+
+/** The plan for going on with a chat's latest run. */
+export async function planResume({ state, services }: ChatStore, options: RunOptions): Promise<RunPlan> {
+  const { run, events } = state.conversation;
+  // A crash may have kept the first message and torn the start of its run.
+  if (!run && !events.some(({ type }) => type === "user.message")) {
+    throw new DrydockError("chat.empty", "This chat has no run yet. Send a message first.");
+  }
+  // After an answer the run goes on as it was. A retry takes the model that is chosen now.
+  const same = run?.status === "waiting" ? run.setup : undefined;
+  const chosen = { ...options, model: options.model ?? same?.model, thinking: options.thinking ?? same?.thinking };
+  return planRun(services, await services.library(), chosen, { model: run?.setup.model, stored: run?.setup.profile });
 }
 
 /** A `code` of the user's or the project's may hold limits, and a small window is no reason to shed them. */

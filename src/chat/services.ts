@@ -1,15 +1,16 @@
+import type { AgentHooks } from "../agent/agent.ts";
 import type { AutoAnswer } from "../agent/requests.ts";
 import type { Library } from "../library/library.ts";
 import type { ModelCatalogue, Secrets } from "../models/catalogue.ts";
 import type { ModelSource } from "../models/model-client.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Checks } from "../publish/checks/checks.ts";
-import type { ChatStore } from "../storage/chat-store.ts";
-import type { EditorServices } from "../tools/editor-services.ts";
+import type { EditorServices } from "../publish/context.ts";
 import type { InputSource } from "../tools/providers/mcp/launch.ts";
 import type { Tool, ToolProvider } from "../tools/tool.ts";
 import type { Network } from "../tools/web/network.ts";
 import type { Buffers } from "../workspace/buffers.ts";
+import type { Mount } from "../workspace/draft.ts";
 import type { Folder, Workspace } from "../workspace/workspace.ts";
 
 /** What a front end gives the engine. */
@@ -31,6 +32,8 @@ export interface EngineOptions {
   /** Stands in for the web tools' resolver and sockets. */
   network?: Network;
   autoAnswer?: AutoAnswer;
+  /** Has the user pick several models, as "provider/id". */
+  pickModels?(title: string): Promise<string[]>;
   /** False leaves slips in tool calls unrepaired, which is how the eval measures what repair is worth. */
   repair?: boolean;
 }
@@ -39,11 +42,14 @@ export interface EngineOptions {
 export interface Services {
   options: EngineOptions;
   workspace: Workspace;
-  store: ChatStore;
   models: ModelCatalogue;
   checks: Checks;
   /** The built-in tools that keep nothing per chat or run. */
   tools: Tool[];
   providers: Set<ToolProvider>;
+  hooks: AgentHooks[];
   library(): Promise<Library>;
+  /** What the features let every agent read. */
+  mounts(): Mount[];
+  hasBackgroundCommands(chatId: string): boolean;
 }

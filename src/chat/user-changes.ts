@@ -1,11 +1,13 @@
+import { logError } from "../platform/log.ts";
 import type { CommitSummary } from "../protocol/changes.ts";
+import { DrydockError } from "../protocol/errors.ts";
 import type { ChatEvent } from "../protocol/events.ts";
 import { hashOf } from "../storage/blobs.ts";
 import type { CallHost } from "../tools/context.ts";
 import { elide, resultLimit } from "../tools/spill.ts";
 import { formatHunks } from "../workspace/text/hunks.ts";
 import { diffHunks } from "../workspace/text-work.ts";
-import type { ChatRecord } from "./chat-record.ts";
+import type { ChatStore } from "./chat-store.ts";
 
 /** The most recent files are the ones that the model's picture rests on. */
 const MAX_FILES = 300;
@@ -17,19 +19,19 @@ interface Known {
 }
 
 /** Tells the model what the user has undone or changed by hand since it last looked, and what is left in the draft. */
-export async function tellUserChanges(record: ChatRecord, host: CallHost): Promise<void> {
-  const { current, ledger } = record.transcript;
+export async function tellUserChanges(chat: ChatStore, host: CallHost): Promise<void> {
+  const { events: current, run } = chat.state.conversation;
   const committed = committedFiles(current);
   const reports: string[] = [];
   const files: { path: string; hash: string | null }[] = [];
   for (const [path, known] of [...committed].slice(-MAX_FILES)) {
     // A file that is hidden from this profile, too large, or of a deleted chat's commit has nothing to tell.
-    const change = await describeChange(record, path, known).catch(() => undefined);
+    const change = await describeChange(chat, path, known).catch(unlessRefused);
     if (!change) continue;
     reports.push(change.text);
     files.push({ path, hash: change.hash });
   }
-  const stale = await changedSinceRead(record, committed);
+  const stale = await changedSinceRead(chat, committed);
   if (stale.length > 0)
     reports.push(`These files changed after you read them, so read them again: ${stale.join(", ")}`);
   if (reports.length > 0) {
@@ -38,7 +40,7 @@ export async function tellUserChanges(record: ChatRecord, host: CallHost): Promi
   }
   if (files.length > 0) host.emit({ type: "files.noted", files });
 
-  const left = host.draft.changes.map(({ path }) => path).filter((path) => !ledger.run?.written.has(path));
+  const left = host.draft.changes.map(({ path }) => path).filter((path) => !run?.written.has(path));
   if (left.length > 0) {
     const text = `The draft still holds earlier, uncommitted changes to: ${elide(left.join(", "), 1000)}`;
     host.emit({ type: "note", topic: "draft", text });
@@ -67,7 +69,7 @@ function committedFiles(events: ChatEvent[]): Map<string, Known> {
 }
 
 async function describeChange(
-  { draft, folder: { blobs } }: ChatRecord,
+  { draft, folder: { blobs } }: ChatStore,
   path: string,
   { commit, noted }: Known,
 ): Promise<{ text: string; hash: string | null } | undefined> {
@@ -86,19 +88,21 @@ async function describeChange(
   return { text: diff ? `${lead}:\n${diff}` : `${lead}.`, hash: now && (await blobs.put(now)) };
 }
 
-async function changedSinceRead({ transcript, draft }: ChatRecord, skip: Map<string, Known>): Promise<string[]> {
-  const since = transcript.current.findLast(({ type }) => type === "run.ended")?.at;
+async function changedSinceRead({ state, draft }: ChatStore, skip: Map<string, Known>): Promise<string[]> {
+  const { events } = state.conversation;
+  const since = events.findLast(({ type }) => type === "run.ended")?.at;
   if (since === undefined) return [];
-  const read = transcript.state.items.flatMap((item) =>
-    item.kind === "call" && item.call.name === "read_file" && item.result && !item.result.code
-      ? String(item.call.args.path)
-      : [],
-  );
-  const places = await Promise.all(
-    [...new Set(read)].slice(-MAX_FILES).map((path) => draft.locate(path).catch(() => {})),
-  );
+  const read = [...state.conversation.readPaths];
+  const places = await Promise.all(read.slice(-MAX_FILES).map((path) => draft.locate(path).catch(unlessRefused)));
   const drafted = new Set(draft.changes.map(({ path }) => path));
   return places.flatMap((place) =>
-    place?.stat && place.stat.mtimeMs > since && !skip.has(place.path) && !drafted.has(place.path) ? place.path : [],
+    place?.stat?.kind === "file" && place.stat.mtimeMs > since && !skip.has(place.path) && !drafted.has(place.path)
+      ? place.path
+      : [],
   );
+}
+
+/** A refusal by the path rules or a limit is expected here. Anything else is logged. */
+function unlessRefused(error: unknown): undefined {
+  if (!(error instanceof DrydockError)) logError("Looking for the user's changes", error);
 }

@@ -3,6 +3,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { Engine } from "../app/engine.ts";
 import { LocalSource } from "../models/local/local-source.ts";
+import { logError, setLogSink } from "../platform/log.ts";
 import { codeOf, messageOf } from "../protocol/errors.ts";
 import { drydockHome } from "../storage/home.ts";
 import { findRipgrep } from "../workspace/ripgrep.ts";
@@ -20,9 +21,11 @@ const CONFIGURATION =
 
 /** Returns the exit code. */
 export async function runCli(argv: string[], packageUrl: URL): Promise<number> {
+  if (process.env.DRYDOCK_LOG) setLogSink(say);
   try {
     return await dispatch(parseInvocation(argv), fileURLToPath(packageUrl));
   } catch (error) {
+    logError("Running drydock", error);
     say(`drydock: ${messageOf(error)}`);
     return CONFIGURATION.test(codeOf(error) ?? "") ? EXIT.usage : EXIT.failed;
   }

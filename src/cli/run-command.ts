@@ -2,9 +2,10 @@ import { text as readAll } from "node:stream/consumers";
 import type { Engine } from "../app/engine.ts";
 import type { Chat, RunOptions } from "../chat/chat.ts";
 import { codeOf } from "../protocol/errors.ts";
-import { takesWords } from "../protocol/requests.ts";
+import { profileChoice } from "../protocol/profile.ts";
+import { takesWords, type UserRequest } from "../protocol/requests.ts";
 import { continueCommand, type Invocation, usage } from "./arguments.ts";
-import { askOnTerminal, describeRequest } from "./asking.ts";
+import { answerYes, askOnTerminal, describeRequest } from "./asking.ts";
 import { jsonPrinter, textPrinter } from "./printer.ts";
 import { ENDPOINT_ID } from "./settings.ts";
 import { onStopSignal } from "./signals.ts";
@@ -23,11 +24,10 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
       ? await engine.latestChat()
       : engine.newChat();
   if (!chat) throw usage("This workspace has no chat to continue.");
-  const earlier = chat.state.run?.profile;
   const options: RunOptions = {
     model: flags["base-url"] ? `${ENDPOINT_ID}/${flags.model}` : (flags.model ?? chat.state.run?.model),
-    // A chat that was begun under a profile's limits stays under them. `lean` is chosen afresh, by the window.
-    profile: flags.profile ?? (earlier?.name === "lean" || earlier?.name === "code" ? undefined : earlier?.name),
+    // A chat that was begun under a profile's limits stays under them.
+    profile: flags.profile ?? profileChoice(chat.state.run?.profile.name),
   };
   const again = continueCommand(chat.id, flags);
   const print = (flags.json ? jsonPrinter : textPrinter)((line) => engine.models.redact(line), again);
@@ -40,14 +40,16 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
   process.stdout.on("error", () => stop.abort());
 
   const runsBefore = chat.events.length;
-  await begin(chat, text, options, flags.yes === true).catch((error) => {
+  await chat.goOn({ ...options, text }).catch((error) => {
     const [provider, ...id] = options.model?.split("/") ?? [];
     if (flags.model || provider !== ENDPOINT_ID || !codeOf(error)?.startsWith("model.")) throw error;
     throw usage(`This chat ran on an endpoint. Give it again: --base-url URL --model ${id.join("/")}.`);
   });
   const early = await attend(chat, options, again, stop.signal);
   // A prompt waits behind what `--yes` approved, and that run may have failed or asked something first.
-  for (const unsent of chat.state.queue) say(`This was not sent, so give it again afterwards: ${oneLine(unsent.text)}`);
+  for (const { text, delivery } of chat.state.queue) {
+    if (delivery !== "held") say(`This was not sent yet, and waits until the chat goes on: ${oneLine(text)}`);
+  }
   if (early) return early;
   const events = chat.events.slice(runsBefore);
   const end = events.findLast((event) => event.type === "run.ended");
@@ -65,8 +67,7 @@ async function attend(chat: Chat, options: RunOptions, again: string, stop: Abor
     if (stop.aborted) return EXIT.cancelled;
     if (!open) return undefined;
     if (!canAsk) {
-      const how = takesWords(open.request) ? '"your answer"' : "--yes";
-      say(`${describeRequest(open.request)}\nWaiting for you. Go on with: ${again} ${how}`);
+      say(`${describeRequest(open.request)}\nWaiting for you. ${howToAnswer(open.request, again)}`);
       return EXIT.waiting;
     }
     const answer = await askOnTerminal(open.request, chat.draft, stop);
@@ -83,27 +84,20 @@ async function untilNeeded(chat: Chat, canAsk: boolean): Promise<void> {
   let unsubscribe = () => {};
   const asked = new Promise<void>((resolve) => {
     const look = () => {
-      const { requests, run } = chat.state;
+      const { requests, task } = chat.state;
       if (requests.some(({ job }) => job)) resolve();
-      else if (canAsk && requests.length > 0 && run?.status !== "running") void chat.idle().then(resolve);
+      else if (canAsk && requests.length > 0 && !task) void chat.idle().then(resolve);
     };
-    unsubscribe = chat.subscribe((updates) => updates.some((update) => "seq" in update) && look());
+    unsubscribe = chat.subscribe(
+      (updates) => updates.some((update) => "seq" in update || update.type === "live.task") && look(),
+    );
     look();
   });
-  await Promise.race([chat.jobs.idle(), asked]).finally(unsubscribe);
+  await Promise.race([chat.allIdle(), asked]).finally(unsubscribe);
 }
 
-async function begin(chat: Chat, text: string, options: RunOptions, yes: boolean): Promise<void> {
-  const { run, requests } = chat.state;
-  // A review that no run is waiting for, as after `/adopt` or `/remember`, is answered without the model.
-  const review = run?.status !== "waiting" && requests.find(({ request }) => request.kind === "review");
-  if (review && yes) await chat.answer(review.id, { kind: "accept" }).then(() => chat.idle());
-  if (review && !text.trim()) return;
-  // `--yes` settles what the run was waiting for, and the prompt then joins that run.
-  const approves = yes && run?.status === "waiting" && requests.every(({ request }) => !takesWords(request));
-  if (!text.trim() || approves) {
-    const resumed = chat.resume(options);
-    const sent = text.trim() ? chat.send({ ...options, text }) : undefined;
-    await Promise.all([resumed, sent]);
-  } else await chat.send({ ...options, text });
+function howToAnswer(request: UserRequest, again: string): string {
+  if (takesWords(request)) return `Go on with: ${again} "your answer"`;
+  if (answerYes(request)) return `Go on with: ${again} --yes`;
+  return `--yes does not decide this. Answer it in the panel, or on a terminal with: ${again}`;
 }

@@ -155,7 +155,7 @@ export class App implements EditorHost {
 
   private async start() {
     const { context, home, installDir, sources } = this;
-    const engine = await Engine.open({
+    const engine: Engine = await Engine.open({
       folders: (vscode.workspace.workspaceFolders ?? [])
         .filter(({ uri }) => uri.scheme === "file")
         .map(({ name, uri }) => ({ name, path: uri.fsPath })),
@@ -167,6 +167,14 @@ export class App implements EditorHost {
       ripgrep: () => findRipgrep(vscode.env.appRoot),
       secrets: storedKeys(context.secrets),
       mcpInput: (input, server) => this.mcpInputs.get(input, server),
+      async pickModels(title) {
+        const { models } = await engine.models.list();
+        const picked = await vscode.window.showQuickPick(
+          models.map(({ ref, name, provider }) => ({ label: name, description: provider, ref })),
+          { title, placeHolder: "Tick two or more", canPickMany: true, matchOnDescription: true },
+        );
+        return picked?.map(({ ref }) => ref) ?? [];
+      },
       buffers: editorBuffers,
       editor: this.language,
     });

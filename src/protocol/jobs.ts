@@ -103,5 +103,7 @@ export function jobName({ id, task }: Job): string {
 
 /** Whether the parent has yet to hear of this ending, which no call's result reports. */
 export function needsTelling(job: Job): boolean {
-  return hasEnded(job) && reportsToAgent(job) && !job.adopted && (job.background || job.phase === "interrupted");
+  return (
+    hasEnded(job) && reportsToAgent(job) && job.adopted === undefined && (job.background || job.phase === "interrupted")
+  );
 }

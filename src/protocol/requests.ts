@@ -13,11 +13,13 @@ const Question = Type.Object({
 /** The user's permission for one action. The card shows `title`, `subject` as code, `note`, and a button for each choice. */
 const Approval = Type.Object({
   kind: Type.Literal("approval"),
-  /** `gate` offers to override a failed gate, which is the one approval that `--yes` never gives. */
+  /** `gate` offers to override a failed gate, which `--yes` never does. */
   topic: oneOf("command", "check", "gate", "secret", "tool", "server", "host", "handoff"),
   title: Type.String(),
   subject: Type.String(),
   note: Type.Optional(Type.String()),
+  /** The output of the gates that failed. */
+  log: Type.Optional(Type.String()),
   /** The first is the plain, once-only yes. */
   choices: Type.Array(Type.Object({ id: Type.String(), label: Type.String() })),
 });

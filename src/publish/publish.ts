@@ -1,16 +1,27 @@
+import { decodeUserText } from "../library/user-files.ts";
 import { approve, choiceOf, reasonOf } from "../protocol/ask.ts";
-import type { CommitSummary, Hunk } from "../protocol/changes.ts";
+import type { CommitSummary, Hunk, Selection } from "../protocol/changes.ts";
 import type { CheckResult } from "../protocol/checks.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Answer, Approval } from "../protocol/requests.ts";
-import type { ToolContext } from "../tools/tool.ts";
 import { formatHunks } from "../workspace/text/hunks.ts";
-import { passGates } from "./gates.ts";
+import { CHECKS_FILE } from "./checks/check.ts";
+import type { CheckSet } from "./checks/checks.ts";
+import { DraftView } from "./checks/draft-view.ts";
+import type { PublishContext } from "./context.ts";
+import { changedGates, oweGates, passGates, settleAfterCommit, showGates } from "./gates.ts";
 
-/** The key under which the user's verdict on a draft is recorded. */
+/** The key under which the user's answer to a review is recorded. */
 export const REVIEW = "review";
 const FILES_NAMED = 20;
-const CHECKS_FILE = /(^|\/)\.drydock\/checks\.json$/i;
+
+export interface PublishOptions {
+  message: string;
+  /** Who wants the commit: the `commit` tool, a command that needs the real files, the `each-round` mode, or the user. */
+  route: "commit" | "command" | "round" | "user";
+  /** The command's approval, if it needs one. It is asked on the review's card when there is one. */
+  command?: Approval;
+}
 
 export interface Published {
   /** Absent if nothing was committed: the draft was empty, or the user ran the command without it. */
@@ -24,56 +35,43 @@ export interface Published {
 }
 
 /**
- * The one way from a draft to the user's files: review, then commit. `command` is an approval that the caller needs as
- * well; it is asked on the review's card when there is one, and by itself otherwise. Throws if the user refuses either,
- * or if the draft conflicts with the user's own changes. Gates are the caller's concern, and an `implicit` commit
- * skips them, unless the draft would replace them, after which it would be too late to run them.
+ * The one way from a draft to the user's files: merge with their changes, pass the gates, get the review, pass the gates
+ * on what the review left, and commit. Throws, with their files untouched, if any step refuses.
+ *
+ * Each question suspends the call, which later runs again from the top. So every step can be repeated.
  */
-export async function publish(
-  context: ToolContext,
-  options: { message: string; command?: Approval; implicit?: boolean },
-): Promise<Published> {
-  const { draft, run } = context;
-  const { message, command } = options;
-  let answer = context.recall(REVIEW);
-  if (!answer && draft.changes.length > 0) {
-    if (context.roundFailed) throw roundFailure();
-    await refuseConflicts(context);
-    if (options.implicit && draft.changes.some(({ path }) => CHECKS_FILE.test(path))) await passGates(context);
-    await run.persist();
-    const guarded = draft.protectedPaths();
-    if (draft.changes.length > 0 && (run.review === "ask" || guarded.length > 0)) {
-      answer = await context.ask(REVIEW, {
-        kind: "review",
-        message,
-        files: draft.changes,
-        protected: guarded,
-        command,
-      });
-    }
-  }
-  if (!answer) {
-    const choice = command && (await approve(context.ask, `command:${command.subject}`, command));
-    return { ...(await commitDraft(context, message, [])), choice };
-  }
-  if (answer.kind !== "accept") throw refusal(context, answer, command);
-  const choice = command && choiceOf(answer, command);
-  if (answer.withoutCommit) {
+export async function publish(context: PublishContext, options: PublishOptions): Promise<Published> {
+  const { command } = options;
+  const answer = context.recall(REVIEW) ?? (await openReview(context, options));
+  if (answer && answer.kind !== "accept") throw await refusal(context, answer, command);
+  const choice =
+    command && (answer ? choiceOf(answer, command) : await approve(context.ask, `command:${command.subject}`, command));
+  if (answer?.withoutCommit) {
     return { text: "The user ran this without your draft, which is still uncommitted.", attention: false, choice };
   }
-  await run.persist();
-  const rejected = await draft.reject(answer.rejected ?? []);
-  const amended = await draft.takeAmendments();
-  const verdict = [
-    ...amended.map((file) => describe("The user edited your proposal for", file)),
-    ...rejected.map((file) =>
-      file.whole
-        ? `The user rejected your change to ${file.path}.`
-        : describe("The user rejected these hunks of", file),
-    ),
-    reasonOf(answer).trim(),
-  ];
-  return { ...(await commitDraft(context, message, verdict.filter(Boolean))), choice };
+  const remarks = answer ? await applyReview(context, answer.rejected, reasonOf(answer).trim()) : [];
+  try {
+    return { ...(await commitDraft(context, options, remarks, answer !== undefined)), choice };
+  } catch (error) {
+    if (!(error instanceof DrydockError) || remarks.length === 0) throw error;
+    throw new DrydockError(error.code, [error.message, ...remarks].join("\n"), { cause: error });
+  }
+}
+
+/** In the `each-round` mode, commits what the round wrote. */
+export async function publishRound(context: PublishContext): Promise<Published | undefined> {
+  const { run, draft, roundFailed } = context;
+  if (run.review !== "each-round" || roundFailed || !run.hasUncommittedWork()) return undefined;
+  const [first, ...others] = draft.changes;
+  const message = `Change ${first?.path}${others.length > 0 ? ` and ${others.length} more` : ""}`;
+  return publish(context, { message, route: "round" });
+}
+
+/** Empties the draft, in a way that `Chat.restoreDraft` can reverse. */
+export function discardDraft({ draft, emit }: Pick<PublishContext, "draft" | "emit">): void {
+  const paths = draft.changes.map(({ path }) => path);
+  if (paths.length > 0) emit({ type: "draft.discarded", paths });
+  draft.discard();
 }
 
 export function roundFailure(): DrydockError {
@@ -83,68 +81,186 @@ export function roundFailure(): DrydockError {
   );
 }
 
-/** Brings the draft up to date with the user's changes, and fails if any of them overlap it. */
-export async function refuseConflicts({ draft }: ToolContext): Promise<void> {
-  const conflicts = await draft.refresh();
-  if (conflicts.length > 0) throw conflict(conflicts, []);
+export function named(paths: string[]): string {
+  const more = paths.length - FILES_NAMED;
+  return paths.slice(0, FILES_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
-function conflict(files: { message: string }[], verdict: string[]): DrydockError {
-  const lines = ["Nothing was committed.", ...files.map(({ message }) => message), ...verdict];
+/** Returns the user's answer, or undefined if this draft needs no review. */
+async function openReview(context: PublishContext, options: PublishOptions): Promise<Answer | undefined> {
+  const { draft, run } = context;
+  const { message, command, route } = options;
+  if (draft.changes.length === 0) return undefined;
+  if (context.roundFailed) throw roundFailure();
+  await refuseConflicts(context);
+  if (draft.changes.length === 0) return undefined;
+  // The user may look at a draft that fails. The model may not put one before them.
+  if (route === "user") await showGates(context);
+  else if (await isGated(context, options)) await passGates(context, draft);
+  await run.persist();
+
+  const guarded = draft.protectedPaths();
+  if (run.review !== "ask" && guarded.length === 0) return undefined;
+  const changed = guarded.length > 0 ? changedGates(...(await checksBeforeAndAfter(context))) : [];
+  return context.ask(REVIEW, {
+    kind: "review",
+    message,
+    files: draft.changes,
+    protected: guarded,
+    ...(changed.length > 0 && { changedGates: changed }),
+    command,
+  });
+}
+
+/** In `each-round` the user has asked for unfinished work to land. That does not extend to the gates' own definitions. */
+async function isGated(context: PublishContext, { route }: PublishOptions): Promise<boolean> {
+  if (context.run.review !== "each-round" || route === "commit" || route === "user") return true;
+  return changesChecks(context);
+}
+
+async function changesChecks(context: PublishContext): Promise<boolean> {
+  if (context.draft.protectedPaths().length === 0) return false;
+  const [before, after] = await checksBeforeAndAfter(context);
+  return JSON.stringify(before) !== JSON.stringify(after);
+}
+
+/** The text of each folder's checks.json, without the draft and with it. */
+async function checksBeforeAndAfter({ draft }: PublishContext): Promise<[CheckSet["sources"], CheckSet["sources"]]> {
+  const { workspace } = draft;
+  const overlay = await draft.overlay();
+  const [before, after]: [CheckSet["sources"], CheckSet["sources"]] = [{}, {}];
+  for (const root of workspace.files.roots.all) {
+    const view = new DraftView(workspace, root, overlay);
+    const file = view.canonical(CHECKS_FILE);
+    const bytes = await workspace.read(file);
+    before[root.name] = bytes ? await decodeUserText(bytes) : "";
+    after[root.name] = (await view.text(file)) ?? "";
+  }
+  return [before, after];
+}
+
+/** Brings the draft up to date with the user's changes, and fails if any of them overlap it. */
+async function refuseConflicts({ draft }: PublishContext): Promise<void> {
+  const conflicts = await draft.refresh();
+  if (conflicts.length > 0) throw conflict(conflicts);
+}
+
+function conflict(files: { message: string }[]): DrydockError {
+  const lines = ["Nothing was committed.", ...files.map(({ message }) => message)];
   return new DrydockError("commit.conflict", lines.join("\n"));
 }
 
-function refusal({ draft }: ToolContext, answer: Answer, command: Approval | undefined): DrydockError {
-  if (answer.kind !== "reject")
+async function refusal(context: PublishContext, answer: Answer, command: Approval | undefined): Promise<DrydockError> {
+  if (answer.kind === "revise") {
+    const comments = (answer.comments ?? []).map(({ path, line, endLine = line, text }) => {
+      return `${path}:${line}${endLine > line ? `-${endLine}` : ""}: ${text}`;
+    });
+    const remarks = await applyReview(context, answer.rejected, reasonOf(answer).trim());
+    const lead =
+      "The user asks for changes. Nothing was committed, and the draft is kept. Rework it, then commit again.";
+    return new DrydockError("review.revise", [lead, ...remarks, ...comments].join("\n"));
+  }
+  if (answer.kind !== "reject") {
     return new DrydockError("review.skipped", "The user did not review the draft. It is kept.");
-  const paths = named(draft.changes.map(({ path }) => path));
-  draft.discard();
+  }
+  if (command) {
+    return new DrydockError(
+      "approval.denied",
+      `The user skipped this command: ${command.subject}${reasonOf(answer)}\nNothing was committed, and the draft is kept. Do not try it again; go on without it, or ask.`,
+    );
+  }
+  const paths = named(context.draft.changes.map(({ path }) => path));
+  discardDraft(context);
   return new DrydockError(
     "review.rejected",
-    `The user rejected your changes to ${paths}${command ? " and the command" : ""}. Their files are untouched and the draft is empty.${reasonOf(answer)}`,
+    `The user rejected your changes to ${paths}. Their files are untouched and the draft is empty.${reasonOf(answer)}`,
   );
 }
 
-async function commitDraft(context: ToolContext, message: string, verdict: string[]): Promise<Published> {
+/** Takes the parts that the user left out from the draft, once. Returns what the model must be told. */
+async function applyReview(context: PublishContext, leftOut: Selection = [], reason: string): Promise<string[]> {
+  const { draft, run, callId } = context;
+  const applied = run.reviewRemarks(callId);
+  if (applied) return applied;
+  await run.persist();
+  if (leftOut.length > 0) context.emit({ type: "draft.discarded", paths: leftOut.map(({ path }) => path) });
+  const rejected = await draft.reject(leftOut);
+  const amended = await draft.takeAmendments();
+  const remarks = [
+    ...amended.map((file) => describe("The user edited your proposal for", file)),
+    ...rejected.map((file) =>
+      file.whole
+        ? `The user rejected your change to ${file.path}.`
+        : describe("The user rejected these hunks of", file),
+    ),
+    reason,
+  ].filter(Boolean);
+  if (remarks.length > 0) context.emit({ type: "review.applied", call: callId || undefined, remarks });
+  return remarks;
+}
+
+async function commitDraft(
+  context: PublishContext,
+  options: PublishOptions,
+  remarks: string[],
+  wasReviewed: boolean,
+): Promise<Published> {
   const { draft, run, signal } = context;
-  const uncommitted = { text: verdict.join("\n"), attention: verdict.length > 0 };
+  const uncommitted = { text: remarks.join("\n"), attention: remarks.length > 0 };
   if (draft.changes.length === 0) return uncommitted;
-  const checks = await currentResults(context);
   const newErrors = await context.editor?.watchErrors(draft.changes.map(({ path }) => path));
+  await refuseConflicts(context);
+  if (draft.changes.length === 0) return uncommitted;
+  // A part left out, an edit or a merge since the review opened gives another tree. On the same tree nothing runs again.
+  const outsideRun = options.route === "user";
+  const gateOptions = { outsideRun, userIsDeciding: outsideRun || (wasReviewed && !run.unattended) };
+  const passedTree = (await isGated(context, options)) ? await passGates(context, draft, gateOptions) : undefined;
+  const [checks, newChecks] = [await currentResults(context, passedTree), await changesChecks(context)];
+  await oweGates(context);
+  await run.persist();
   signal.throwIfAborted();
+
   const outcome = await context.shield(
-    draft.commit({ chat: context.chatId, message }).then((result) => {
-      if (result.kind === "committed") context.emit({ type: "commit.changed", commit: result.commit, checks });
-      return result;
+    draft.commit({ chat: context.chatId, message: options.message }).then(async (result) => {
+      if (result.kind !== "committed") return { ...result, unsaved: [] };
+      const tabs = await draft.workspace.files.unsaved();
+      const unsaved = result.commit.files.map(({ path }) => path).filter((path) => tabs.has(path));
+      context.emit({ type: "commit.changed", commit: result.commit, checks, ...(unsaved.length > 0 && { unsaved }) });
+      await settleAfterCommit(context, passedTree);
+      return { ...result, unsaved };
     }),
   );
-  if (outcome.kind === "conflict") throw conflict(outcome.files, verdict);
+  if (outcome.kind === "conflict") throw conflict(outcome.files);
   if (outcome.kind === "empty") return uncommitted;
+  if (newChecks) await adoptNewChecks(context);
 
-  const paths = outcome.commit.files.map(({ path }) => path);
-  if (paths.some((path) => CHECKS_FILE.test(path))) await run.reloadChecks();
   const errors = (await newErrors?.(signal)) ?? [];
-  const remarks = [...verdict];
+  const toRead = [...remarks];
   if (errors.length > 0) {
-    remarks.push("The editor reports new errors:", ...errors.map((error) => `${error.path}: ${error.message}`));
+    toRead.push("The editor reports new errors:", ...errors.map((error) => `${error.path}: ${error.message}`));
   }
-  const text = [`Committed ${named(paths)}.`, ...remarks].join("\n");
-  return { commit: outcome.commit, text, attention: remarks.length > 0 };
+  const lines = [`Committed ${named(outcome.commit.files.map(({ path }) => path))}.`];
+  if (outcome.unsaved.length > 0) {
+    lines.push(`These changed only in the user's unsaved editor tabs, not yet on disk: ${named(outcome.unsaved)}.`);
+  }
+  return { commit: outcome.commit, text: [...lines, ...toRead].join("\n"), attention: toRead.length > 0 };
+}
+
+/** The gates that a commit has brought have not run yet, so the chat owes them whatever the tree is. */
+async function adoptNewChecks(context: PublishContext): Promise<void> {
+  await context.run.reloadChecks();
+  const { gates, sources } = context.checks;
+  if (gates.length > 0) context.run.gates.emit({ type: "gates.owed", gates, sources, tree: "", untracked: true });
 }
 
 /** A merge or a rejected hunk since a check ran makes its result stale. */
-async function currentResults({ run, draft }: ToolContext): Promise<CheckResult[]> {
+async function currentResults({ run, draft }: PublishContext, known: string | undefined): Promise<CheckResult[]> {
   const results = run.checkResults();
   if (results.length === 0) return results;
-  const tree = await run.treeOf(draft);
+  const tree = known ?? (await run.treeOf(draft));
   return results.map((result) => ({ ...result, stale: result.tree !== tree }));
 }
 
 function describe(lead: string, { path, hunks }: { path: string; hunks: Hunk[] }): string {
   return `${lead} ${path}:\n${formatHunks(hunks)}`;
-}
-
-export function named(paths: string[]): string {
-  const more = paths.length - FILES_NAMED;
-  return paths.slice(0, FILES_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }

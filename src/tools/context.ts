@@ -1,33 +1,33 @@
-import type { EventBody, LiveUpdate } from "../protocol/events.ts";
+import type { LiveUpdate, ToolCall } from "../protocol/events.ts";
 import type { CheckSet } from "../publish/checks/checks.ts";
-import type { Draft } from "../workspace/draft.ts";
-import type { EditorServices } from "./editor-services.ts";
 import type { Guard } from "./guard.ts";
 import { resultLimit } from "./spill.ts";
-import type { RunFacts, ToolContext } from "./tool.ts";
+import type { ToolContext, ToolOutput } from "./tool.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 export type Requests = Pick<ToolContext, "ask" | "recall">;
 
+/** Wraps every call of an agent. It may refuse the call by throwing, change its arguments, or add to its output. */
+export type CallWrapper = (
+  call: ToolCall,
+  context: ToolContext,
+  run: (args: ToolCall["args"]) => Promise<ToolOutput>,
+) => Promise<ToolOutput>;
+
 /** What the calls of one agent run against. */
-export interface CallHost {
-  chatId: string;
-  draft: Draft;
+export interface CallHost
+  extends Pick<ToolContext, "chatId" | "draft" | "library" | "run" | "editor" | "signal" | "contextWindow" | "emit"> {
   toolbox: Toolbox;
-  run: RunFacts;
-  editor?: EditorServices;
-  /** Stop. */
-  signal: AbortSignal;
-  contextWindow: number;
   /** The folder behind `@output/`. */
   outputDir: string;
+  wrappers: CallWrapper[];
   checks(): CheckSet;
   /** The way to the user for one call, or for the host between rounds. */
   requests(callId?: string): Requests;
-  emit(event: EventBody): void;
   live(update: LiveUpdate): void;
+  /** Writes the journal's waiting lines. */
   flush(): Promise<void>;
-  /** A call read or wrote these paths. */
+  /** A call read or wrote these paths, which may bring rules into play. */
   touched(paths: string[]): Promise<void>;
 }
 
@@ -36,27 +36,19 @@ export function contextFor(
   host: CallHost,
   call: { callId?: string; guard?: Guard; roundFailed?: boolean; resultChars?: number } = {},
 ): ToolContext {
-  const { callId, guard, roundFailed = false, resultChars = resultLimit(host.contextWindow) } = call;
+  const { chatId, draft, library, run, editor, contextWindow, toolbox, emit } = host;
+  const { callId, guard, roundFailed = false, resultChars = resultLimit(contextWindow) } = call;
   const { ask, recall } = host.requests(callId);
   return {
+    ...{ chatId, draft, library, run, editor, contextWindow, toolbox, emit, recall, roundFailed, resultChars },
     callId: callId ?? "",
-    chatId: host.chatId,
-    draft: host.draft,
     signal: guard?.signal ?? host.signal,
     shield: guard?.shield ?? ((work) => work),
-    contextWindow: host.contextWindow,
-    resultChars,
-    toolbox: host.toolbox,
-    nameOf: (name) => host.toolbox.nameOf(name),
+    nameOf: (name) => toolbox.nameOf(name),
     ask: (key, request) => (guard ? guard.untimed(ask(key, request)) : ask(key, request)),
-    recall,
-    emit: (event) => host.emit(event),
     output: (text) => callId && host.live({ type: "live.output", call: callId, text }),
     get checks() {
       return host.checks();
     },
-    roundFailed,
-    run: host.run,
-    editor: host.editor,
   };
 }

@@ -1,13 +1,15 @@
+import { logError } from "../platform/log.ts";
 import { Suspended } from "../protocol/ask.ts";
 import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
 import type { CallResult, ToolCall } from "../protocol/events.ts";
+import { oweGates } from "../publish/gates.ts";
 import { roundFailure } from "../publish/publish.ts";
 import { type CallHost, contextFor } from "./context.ts";
 import { guarded } from "./guard.ts";
 import { storeImage } from "./media/images.ts";
 import { CHARS_PER_TOKEN, resultLimit, spill } from "./spill.ts";
-import type { ToolOutput } from "./tool.ts";
-import type { ToolEntry } from "./toolbox.ts";
+import type { ToolEntry, ToolOutput } from "./tool.ts";
+import { BUILT_IN } from "./toolbox.ts";
 
 /** The results of one round share this much of the window, so that no round can overflow it by itself. */
 const ROUND_SHARE = 0.4;
@@ -25,20 +27,42 @@ export function blocksRound({ code, attention }: CallResult): boolean {
   return code !== undefined || attention === true;
 }
 
-/**
- * Gives a result to each call that has none: in order, concurrent neighbours together. It needs no model, so it also
- * takes up a round that was waiting for the user. Throws `Suspended` if a call is waiting now.
- */
-export async function settle(round: Round, host: CallHost): Promise<void> {
-  for (const group of groupsOf(round.calls, host)) {
+/** Runs the calls of one round: in order, and concurrent neighbours together. Calls that have a result are skipped. */
+export class RoundRunner {
+  private readonly groups: ToolCall[][];
+  /** For each group that has been started, its end. A failure is passed on to all later groups. */
+  private readonly started: Promise<void>[] = [];
+
+  constructor(
+    private readonly round: Round,
+    private readonly host: CallHost,
+  ) {
+    this.groups = groupsOf(round.calls, host);
+  }
+
+  /**
+   * Resolves once this call and all before it have a result; without an id, once all calls have. It throws `Suspended`
+   * if one of them waits for the user, and otherwise only on Stop.
+   */
+  async runThrough(id?: string): Promise<void> {
+    const found = this.groups.findIndex((group) => group.some((call) => call.id === id));
+    const last = found < 0 ? this.groups.length - 1 : found;
+    for (const group of this.groups.slice(this.started.length, last + 1)) {
+      this.started.push(Promise.resolve(this.started.at(-1)).then(() => this.runGroup(group)));
+    }
+    await this.started[last];
+  }
+
+  private async runGroup(group: ToolCall[]): Promise<void> {
+    const { round, host } = this;
     const open = group.filter(({ id }) => !round.results.has(id));
-    if (open.length === 0) continue;
+    if (open.length === 0) return;
     host.signal.throwIfAborted();
     const earlier = [...round.results.values()];
     const used = earlier.reduce((sum, { text }) => sum + text.length, 0);
     const share = Math.floor((host.contextWindow * ROUND_SHARE * CHARS_PER_TOKEN - used) / open.length);
     const limit = Math.max(MIN_RESULT_CHARS, Math.min(resultLimit(host.contextWindow), share));
-    const outcomes = await Promise.allSettled(open.map((call) => settleCall(call, host, earlier, limit)));
+    const outcomes = await Promise.allSettled(open.map((call) => runCall(call, host, earlier, limit)));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
 }
@@ -53,17 +77,18 @@ function groupsOf(calls: readonly ToolCall[], { toolbox }: CallHost): ToolCall[]
   return groups;
 }
 
-async function settleCall(call: ToolCall, host: CallHost, earlier: CallResult[], limit: number): Promise<void> {
+async function runCall(call: ToolCall, host: CallHost, earlier: CallResult[], limit: number): Promise<void> {
   let output: ToolOutput;
   try {
     output = await execute(permit(call, host, earlier), call, host, earlier.some(blocksRound), limit);
   } catch (error) {
     if (error instanceof Suspended) throw error;
+    if (!(error instanceof DrydockError)) logError(`Calling ${call.name}`, error);
     const code = error instanceof DrydockError ? error.code : `tool.${codeOf(error)?.toLowerCase() ?? "failed"}`;
     output = { code, text: messageOf(error) };
   }
   const { paths = [], ...rest } = output;
-  host.emit({ type: "call.ended", id: call.id, result: await shape(rest, limit, host.outputDir) });
+  host.emit({ type: "call.ended", id: call.id, result: await storeResult(rest, limit, host.outputDir) });
   if (paths.length > 0) await host.touched(paths);
 }
 
@@ -79,22 +104,37 @@ function permit(call: ToolCall, { toolbox }: CallHost, earlier: CallResult[]): T
 }
 
 async function execute(
-  { tool }: ToolEntry,
+  { tool, source }: ToolEntry,
   call: ToolCall,
   host: CallHost,
   roundFailed: boolean,
   resultChars: number,
 ): Promise<ToolOutput> {
   host.emit({ type: "call.started", id: call.id, readOnly: tool.effect === "read" });
-  // Intent before effect: after a crash, a call that may have acted is known to have started.
+  const options = { callId: call.id, roundFailed, resultChars };
+  // An extension's or a server's tool may write to the workspace, out of Drydock's sight.
+  if (tool.effect === "host" && source !== BUILT_IN) await oweGates(contextFor(host, options), { untracked: true });
+  // The start is journaled before any effect, so that after a crash a call that may have acted is never run again.
   if (tool.effect === "host" || tool.effect === "control") await host.flush();
-  const { value, late } = await guarded({ stop: host.signal, timeoutMs: tool.timeoutMs }, (guard) =>
-    tool.run(call.args, contextFor(host, { callId: call.id, guard, roundFailed, resultChars })),
+
+  const runTool = async (args: ToolCall["args"]): Promise<ToolOutput> => {
+    const { value, late } = await guarded({ stop: host.signal, timeoutMs: tool.timeoutMs }, (guard) =>
+      tool.run(args, contextFor(host, { ...options, guard })),
+    );
+    return late && !value.code ? { ...value, code: late.code, text: `${value.text}\n${late.message}` } : value;
+  };
+  const wrapped = host.wrappers.reduceRight<typeof runTool>(
+    (inner, wrap) => (args) => wrap({ ...call, args }, contextFor(host, options), inner),
+    runTool,
   );
-  return late && !value.code ? { ...value, code: late.code, text: `${value.text}\n${late.message}` } : value;
+  return wrapped(call.args);
 }
 
-async function shape({ images = [], ...output }: ToolOutput, limit: number, outputDir: string): Promise<CallResult> {
+async function storeResult(
+  { images = [], ...output }: ToolOutput,
+  limit: number,
+  outputDir: string,
+): Promise<CallResult> {
   const stored = await Promise.allSettled(images.map((bytes) => storeImage(bytes, outputDir)));
   const refs = stored.flatMap((image) => (image.status === "fulfilled" ? [image.value] : []));
   const remarks = stored.flatMap((image) =>

@@ -1,14 +1,8 @@
 import type { Static, TSchema } from "@sinclair/typebox";
+import type { Library } from "../library/library.ts";
 import type { Ask } from "../protocol/ask.ts";
-import type { CheckResult } from "../protocol/checks.ts";
-import type { CallResult, EventBody } from "../protocol/events.ts";
-import type { Profile } from "../protocol/profile.ts";
-import type { Answer } from "../protocol/requests.ts";
-import type { ReviewMode } from "../protocol/settings.ts";
-import type { CheckSet } from "../publish/checks/checks.ts";
-import type { Draft } from "../workspace/draft.ts";
-import type { EditorServices } from "./editor-services.ts";
-import type { Toolbox } from "./toolbox.ts";
+import type { CallResult } from "../protocol/events.ts";
+import type { PublishContext } from "../publish/context.ts";
 
 /** A tool is data and one function. Repair, ordering, timeout, result size and journaling belong to the pipeline. */
 export interface Tool<Args = unknown> {
@@ -29,7 +23,9 @@ export interface Tool<Args = unknown> {
   loadable?: string;
   /** A profile has it only if its `allow` list names it. */
   onlyIfNamed?: boolean;
-  /** Its calls hold what the user must not see, in the fields with these lower-case names. See agent/sealing.ts. */
+  /** Subagents have it unless this says `never`, or `if-named` and their profile's `allow` list lacks it. */
+  subagents?: "never" | "if-named";
+  /** Its calls hold what the user must not see, in the fields with these lower-case names. */
   sealed?: string[];
   /** Where it comes from, if that is narrower than its provider: one MCP server, one extension. */
   source?: string;
@@ -48,52 +44,31 @@ export interface ToolOutput extends Omit<CallResult, "images"> {
   paths?: string[];
 }
 
-export interface ToolContext {
-  callId: string;
-  chatId: string;
-  draft: Draft;
-  /** Aborts on Stop or timeout, after which the tool has 250 ms to return what it has. */
-  signal: AbortSignal;
-  /** Makes the guard wait for work that must not be left half done, even past Stop. */
-  shield<T>(work: Promise<T>): Promise<T>;
+export interface ToolContext extends PublishContext {
   contextWindow: number;
   /** How long a result may be before it spills to `@output/`. */
   resultChars: number;
-  toolbox: Toolbox;
+  library: Library;
+  toolbox: ToolIndex;
   /** The name under which the model knows another tool. */
   nameOf(name: string): string;
-  ask: Ask;
-  /** The answer that `ask` would return without asking. */
-  recall(key: string): Answer | undefined;
-  emit(event: EventBody): void;
-  /** Streams text to the call's card. It is neither stored nor shown to the model. */
-  output(text: string): void;
-  /** The checks as they were when the run began, or when the user last approved a change to them. */
-  checks: CheckSet;
-  /** An earlier call of this round failed, so nothing may be committed. To commit, see publish.ts. */
-  roundFailed: boolean;
-  run: RunFacts;
-  editor?: EditorServices;
 }
 
-/** What tools may know of the run that they are in. */
-export interface RunFacts {
-  profile: Profile;
-  review: ReviewMode;
-  /** Approvals are given in the user's place, as by `--yes`, so none of them may lift a limit of the profile. */
-  unattended?: boolean;
-  /** This run, resumes included, wrote to files that are still in the draft. */
-  hasUncommittedWork(): boolean;
-  /** The latest result of each check since the last commit. */
-  checkResults(): CheckResult[];
-  /** The results that this run's latest commit was made with; undefined if it has made none. */
-  lastCommitChecks(): CheckResult[] | undefined;
-  gatesOverridden(): boolean;
-  /** Resolves once the journal is on disk, and throws if it cannot be written. */
-  persist(): Promise<void>;
-  reloadChecks(): Promise<void>;
-  /** What `CheckResult.tree` is for a result that is still fresh. */
-  treeOf(draft: Draft): Promise<string>;
+/** A tool as one run knows it. Its stable id is its source and `tool.name`. */
+export interface ToolEntry {
+  /** What the model calls it. */
+  name: string;
+  source: string;
+  description: string;
+  parameters: object;
+  tool: Tool;
+}
+
+/** The tools of a run, as one of them sees the others. */
+export interface ToolIndex {
+  entries: ToolEntry[];
+  loadable: ToolEntry[];
+  get(name: string): ToolEntry | undefined;
 }
 
 /** A source of tools other than the built-in ones: the editor, the webview, an extension, an MCP server. */

@@ -1,6 +1,6 @@
 import { allowsTool, isListed, listsTool, mayAllowPrefix } from "../library/profile-rules.ts";
 import type { Profile } from "../protocol/profile.ts";
-import type { Tool } from "./tool.ts";
+import type { Tool, ToolEntry } from "./tool.ts";
 
 export const BUILT_IN = "built-in";
 export const LOAD_TOOLS = "load_tools";
@@ -13,16 +13,6 @@ const MAX_SUMMARY_CHARS = 100;
 export interface ToolSource {
   source: string;
   tools: Tool[];
-}
-
-/** A tool as one run knows it. Its stable id is its source and `tool.name`. */
-export interface ToolEntry {
-  /** What the model calls it. */
-  name: string;
-  source: string;
-  description: string;
-  parameters: object;
-  tool: Tool;
 }
 
 /** The tools that a profile may use, under distinct names. Earlier sources keep their names in a collision. */

@@ -28,13 +28,13 @@ export function total(cart) {
 
 /** Stores a chat in which every message of the user's has a reply with a tool call. The last call gives `output`. */
 async function storeChat(engine, title, messages, output) {
-  const { record } = engine.newChat();
-  const emit = (event) => record.transcript.emit(event);
+  const { store } = engine.newChat();
+  const emit = (event) => store.transcript.emit(event);
   const profile = (await engine.library()).profile("code");
   const source = { provider: "test", api: "openai-completions", model: "m" };
   // As in the tool pipeline, a long output goes to a file, and its head and tail to the journal.
-  const last = await spill(output, resultLimit(1e8), record.outputDir);
-  await record.hold(() => {
+  const last = await spill(output, resultLimit(1e8), store.outputDir);
+  await store.hold(() => {
     for (let left = messages / 2; left > 0; left--) {
       const call = { type: "call", id: `c${left}`, name: "run_command", args: { command: "npm test" } };
       emit({ type: "user.message", text: `Question ${left}` });

@@ -1,11 +1,13 @@
 import { useState } from "preact/hooks";
 import type { QueuedMessage } from "../../src/protocol/events.ts";
 import { act } from "../bridge.ts";
-import { IconButton } from "../controls/icon.tsx";
+import { Icon, IconButton } from "../controls/icon.tsx";
 import { InlineEditor } from "../controls/inline-editor.tsx";
-import { raise, usePanel } from "../store.ts";
+import { isRunning, raise, usePanel } from "../store.ts";
 
-/** Messages sent during a run that the model has not seen yet. */
+const WHEN = { steer: "next round", queue: "after the run", held: "not sent" };
+
+/** Messages that the model has not seen yet. */
 export function QueueBar() {
   const queue = usePanel(({ chat }) => chat.queue);
   if (queue.length === 0) return null;
@@ -18,7 +20,8 @@ export function QueueBar() {
   );
 }
 
-function Queued({ id, text, delivery }: QueuedMessage) {
+function Queued({ id, text, delivery, attachments = [] }: QueuedMessage) {
+  const willBeSent = usePanel((state) => isRunning(state) || state.chat.requests.length > 0) && delivery !== "held";
   const [editing, setEditing] = useState(false);
   const done = () => {
     setEditing(false);
@@ -36,10 +39,18 @@ function Queued({ id, text, delivery }: QueuedMessage) {
         />
       ) : (
         <>
-          <span class="tag">{delivery === "steer" ? "next round" : "after the run"}</span>
+          <span class="tag">{willBeSent ? WHEN[delivery] : WHEN.held}</span>
           <span class="ellipsis grow" title={text}>
             {text}
           </span>
+          {attachments.length > 0 && (
+            <span class="muted nowrap" title={attachments.map(({ label }) => label).join("\n")}>
+              <Icon name="attach" /> {attachments.length}
+            </span>
+          )}
+          {!willBeSent && (
+            <IconButton icon="send" label="Send this message" onClick={() => act("sendQueued", { id })} />
+          )}
           <IconButton icon="edit" label="Edit" onClick={() => setEditing(true)} />
           <IconButton icon="close" label="Withdraw" onClick={() => act("withdraw", { id }).then(done)} />
         </>

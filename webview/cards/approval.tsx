@@ -3,6 +3,7 @@ import { Icon } from "../controls/icon.tsx";
 import { Button } from "../controls/toolkit.tsx";
 import { Code } from "../markdown/code.tsx";
 import { useKept } from "../store.ts";
+import { Output } from "./output.tsx";
 import { answer, Field, type RequestProps } from "./request.tsx";
 
 const ICONS: Partial<Record<Approval["topic"], string>> = {
@@ -24,6 +25,7 @@ export function ApprovalCard({ id, request }: RequestProps<"approval">) {
       </header>
       <div class="card-body">
         <Subject approval={request} />
+        {request.log && <Output text={request.log} follow />}
         <Field label="Reason" placeholder="Reason for rejecting (optional)" value={reason} onChange={setReason} />
         <div class="buttons">
           {request.choices.map(({ id: choice, label }, index) => (

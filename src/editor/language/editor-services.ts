@@ -1,7 +1,7 @@
 import type * as vscode from "vscode";
 import type { Problem } from "../../protocol/checks.ts";
 import { DrydockError } from "../../protocol/errors.ts";
-import type { EditorServices } from "../../tools/editor-services.ts";
+import type { EditorServices } from "../../publish/context.ts";
 import { diffItems, originsOf } from "../../workspace/text/diff.ts";
 import { currentDocument, documentAt, linesOf, textTabs } from "../documents.ts";
 import type { WorkspaceView } from "../workspace-view.ts";

@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import type { Engine } from "../../app/engine.ts";
 import type { Chat } from "../../chat/chat.ts";
-import { builtInCommands } from "../../chat/commands.ts";
 import { codeOf, messageOf } from "../../protocol/errors.ts";
 import type { ChatUpdate } from "../../protocol/events.ts";
 import type { Composition, HostMessage, Setup } from "../../protocol/messages.ts";
@@ -117,9 +116,10 @@ export class PanelHost implements Panels {
   async sendSetup(): Promise<void> {
     const setup: Setup = { model: mainModel(), profiles: [], commands: [], prompts: this.prompts };
     try {
-      const library = await (await this.engine()).library();
+      const engine = await this.engine();
+      const library = await engine.library();
       setup.profiles = library.profiles.map(({ name, description, model }) => ({ name, description, model }));
-      setup.commands = [...builtInCommands, ...library.commands].map(({ name, description }) => ({
+      setup.commands = [...engine.commands, ...library.commands].map(({ name, description }) => ({
         name,
         description,
       }));

@@ -5,7 +5,6 @@ import { restore } from "./change-handlers.ts";
 import { readChatImage } from "./chat-files.ts";
 import { confirm } from "./confirm.ts";
 import type { Handlers } from "./handler.ts";
-import { withRaceModels } from "./job-handlers.ts";
 
 /** What an opened card shows of a result. An editor takes the whole. */
 const CARD_OUTPUT_CHARS = 40_000;
@@ -17,8 +16,7 @@ export const runHandlers = {
       ...actions.activeContext().filter(({ label }) => context.includes(label)),
       ...chips.map(({ image, ...chip }) => (image ? { ...chip, image: Buffer.from(image, "base64") } : chip)),
     ];
-    const sent = await withRaceModels(text, caller);
-    await chat().send({ text: sent, attachments, ...options });
+    await chat().send({ text, attachments, ...options });
     await host.remember(text);
   },
 
@@ -48,6 +46,8 @@ export const runHandlers = {
   stop: (_, { chat }) => chat().stop(),
   withdraw: ({ id }, { chat }) => chat().withdraw(id),
   editQueued: ({ id, text }, { chat }) => chat().editQueued(id, text),
+  sendQueued: ({ id }, { chat }) => chat().sendQueued(id),
+  restoreDraft: (_, { chat }) => chat().restoreDraft(),
   overrideGates: (_, { chat }) => chat().overrideGates(),
 
   output({ call }, { chat }) {

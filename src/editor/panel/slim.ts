@@ -18,6 +18,11 @@ export function slimUpdate(update: ChatUpdate): ChatUpdate {
   switch (update.type) {
     case "user.message":
       return { ...update, text: update.typed ?? update.text, attachments: update.attachments?.map(slimAttachment) };
+    case "message.queued":
+      return {
+        ...update,
+        message: { ...update.message, attachments: update.message.attachments?.map(slimAttachment) },
+      };
     case "reply":
       return {
         ...update,

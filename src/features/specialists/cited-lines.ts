@@ -1,9 +1,9 @@
 import type { Problem } from "../../protocol/checks.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { HostRule, Submission } from "../../publish/checks/check.ts";
+import { proseOf } from "../../publish/checks/prose.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { type Citation, citationsIn } from "./citations.ts";
-import { proseOf } from "./prose.ts";
 
 const EXCERPT_CHARS = 600;
 

@@ -1,9 +1,9 @@
 import type { Problem } from "../../protocol/checks.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { HostRule } from "../../publish/checks/check.ts";
+import { proseOf } from "../../publish/checks/prose.ts";
 import { pdfPages } from "../../tools/media/pdf.ts";
 import type { Draft } from "../../workspace/draft.ts";
-import { proseOf } from "./prose.ts";
 
 const NAME = /`([^`\n]{1,300}\.pdf)`|(?<![^\s([*"'`])([^\s([*"'`]{1,300}\.pdf)\b/gi;
 const LIST = String.raw`\d+(?:\s*(?:[-–,]|and|to)\s*\d+)*`;

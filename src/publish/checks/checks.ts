@@ -1,5 +1,4 @@
 import path from "node:path";
-import { specialistRules } from "../../features/specialists/specialist-rules.ts";
 import { describeProblem, type LibraryProblem } from "../../library/problems.ts";
 import { readUserText } from "../../library/user-files.ts";
 import type { Ask } from "../../protocol/ask.ts";
@@ -15,9 +14,6 @@ import { findChecks } from "./found-checks.ts";
 import type { CheckRunner } from "./runner.ts";
 
 export type { HostRule };
-
-/** The host's own rules, which run only where they are named. */
-const UNLISTED = ["preview", ...Object.keys(specialistRules)];
 
 const COMMAND_CHARS_SHOWN = 160;
 
@@ -64,10 +60,17 @@ export interface CheckSet {
 
 /** The checks of a workspace. Only reading their definitions is loaded up front. */
 export class Checks {
-  private readonly rules = new Map(Object.entries(specialistRules));
+  private readonly rules = new Map<string, HostRule>();
+  private readonly unlistedRules = new Set<string>();
   private loading?: Promise<CheckRunner>;
 
   constructor(private readonly options: ChecksOptions) {}
+
+  /** Adds a rule of Drydock's own, which is not listed as a check and runs only where it is named. */
+  registerUnlisted(name: string, rule: HostRule): void {
+    this.register(name, rule);
+    this.unlistedRules.add(name);
+  }
 
   /** With `sources`, those texts stand for the checks.json files on the disk. */
   async load(sources?: CheckSet["sources"]): Promise<CheckSet> {
@@ -84,7 +87,7 @@ export class Checks {
       return checks.get(name) ?? rule ?? refuseUnknown(name, names);
     };
     const names = [
-      ...new Set([...checks.keys(), ...[...this.rules.keys()].filter((name) => !UNLISTED.includes(name))]),
+      ...new Set([...checks.keys(), ...[...this.rules.keys()].filter((name) => !this.unlistedRules.has(name))]),
     ];
     return {
       names,

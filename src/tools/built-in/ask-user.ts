@@ -12,6 +12,7 @@ export const askUserTool = defineTool({
     multi_select: Type.Optional(Type.Boolean()),
   }),
   effect: "read",
+  subagents: "if-named",
   async run({ question, options = [], multi_select }, { ask }) {
     if (!question.trim()) throw new DrydockError("arguments.invalid", "question is empty. Say what you need to know.");
     const distinct = [...new Set(options.filter((option) => option.trim()))];

@@ -17,6 +17,7 @@ export const planTool = defineTool({
     ),
   }),
   effect: "read",
+  subagents: "if-named",
   async run({ steps }, { emit }) {
     emit({ type: "plan.changed", steps: steps.map(({ text, status = "todo" }) => ({ text, status })) });
     return { text: `${steps.filter(({ status }) => status === "done").length} of ${steps.length} steps are done.` };

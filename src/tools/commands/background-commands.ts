@@ -40,6 +40,7 @@ export class BackgroundCommands {
       wait_s: Type.Optional(Type.Number({ minimum: 0, maximum: MAX_WAIT_S })),
     }),
     effect: "host",
+    subagents: "never",
     loadable: "read or stop a background command",
     run: async ({ id, stop, wait_s }, { chatId, signal }) => {
       const own = this.entries.filter((entry) => entry.chat === chatId);
@@ -52,6 +53,10 @@ export class BackgroundCommands {
       return { text: await takeReport(entry) };
     },
   });
+
+  hasRunning(chat: string): boolean {
+    return this.entries.some((entry) => entry.chat === chat && entry.exitCode === undefined);
+  }
 
   /** Throws if no more may start. */
   checkRoom(): void {

@@ -26,6 +26,7 @@ export class CommandTools {
         background: Type.Optional(Type.Boolean()),
       }),
       effect: "host",
+      subagents: "never",
       timeoutMs: Number.POSITIVE_INFINITY,
       run: (args, context) => {
         const call = import("./run-command.ts").then((module) => module.runCommand(args, context, host));
@@ -34,6 +35,10 @@ export class CommandTools {
       },
     });
     this.tools = [runCommand, this.background.tool];
+  }
+
+  hasRunning(chat: string): boolean {
+    return this.background.hasRunning(chat);
   }
 
   /** Ends every process that these tools started. */

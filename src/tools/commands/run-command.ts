@@ -1,5 +1,6 @@
 import fs from "node:fs/promises";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { oweGates } from "../../publish/gates.ts";
 import { named, publish } from "../../publish/publish.ts";
 import { describeLeftRunning, type ProcessOptions, startProcess } from "../../sandbox/processes/process.ts";
 import type { Approvals } from "../../storage/approvals.ts";
@@ -45,7 +46,7 @@ export async function runCommand(args: CommandArgs, context: ToolContext, host: 
   const published = await publish(context, {
     message: `Before ${headline(command)}`,
     command: approval.request,
-    implicit: true,
+    route: "command",
   });
   await approval.honour(published.choice);
   if (!(await ifExists(fs.stat(cwd)))?.isDirectory()) {
@@ -55,6 +56,7 @@ export async function runCommand(args: CommandArgs, context: ToolContext, host: 
 
   const options = { command, cwd, venvRoot: root, env: await host.env() };
   const unsaved = [...(await context.draft.workspace.files.unsaved()).keys()];
+  await oweGates(context, { untracked: background });
   // The journal must show that this began, or a crash would leave a command that ran looking as if it had not.
   await context.run.persist();
   context.signal.throwIfAborted();

@@ -37,7 +37,7 @@ test("--yes does not override a gate", async () => {
     files: gated,
     script: [calls(write("a.txt", "x\n"), commit), calls(commit), calls(commit)],
   });
-  expect([(await run("--yes", "Go")).code, disk.has("a.txt")]).toEqual([1, false]);
+  expect([(await run("--yes", "Go")).code, disk.has("a.txt")]).toEqual([3, false]);
 });
 
 test("the prompt can come from standard input, and the model from settings.json", async () => {

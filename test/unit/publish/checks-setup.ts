@@ -1,6 +1,7 @@
 import { onTestFinished } from "vitest";
 import { Checks } from "../../../src/publish/checks/checks.ts";
 import { Approvals } from "../../../src/storage/approvals.ts";
+import { runFacts } from "../../support/run-facts.ts";
 import { workspaceWith } from "../../support/workspace.ts";
 
 /** A workspace with these checks (none for undefined), and a user who gives `user.answer` to every request. */
@@ -18,15 +19,7 @@ export async function checksWith(entries, files = {}, options = {}) {
   };
   const signal = new AbortController().signal;
   const events = [];
-  const sinceCommit = () => events.slice(events.findLastIndex(({ type }) => type === "commit.changed") + 1);
-  const facts = {
-    checkResults: () => [
-      ...new Map(sinceCommit().flatMap(({ result }) => (result ? [[result.name, result]] : []))).values(),
-    ],
-    lastCommitChecks: () => events.findLast(({ type }) => type === "commit.changed")?.checks,
-    gatesOverridden: () => events.some(({ type }) => type === "gates.overridden"),
-    treeOf: (draft) => checks.treeOf(draft),
-  };
+  const facts = runFacts(events, { treeOf: (draft) => checks.treeOf(draft) });
   return {
     ...world,
     checks,
@@ -46,8 +39,7 @@ export async function checksWith(entries, files = {}, options = {}) {
       signal,
       recall: () => undefined,
       output() {},
-      emit: (event) => events.push(event),
-      run: facts,
+      ...facts,
     }),
   };
 }

@@ -7,7 +7,7 @@ const gated = async (text) => {
   const w = await checksWith({ test: { command: "grep -q good a.txt {args}", gate: true } }, { "a.txt": text });
   return {
     ...w,
-    pass: async () => passGates(await w.context()),
+    pass: async () => passGates(await w.context(), w.draft),
     overrides: () => w.user.asked.filter(({ topic }) => topic === "gate"),
   };
 };
@@ -70,7 +70,7 @@ test("the user is asked only when the model insists on a tree that the gate refu
 test("a broken checks.json lets through only its own repair", async () => {
   const w = await checksWith("{");
   await w.put(".drydock/checks.json", "{}");
-  await passGates(await w.context());
+  await passGates(await w.context(), w.draft);
   await w.put("a.txt", "");
-  await expect(passGates(await w.context())).rejects.toThrow("checks.json:1: Invalid JSON");
+  await expect(passGates(await w.context(), w.draft)).rejects.toThrow("checks.json:1: Invalid JSON");
 });

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { TopicGraph } from "../../../src/features/specialists/topic-graph.ts";
+import { TopicGraph } from "../../../src/features/tutor/topic-graph.ts";
 import { labelsOf } from "../../../src/protocol/quiz.ts";
 import { cliWith } from "../../support/cli.ts";
 import { answer, callResults, ended, engineWith } from "../../support/engine.ts";

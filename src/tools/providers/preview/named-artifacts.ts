@@ -1,5 +1,5 @@
-import { proseOf } from "../../../features/specialists/prose.ts";
 import type { Submission } from "../../../publish/checks/check.ts";
+import { proseOf } from "../../../publish/checks/prose.ts";
 import type { Draft } from "../../../workspace/draft.ts";
 
 /** Ends at a file's extension, so that a folder, a pattern and the words that follow are no part of it. */

@@ -24,7 +24,7 @@ test("a result wakes an idle chat once, and its files count as that run's uncomm
     expect.stringContaining(jobsOf(chat)[0].id),
   ]);
   hold.open();
-  await chat.jobs.idle();
+  await chat.allIdle();
   expect([disk.read("a.txt"), promptText(seen.parent[3])]).toEqual([
     "fine\n",
     expect.stringContaining("only in the draft"),
@@ -48,7 +48,7 @@ test("a result that comes during a request waits for the round boundary", async 
   await until(() => phase(chat) === "ready");
   expect(drafted(chat)).toEqual([]);
   hold.open();
-  await chat.jobs.idle();
+  await chat.allIdle();
   expect(seen.parent[2].messages.slice(-3).map(({ role }) => role)).toEqual(["tool", "assistant", "user"]);
   expect([told(chat).length, seen.parent.length]).toEqual([1, 3]);
 });
@@ -61,7 +61,7 @@ test("a result does not pass an open question", async () => {
   });
   await run();
   hold.open();
-  await chat.jobs.idle();
+  await chat.allIdle();
   expect([phase(chat), seen.parent.length, told(chat)]).toEqual(["ready", 1, []]);
   await answer(chat, { kind: "reply", values: ["This"] });
   expect(promptText(seen.parent[1])).toMatch(/This[\s\S]*was accepted/);
@@ -75,7 +75,7 @@ test("a job's files never slip into a commit that the user is reviewing", async 
   );
   await run();
   hold.open();
-  await chat.jobs.idle();
+  await chat.allIdle();
   await answer(chat, { kind: "accept" });
   expect([disk.has("own.txt"), disk.has("a.txt"), drafted(chat)]).toEqual([true, false, ["a.txt"]]);
 });
@@ -103,7 +103,7 @@ test("the jobs tool waits through the repair of an overlap, and the round cannot
   await chat.send({ text: "Go" });
   await until(() => phase(chat) === "ready");
   hold.open();
-  await chat.jobs.idle();
+  await chat.allIdle();
   expect(toolResults(seen.parent[2]).slice(-2)).toEqual([
     expect.stringContaining("accepted"),
     expect.stringContaining("round.failed"),
@@ -130,7 +130,7 @@ test("an abort ends the request in flight, keeps the usage, and tells the parent
   await until(() => seen.ALPHA?.length === 2);
   await chat.jobs.abort(jobsOf(chat)[0].id);
   late.open();
-  await chat.jobs.idle();
+  await chat.allIdle();
   expect([jobsOf(chat), seen.parent.length]).toMatchObject([[{ phase: "aborted", usage: { output: 10 } }], 2]);
   expect(fs.readFileSync(chat.jobs.recordFile(jobsOf(chat)[0].id, "work/error.txt"), "utf8")).toContain("cancelled");
   await run("And?");
@@ -172,7 +172,7 @@ test.each(["working", "validating", "ready"].flatMap((at) => [0, 2, 30].map((tic
       if (job?.phase === at) aborted ??= abort(job.id);
     });
     await run();
-    await chat.jobs.idle();
+    await chat.allIdle();
     await aborted;
     await run("And?");
     const endings = chat.events.flatMap(({ job }) =>
@@ -260,7 +260,7 @@ test("going back past a job that passed before a reload drops its result", async
   const again = await (await open()).chat(chat.id);
   await again.restore(again.state.items[0].seq, "both");
   await again.send({ text: "Something else" });
-  await again.jobs.idle();
+  await again.allIdle();
   expect([drafted(again), again.state.jobs, told(again)]).toEqual([[], [], []]);
 });
 
@@ -270,6 +270,6 @@ test("a read-only run that a result arrives in is not made to commit it", async 
   await run();
   await run("A question", { profile: "ask" });
   hold.open();
-  await chat.jobs.idle();
+  await chat.allIdle();
   expect([chat.state.run.status, drafted(chat), told(chat).length]).toEqual(["completed", ["a.txt"], 1]);
 });

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { AcceptanceMemory } from "../../../../src/agent/subtasks/memory.ts";
+import { AcceptanceMemory } from "../../../../src/features/subtasks/acceptance-memory.ts";
 import { delegate, submit } from "../../../support/cast.ts";
 import { scratch } from "../../../support/scratch.ts";
 import { calls, commit, read, toolResults, write } from "../../../support/scripted-model.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseRace } from "../../../../src/chat/race-arguments.ts";
+import { parseRace } from "../../../../src/features/race/race.ts";
 import { cast, submit } from "../../../support/cast.ts";
 import { cliWith } from "../../../support/cli.ts";
 import { calls, write } from "../../../support/scripted-model.ts";
@@ -21,7 +21,7 @@ test("each model works in its own draft, and only the one that the user keeps is
   expect([drafted(chat), seen.parent]).toEqual([[], undefined]);
   const [swift, steady] = jobsOf(chat);
   await chat.adopt(steady.id);
-  await chat.jobs.idle();
+  await chat.allIdle();
   expect([disk.read("a.txt"), jobsOf(chat)[2].phase]).toEqual(["steady\n", "aborted"]);
   await expect(chat.adopt(swift.id)).rejects.toMatchObject({ code: "job.nothing_kept" });
 });
@@ -35,7 +35,7 @@ test("the models come from the settings, and one approval of the project's check
   await chat.send({ text: "/race Write a.txt" });
   await until(() => chat.state.requests.length > 0);
   await chat.answer(chat.state.requests[0].id, { kind: "accept" });
-  await chat.jobs.idle();
+  await chat.allIdle();
   expect(jobsOf(chat)).toMatchObject(Array(2).fill({ phase: "accepted", checks: [{ name: "t" }] }));
 });
 

@@ -2,6 +2,7 @@ import { BlobStore } from "../../../../src/storage/blobs.ts";
 import { Draft } from "../../../../src/workspace/draft.ts";
 import { findRipgrep } from "../../../../src/workspace/ripgrep.ts";
 import { Workspace } from "../../../../src/workspace/workspace.ts";
+import { runFacts } from "../../../support/run-facts.ts";
 import { scratch } from "../../../support/scratch.ts";
 
 /** A real workspace and draft, and a way to call a tool on them as the pipeline would. */
@@ -31,6 +32,7 @@ export async function rig(files = {}, { profile = {}, mounts = [], review = "aut
   };
   const asked = [];
   const events = [];
+  const facts = runFacts(events, { profile: { name: "test", ...profile }, review });
 
   /** `answer` is the user. A thrown DrydockError becomes a result, as it does for the model. */
   async function call(tool, args, { answer = () => ({ kind: "accept" }), ...more } = {}) {
@@ -45,9 +47,9 @@ export async function rig(files = {}, { profile = {}, mounts = [], review = "aut
         return answer(request);
       },
       recall: () => undefined,
-      emit: (event) => events.push(event),
+      checks: { gates: [], sources: {} },
       output() {},
-      run: { profile: { name: "test", ...profile }, review, persist: async () => {}, checkResults: () => [] },
+      ...facts,
       editor: { save: async (paths) => paths.forEach(save), watchErrors: async () => async () => [] },
       ...more,
     };

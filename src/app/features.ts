@@ -1,0 +1,18 @@
+import type { Feature } from "../chat/feature.ts";
+import { projectMemory } from "../features/project-memory/feature.ts";
+import { race } from "../features/race/feature.ts";
+import { specialists } from "../features/specialists/feature.ts";
+import { subtasks } from "../features/subtasks/feature.ts";
+import { tutor } from "../features/tutor/feature.ts";
+import type { Preview } from "../tools/providers/preview/preview.ts";
+
+/** Drydock's optional parts. To remove one, delete its folder, its import and its line here. */
+export function allFeatures(preview: Preview): Feature[] {
+  return [
+    tutor,
+    specialists(preview),
+    subtasks,
+    race, // needs subtasks
+    projectMemory, // needs subtasks and specialists
+  ];
+}

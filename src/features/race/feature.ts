@@ -1,0 +1,11 @@
+import type { Feature } from "../../chat/feature.ts";
+
+/** Builds on subtasks. */
+export const race: Feature = {
+  commands: {
+    race: {
+      description: "Give one task to several models, compare their work and keep one",
+      task: async (chat, args, message) => (await import("./race.ts")).raceTask(chat, args, message),
+    },
+  },
+};

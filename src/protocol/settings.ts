@@ -69,6 +69,10 @@ export const Settings = Type.Object({
   /** Hosts that `web_fetch` reaches without asking, even at a private address. */
   webAllowedHosts: Type.Optional(Type.Array(Type.String())),
   webSearch: Type.Optional(WebSearch),
+  /** `copy` runs commands unconfined in a copy of the workspace, even where they could be confined. */
+  sandbox: Type.Optional(oneOf("auto", "copy")),
+  /** More folders that confined commands may read. */
+  sandboxReadable: Type.Optional(Type.Array(Type.String())),
   /** How many subtasks of a chat run at once. */
   subtaskConcurrency: Type.Optional(Type.Integer({ minimum: 1, maximum: 32 })),
   /** These two are part of every subtask's contract. */

@@ -4,8 +4,9 @@ import { Contributions } from "./editor/api/contributions.ts";
 import type { DrydockApi } from "./editor/api/drydock.d.ts";
 import type { App } from "./editor/app.ts";
 import { TerminalOutput } from "./editor/context/terminal-output.ts";
-import { lazyFileSystem, VERSION_SCHEME } from "./editor/diff/lazy-file-system.ts";
+import { lazyFileSystem, VERSION_SCHEME } from "./editor/diff/versions.ts";
 import { fixActions } from "./editor/fix-actions.ts";
+import { readWindowState } from "./editor/panel/window-state.ts";
 
 let loading: Promise<App> | undefined;
 
@@ -33,13 +34,15 @@ export function activate(context: vscode.ExtensionContext): DrydockApi {
     }),
     vscode.workspace.registerFileSystemProvider(
       VERSION_SCHEME,
-      lazyFileSystem(async () => (await app()).versions),
+      lazyFileSystem(async () => (await app()).review.files),
       { isCaseSensitive: true },
     ),
     vscode.languages.registerCodeActionsProvider({ scheme: "file" }, fixActions, {
       providedCodeActionKinds: [vscode.CodeActionKind.QuickFix],
     }),
   );
+  // A chat that waits for the user must say so after a reload, even if nothing else loads Drydock.
+  void readWindowState(context).then(({ active }) => (active.length > 0 ? app() : undefined));
   return contributions.api(context.extensionUri);
 }
 

@@ -1,6 +1,6 @@
 import { useEffect } from "preact/hooks";
 import { Announcer } from "./announcer.tsx";
-import { DraftBar } from "./bars/draft-bar.tsx";
+import { DraftBar, VerdictBar } from "./bars/draft-bar.tsx";
 import { Header } from "./bars/header.tsx";
 import { JobsBar } from "./bars/jobs-bar.tsx";
 import { PlanBar } from "./bars/plan-bar.tsx";
@@ -42,6 +42,7 @@ export function App() {
           <QueueBar />
           <DraftBar />
         </div>
+        <VerdictBar />
         <Composer />
       </div>
       <Announcer />

@@ -1,3 +1,4 @@
+import type { ChatState } from "../src/protocol/chat-state.ts";
 import type { Chip, HostMessage } from "../src/protocol/messages.ts";
 import { reduce } from "../src/protocol/reducer.ts";
 import { act, call, settle, vscode } from "./bridge.ts";
@@ -5,29 +6,46 @@ import { profileOf } from "./composer/profile.ts";
 import { compose } from "./composer/sending.ts";
 import { current, type PanelState, raise, subscribe, update } from "./store.ts";
 
-/** What VS Code keeps for this webview through a reload of the window. */
-type Saved = Pick<PanelState, "text" | "chips" | "profile" | "thinking"> & { chatId?: string };
+type Unsent = Pick<PanelState, "text" | "chips">;
+
+/** What VS Code keeps for this webview through a reload of the window. The first two are those of `chatId`. */
+type Saved = Unsent & Pick<PanelState, "profile" | "thinking"> & { chatId?: string; others?: Record<string, Unsent> };
 
 /** The saved state is written on every key, so images and long files are left out of it. */
 const isSmall = (chip: Chip) => !chip.image && (chip.text?.length ?? 0) < 50_000;
 
+/** A chat has no lasting id until its first message, so all new chats share one unsent message. */
+const NEW_CHAT = "";
+const keyOf = ({ id, title, items }: ChatState) => (title || items.length > 0 ? id : NEW_CHAT);
+
+/** What was typed in the chats that are not shown. */
+let unsent = new Map<string, Unsent>();
+
 /** Restores what was saved, and from then on keeps the store in step with the host. */
 export function connect(): void {
-  const { chatId, ...saved } = (vscode.getState() ?? {}) as Partial<Saved>;
-  update(saved);
+  const {
+    chatId = NEW_CHAT,
+    others = {},
+    text = "",
+    chips = [],
+    ...choices
+  } = (vscode.getState() ?? {}) as Partial<Saved>;
+  unsent = new Map([...Object.entries(others), [chatId, { text, chips }]]);
+  update(choices);
   let last: unknown[] = [];
   subscribe(() => {
     const { chat, text, chips, profile, thinking } = current();
-    const now = [chat.id, text, chips, profile, thinking];
-    if (now.every((value, index) => value === last[index])) return;
+    const now = [chat.id, keyOf(chat), text, chips, profile, thinking];
+    if (!chat.id || now.every((value, index) => value === last[index])) return;
     last = now;
-    const state: Saved = { chatId: chat.id || chatId, text, chips: chips.filter(isSmall), profile, thinking };
-    vscode.setState(state);
+    const small = (message: Unsent) => ({ text: message.text, chips: message.chips.filter(isSmall) });
+    const others = Object.fromEntries([...unsent].map(([key, message]) => [key, small(message)]));
+    vscode.setState({ chatId: keyOf(chat), ...small({ text, chips }), others, profile, thinking } satisfies Saved);
   });
 
   listen();
   window.addEventListener("focus", () => void call("focused", {}));
-  void act("ready", { chat: chatId });
+  void act("ready", { chat: chatId || undefined });
 }
 
 export function listen(): void {
@@ -35,6 +53,14 @@ export function listen(): void {
     // Frames inside the panel can post here too; the host's messages come from the webview's own origin.
     if (event.origin === window.origin) receive(event.data);
   });
+}
+
+/** Puts away what was typed in the chat that is being left, and returns what was typed in the next. */
+function swapUnsent({ chat, text, chips }: PanelState, next: ChatState): Unsent {
+  if (chat.id && (text || chips.length > 0)) unsent.set(keyOf(chat), { text, chips });
+  const message = unsent.get(keyOf(next)) ?? { text: "", chips: [] };
+  unsent.delete(keyOf(next));
+  return message;
 }
 
 function receive(message: HostMessage): void {
@@ -48,6 +74,7 @@ function receive(message: HostMessage): void {
       update({
         chat: message.chat,
         more: message.more,
+        ...(state.chat.id !== message.chat.id && swapUnsent(state, message.chat)),
         ...(switched && { trouble: undefined, playing: undefined, profile: profileOf(message.chat) }),
       });
       raise("showLatest");
@@ -60,6 +87,12 @@ function receive(message: HostMessage): void {
       update({ chat, ...(handedOver && { profile: profileOf(chat) }) });
       break;
     }
+    case "review":
+      update({ review: message.review });
+      break;
+    case "saved":
+      raise("saves");
+      break;
     case "setup":
       update({ setup: message.setup });
       break;

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useReducer, useRef } from "preact/hooks";
 import { type ChatState, emptyChat } from "../src/protocol/chat-state.ts";
 import type { Chip, Setup, Trouble } from "../src/protocol/messages.ts";
+import { EMPTY_REVIEW, type ReviewState } from "../src/protocol/review.ts";
 import type { Thinking } from "../src/protocol/settings.ts";
 
 export interface PanelState {
@@ -8,6 +9,7 @@ export interface PanelState {
   chat: ChatState;
   /** The host has older items. */
   more: boolean;
+  review: ReviewState;
   setup?: Setup;
   page: "chat" | "history";
   /** The page in the player. A new object starts it again. */
@@ -23,15 +25,17 @@ export interface PanelState {
   thinking?: Thinking;
   /** Why the last thing that the user tried did not work. */
   trouble?: Trouble;
-  /** Counters, raised to move the focus to the input, scroll to the newest row, and list the chats again. */
+  /** Counters, raised to move the focus to the input, scroll to the newest row, list the chats again, and note a save. */
   focusInput: number;
   showLatest: number;
   chatsVersion: number;
+  saves: number;
 }
 
 let state: PanelState = {
   chat: emptyChat(""),
   more: false,
+  review: EMPTY_REVIEW,
   page: "chat",
   text: "",
   chips: [],
@@ -40,6 +44,7 @@ let state: PanelState = {
   focusInput: 0,
   showLatest: 0,
   chatsVersion: 0,
+  saves: 0,
 };
 const listeners = new Set<() => void>();
 
@@ -50,7 +55,7 @@ export function update(change: Partial<PanelState>): void {
   for (const listener of listeners) listener();
 }
 
-export function raise(counter: "focusInput" | "showLatest" | "chatsVersion"): void {
+export function raise(counter: "focusInput" | "showLatest" | "chatsVersion" | "saves"): void {
   update({ [counter]: state[counter] + 1 });
 }
 

@@ -6,17 +6,19 @@ import type { ActiveContext } from "./context/active-context.ts";
 import { pathAttachment } from "./context/attachments.ts";
 import { Mentions } from "./context/mentions.ts";
 import type { TerminalOutput } from "./context/terminal-output.ts";
-import { openDiff, saveProposals, showUndoConflict } from "./diff/diff-views.ts";
+import { openDiff, showUndoConflict } from "./diff/diff-views.ts";
 import { openDraftTerminal } from "./draft-terminal.ts";
 import type { EditorActions } from "./editor-actions.ts";
 import type { EditorHost } from "./host.ts";
 import type { ModelSetup } from "./models/model-setup.ts";
 import { openFile } from "./open-file.ts";
 import { openPageTab } from "./panel/page-tab.ts";
+import { saveProposals } from "./review/proposals.ts";
+import type { ReviewEditor } from "./review/review-editor.ts";
 import { mainModel, setUserSetting } from "./settings.ts";
 
 export function editorActions(
-  app: EditorHost & { active: ActiveContext; setup: ModelSetup },
+  app: EditorHost & { active: ActiveContext; setup: ModelSetup; review: ReviewEditor },
   terminal: TerminalOutput,
 ): EditorActions {
   let cached: Mentions | undefined;
@@ -38,9 +40,14 @@ export function editorActions(
 
   return {
     openPage: (chat, path) => openPageTab(chat, path, vscode.Uri.file(app.installDir)),
-    openDraftDiff: (chat, path) => openDiff({ of: "draft", id: chat.id, path }),
-    openJobDiff: (chat, job, path) => openDiff({ of: "job", id: `${chat.id}/${job}`, path }),
-    openCommitDiff: (id, path) => openDiff({ of: "commit", id, path }),
+    openReview: (chat, since) => app.review.open(chat, since),
+    async openProposal(chat, path, line) {
+      const review = app.review.proposals.of(chat);
+      await review.sync();
+      await app.review.navigator.goTo(review, path, line ?? "conflict");
+    },
+    expectRevision: (chat) => app.review.expectRevision(chat),
+    openDiff,
     saveProposals,
     showUndoConflict: async (id, paths) => showUndoConflict(await app.view(), id, paths),
     openFile: async (path, line, chat) =>

@@ -15,15 +15,12 @@ import { connectContributions } from "./api/connect.ts";
 import type { Contributions } from "./api/contributions.ts";
 import { editorBuffers } from "./buffers.ts";
 import { logEntry } from "./chat-log.ts";
-import { watchFreshness } from "./check-freshness.ts";
 import { libraryCommands } from "./commands/library-commands.ts";
 import { setSearchKey } from "./commands/search-key.ts";
 import { selectionCommands } from "./commands/selection-commands.ts";
 import { workspaceCommands } from "./commands/workspace-commands.ts";
 import { ActiveContext } from "./context/active-context.ts";
 import type { TerminalOutput } from "./context/terminal-output.ts";
-import { followDraft } from "./diff/diff-views.ts";
-import { VersionFiles } from "./diff/version-files.ts";
 import type { EditorActions } from "./editor-actions.ts";
 import type { Commands, EditorHost } from "./host.ts";
 import { LanguageServices } from "./language/editor-services.ts";
@@ -35,7 +32,10 @@ import { editorModels } from "./models/editor-models.ts";
 import { ModelSetup, storedKeys } from "./models/model-setup.ts";
 import { confirm, notify } from "./notify.ts";
 import { PanelHost } from "./panel/panel-host.ts";
+import { reviewCommands } from "./review/review-commands.ts";
+import { ReviewEditor } from "./review/review-editor.ts";
 import { onSettingsChanged, readSettings } from "./settings.ts";
+import { watchUserChanges } from "./user-changes.ts";
 import { WorkspaceView } from "./workspace-view.ts";
 
 const runCommand = (id: string) => () => vscode.commands.executeCommand(id);
@@ -44,7 +44,7 @@ const runCommand = (id: string) => () => vscode.commands.executeCommand(id);
 export class App implements EditorHost {
   readonly home = drydockHome(process.env);
   readonly installDir: string;
-  readonly versions = new VersionFiles(() => this.engine());
+  readonly review: ReviewEditor;
   readonly active = new ActiveContext(() => this.view());
   readonly setup: ModelSetup;
   readonly actions: EditorActions;
@@ -77,12 +77,14 @@ export class App implements EditorHost {
       new LocalSource({ home, installDir: this.installDir, env: process.env, confirm: download }),
     ];
     this.setup = new ModelSetup(context.secrets, () => this.settings, this.sources);
+    this.review = new ReviewEditor(this, context.workspaceState, () => this.panel.chats);
     this.actions = editorActions(this, terminal);
     const panel = new PanelHost({
       context,
       engine: () => this.engine(),
       actions: this.actions,
       attached: (frame) => contributions.addWebview(frame),
+      chatsChanged: () => this.review.refresh(),
     });
     this.panel = panel;
     this.mcpInputs = new McpInputs(context.secrets);
@@ -96,6 +98,7 @@ export class App implements EditorHost {
       setApiKey: () => this.setup.setApiKey(),
       setSearchKey: () => setSearchKey(context.secrets, this.settings),
       showLog: () => this.log.show(),
+      ...reviewCommands(this.review, (chat) => panel.revealChat(chat)),
       ...selectionCommands(this),
       ...workspaceCommands(this, panel),
       ...libraryCommands(this),
@@ -104,7 +107,7 @@ export class App implements EditorHost {
     context.subscriptions.push(
       this.log,
       this.active,
-      this.versions,
+      this.review,
       onSettingsChanged(() => {
         this.loadSettings();
         panel.settingsChanged();
@@ -185,7 +188,11 @@ export class App implements EditorHost {
     engine.onUpdate((chat, updates) => this.follow(engine, chat, updates));
     context.subscriptions.push(
       new LibraryProblems(engine, home, { changed: () => this.panel.settingsChanged(), failed }),
-      watchFreshness(() => [...new Set([...this.checked, this.panel.current() ?? []].flat())], failed),
+      watchUserChanges((written) => {
+        const chats = new Set([...this.checked, ...this.panel.chats].filter(({ state }) => state.checks.length > 0));
+        for (const chat of chats) chat.refreshChecks().catch(failed);
+        this.review.filesChanged(() => written.flatMap((uri) => view.pathOf(uri) ?? [])).catch(failed);
+      }),
       // Chats and drafts belong to one set of folders, and a run must not have it changed underneath.
       vscode.workspace.onDidChangeWorkspaceFolders(() =>
         notify("info", "The workspace's folders changed. Drydock goes on with the earlier ones until you reload.", {
@@ -206,7 +213,7 @@ export class App implements EditorHost {
         this.language.prepare(update.request.files.map(({ path }) => path)).catch(failed);
       }
     }
-    if (updates.some(({ type }) => type === "draft.changed")) followDraft(chat, this.versions).catch(failed);
+    this.review.follow(chat, updates).catch(failed);
     if (chat.state.checks.length > 0) this.checked.add(chat);
     else this.checked.delete(chat);
     this.showRecoveries(engine);

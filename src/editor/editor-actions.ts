@@ -11,12 +11,15 @@ export interface TextAttachment {
 
 /** What the panel asks of the rest of the editor. Failures reject with a message for the user. */
 export interface EditorActions {
-  /** The proposal can be edited; saving it amends the draft. */
-  openDraftDiff(chat: Chat, path: string): Promise<void>;
+  /** The whole draft, or what has changed in it since the last look, in the multi-file diff. */
+  openReview(chat: Chat, since: boolean): Promise<void>;
+  /** One drafted file, which can be edited there. Lines count from 1. */
+  openProposal(chat: Chat, path: string, line?: number): Promise<void>;
+  /** Has the multi-file diff show the agent's answer to a request for changes. */
+  expectRevision(chat: Chat): void;
   /** Saves edited proposals, so that a review accepts what the user sees. */
   saveProposals(chat: Chat): Promise<void>;
-  openJobDiff(chat: Chat, job: string, path: string): Promise<void>;
-  openCommitDiff(commitId: string, path: string): Promise<void>;
+  openDiff(change: { of: "commit" | "job"; id: string; path: string; from?: string }): Promise<void>;
   /** Without an id, the conflict is with the latest commit that changed each path. */
   showUndoConflict(commitId: string | undefined, paths: string[]): Promise<void>;
   /** With a chat, its drafted files and its mounts can be opened too. Lines count from 1. */

@@ -4,7 +4,7 @@ import type { Engine } from "../app/engine.ts";
 import type { Chat } from "../chat/chat.ts";
 import { codeOf, DrydockError } from "../protocol/errors.ts";
 import { below, within } from "../workspace/paths/roots.ts";
-import { versionUri } from "./diff/version-files.ts";
+import { versionUri } from "./diff/versions.ts";
 import type { WorkspaceView } from "./workspace-view.ts";
 
 /** Opens a path as a model or a card wrote it. It is not trusted: only the workspace and the chat's own files open. */

@@ -1,10 +1,11 @@
 import { type Static, Type } from "@sinclair/typebox";
-import { type Hunk, Selection } from "./changes.ts";
+import { Selection } from "./changes.ts";
 import type { ChatState, Item } from "./chat-state.ts";
 import type { ChatUpdate } from "./events.ts";
 import type { PackedPage } from "./preview.ts";
 import { REMEDY_LABELS, type Remedy } from "./remedies.ts";
 import { Answer } from "./requests.ts";
+import type { Change, ReviewHunk, ReviewState } from "./review.ts";
 import { oneOf } from "./schema.ts";
 import { Thinking } from "./settings.ts";
 
@@ -14,15 +15,22 @@ const Name = Type.String({ minLength: 1, maxLength: 4096 });
 const Seq = Type.Integer({ minimum: 0 });
 const ChatId = Type.String({ pattern: "^[\\w-]{1,128}$" });
 
-/** Context for the next message. `image` is base64. */
+/** Context for the next message. `image` is base64. A `mention`, by its id, is read only when the message is sent. */
 export const Chip = Type.Object(
-  { label: Name, text: Type.Optional(Type.String()), image: Type.Optional(Type.String()) },
+  {
+    label: Name,
+    text: Type.Optional(Type.String()),
+    image: Type.Optional(Type.String()),
+    mention: Type.Optional(Name),
+  },
   strict,
 );
 export type Chip = Static<typeof Chip>;
 
 const Choices = { profile: Type.Optional(Name), thinking: Type.Optional(Thinking) };
-const DiffOf = Type.Object({ path: Name, commit: Type.Optional(Name), job: Type.Optional(Name) }, strict);
+/** A file of the draft, unless a commit or a subtask is named. `from` is its old path, if it was renamed. */
+const DiffOf = { path: Name, from: Type.Optional(Name), commit: Type.Optional(Name), job: Type.Optional(Name) };
+const Paths = Type.Object({ paths: Type.Array(Name) }, strict);
 const OnePath = Type.Object({ path: Name }, strict);
 const OneJob = Type.Object({ job: Name }, strict);
 const PartsOf = Type.Object({ commit: Name, selection: Type.Optional(Selection) }, strict);
@@ -60,8 +68,25 @@ export const Methods = {
 
   reviewDraft: Nothing,
   discardDraft: Nothing,
-  hunks: DiffOf,
-  openDiff: DiffOf,
+  openReview: Type.Object({ since: Type.Boolean() }, strict),
+  choose: Type.Object({ path: Name, keep: Type.Boolean(), hunk: Type.Optional(Name) }, strict),
+  keepMine: OnePath,
+  setViewed: Type.Object({ path: Name, viewed: Type.Boolean() }, strict),
+  setReason: Type.Object({ text: Type.String() }, strict),
+  removeComment: Type.Object({ path: Name, id: Name }, strict),
+  decide: Type.Object(
+    {
+      verdict: oneOf("accept", "revise", "reject"),
+      choice: Type.Optional(Name),
+      knownConflicts: Type.Optional(Type.Array(Name)),
+    },
+    strict,
+  ),
+  hunks: Type.Object(DiffOf, strict),
+  openDiff: Type.Object({ ...DiffOf, line: Type.Optional(Type.Integer({ minimum: 1 })) }, strict),
+  renames: Type.Object({ commit: Name }, strict),
+  unsaved: Paths,
+  save: Paths,
   undo: PartsOf,
   redo: PartsOf,
   undoRun: Type.Object({ commits: Type.Array(Name) }, strict),
@@ -147,7 +172,10 @@ interface Results {
   page: PackedPage;
   /** A data: URL. */
   pageFile: string;
-  hunks: Hunk[];
+  hunks: ReviewHunk[];
+  renames: Change[];
+  /** Those of the paths whose tabs have unsaved changes. */
+  unsaved: string[];
   chats: ChatListing[];
   models: { models: { ref: string; name: string; provider: string }[]; problems: string[] };
   mentions: Mention[];
@@ -158,7 +186,7 @@ export type Result<M extends Method> = M extends keyof Results ? Results[M] : un
 
 export interface Composition {
   text?: string;
-  attachments?: { label: string; text?: string }[];
+  attachments?: Chip[];
   send?: boolean;
   profile?: string;
 }
@@ -168,6 +196,9 @@ export type HostMessage =
   /** The newest items of a chat. `more` says that there are older ones. */
   | { type: "snapshot"; chat: ChatState; more: boolean }
   | { type: "updates"; updates: ChatUpdate[] }
+  | { type: "review"; review: ReviewState }
+  /** A file's tab was saved or closed. */
+  | { type: "saved" }
   | { type: "setup"; setup: Setup }
   /** The active file and selection. */
   | { type: "context"; labels: string[] }

@@ -46,6 +46,11 @@ export function takesWords({ kind }: UserRequest): boolean {
   return kind === "question" || kind === "quiz";
 }
 
+/** What is to be approved, with the characters that could disguise it written as escapes. */
+export function spelledOut(subject: string): string {
+  return subject.replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+}
+
 /** A remark on the lines of a drafted file, counted from 1 in its proposed text. */
 export const ReviewComment = Type.Object({
   path: Type.String(),

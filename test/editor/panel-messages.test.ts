@@ -33,7 +33,7 @@ test("a change is reviewed, undone and restored by file and hunk", async () => {
   await panel.getByRole("checkbox", { name: "Include c.txt" }).click();
   await panel.getByRole("checkbox", { name: "Include hunk 2 of a.txt" }).press("Space");
   await review.getByText("stale").waitFor();
-  await review.getByRole("textbox", { name: "Reason" }).fill("Too loud");
+  await panel.getByRole("textbox", { name: "Reason" }).fill("Too loud");
   for (const theme of ["light", "contrast", "dark"]) {
     await editor.theme(theme);
     await editor.body

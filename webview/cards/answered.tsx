@@ -1,7 +1,7 @@
 import type { ItemOf } from "../../src/protocol/chat-state.ts";
 import { Icon } from "../controls/icon.tsx";
-import { plural } from "../format.ts";
-import { Markdown } from "../markdown/markdown.tsx";
+import { plural, splitPath } from "../format.ts";
+import { FileLink, Markdown } from "../markdown/markdown.tsx";
 
 /** What remains of a request once it is closed. */
 export function Answered({ item }: { item: ItemOf<"request"> }) {
@@ -23,6 +23,15 @@ export function Answered({ item }: { item: ItemOf<"request"> }) {
           {reason && ` “${reason}”`}
         </span>
       </p>
+      {answer?.kind === "revise" &&
+        answer.comments?.map(({ path, line, text }, index) => (
+          <p key={index} class="indented muted clamped">
+            <FileLink place={{ path, line }}>
+              {splitPath(path).name}:{line}
+            </FileLink>{" "}
+            {text}
+          </p>
+        ))}
     </>
   );
 }

@@ -10,7 +10,7 @@ import { Code } from "../markdown/code.tsx";
 import { FileLink } from "../markdown/markdown.tsx";
 import { usePanel } from "../store.ts";
 import { Checks } from "./checks.tsx";
-import { describeCall } from "./describe-call.ts";
+import { describeCall, unfinishedAs } from "./describe-call.ts";
 import { Diff } from "./diff.tsx";
 import { Counts } from "./files.tsx";
 import { ChatImage } from "./image.tsx";
@@ -22,18 +22,23 @@ type CallItem = ItemOf<"call">;
 
 export function CallCard({ item }: { item: CallItem }) {
   const { call, result, status, output } = item;
-  const failed = result?.code !== undefined;
-  const { icon, verb, subject, path } = describeCall(call.name, call.args, status === "done" && !failed);
+  const unfinished = result?.code === undefined ? undefined : unfinishedAs(result.code);
+  const failed = unfinished === "failed";
+  const { icon, verb, subject, path } = describeCall(call.name, call.args, status === "done" && !unfinished);
   const lines = result?.detail?.kind === "diff" ? result.detail.hunks.flatMap((hunk) => hunk.lines) : [];
   const count = (sign: string) => lines.filter((line) => line.startsWith(sign)).length;
   const line = typeof call.args.start_line === "number" ? Math.max(1, Math.floor(call.args.start_line)) : undefined;
   const summary = (
     <>
-      {failed ? <Icon name="error" tone="bad" /> : <Icon name={status === "running" ? "loading" : icon} />}
+      {failed ? (
+        <Icon name="error" tone="bad" />
+      ) : (
+        <Icon name={unfinished ? "circle-slash" : status === "running" ? "loading" : icon} />
+      )}
       <span class="ellipsis">
         {verb} <span class="subject-text">{path ? shortPath(subject) : subject}</span>
       </span>
-      {failed && <span class="nowrap">failed</span>}
+      {unfinished && <span class="nowrap">{unfinished}</span>}
       {status === "waiting" && <span class="nowrap">needs your approval</span>}
       {lines.length > 0 && lines.length < PREVIEW_LINES && <Counts added={count("+")} removed={count("-")} />}
     </>
@@ -75,7 +80,7 @@ function CallBody({ item: { call, result } }: { item: CallItem }) {
       ) : (
         showsArguments && <Output text={JSON.stringify(call.args, null, 2)} language="json" />
       )}
-      {diff ? <Diff hunks={diff.hunks} /> : result && <ResultText id={call.id} result={result} />}
+      {diff ? <Diff path={diff.path} hunks={diff.hunks} /> : result && <ResultText id={call.id} result={result} />}
       {diff && diff.hunks.flatMap((hunk) => hunk.lines).length >= PREVIEW_LINES && (
         <p class="muted small">Only the first {PREVIEW_LINES} lines are shown here. The review shows them all.</p>
       )}

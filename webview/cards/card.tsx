@@ -1,5 +1,6 @@
 import type { ItemOf } from "../../src/protocol/chat-state.ts";
 import { Icon } from "../controls/icon.tsx";
+import { LongText } from "../controls/long-text.tsx";
 import { usePanel } from "../store.ts";
 import type { Row } from "../transcript/rows.ts";
 import { Answered } from "./answered.tsx";
@@ -66,9 +67,9 @@ function RequestCard({ item }: { item: ItemOf<"request"> }): preact.VNode {
 
 function Notice({ icon, text }: { icon: string; text: string }) {
   return (
-    <p class="line muted">
+    <div class="line muted">
       <Icon name={icon} />
-      <span class="note">{text}</span>
-    </p>
+      <LongText text={text} />
+    </div>
   );
 }

@@ -1,16 +1,20 @@
 import { useState } from "preact/hooks";
 import type { Selection } from "../../src/protocol/changes.ts";
 import type { ItemOf } from "../../src/protocol/chat-state.ts";
-import { act } from "../bridge.ts";
+import { withRenames } from "../../src/protocol/review.ts";
+import { act, useQuery } from "../bridge.ts";
 import { Icon, IconButton } from "../controls/icon.tsx";
 import { Button } from "../controls/toolkit.tsx";
 import { Checks } from "./checks.tsx";
-import { Files, Totals } from "./files.tsx";
+import { Files } from "./files.tsx";
 
 const STATES = { applied: "Committed", "partly-undone": "Partly undone", undone: "Undone" };
 
 export function CommitCard({ item: { commit, checks } }: { item: ItemOf<"commit"> }) {
-  const { id, state, files } = commit;
+  const { id, state } = commit;
+  const mayRename = ["added", "deleted"].every((kind) => commit.files.some((file) => file.kind === kind));
+  const renames = useQuery("renames", mayRename ? { commit: id } : undefined).value;
+  const files = withRenames(commit.files, renames ?? []);
   // Undoing one more hunk of a partly undone file changes nothing in the commit's summary.
   const [moves, setMoves] = useState(0);
   const move = (undone: boolean, selection?: Selection) =>
@@ -28,16 +32,22 @@ export function CommitCard({ item: { commit, checks } }: { item: ItemOf<"commit"
       <header>
         <Icon name="git-commit" />
         <strong class="clamped">{commit.message}</strong>
-        <Totals files={files} />
       </header>
       <Files
         name={id}
         commit={id}
-        version={moves}
+        version={(file) => `${file.state}:${moves}`}
         files={files}
         isOff={(file, hunk) => (hunk ? hunk.undone === true : file.state === "undone")}
-        tool={({ path, state }) => files.length > 1 && partButton(state === "undone", `file ${path}`, [{ path }])}
-        hunkTool={({ path }, hunk, all) =>
+        tool={({ path, from, state }) =>
+          // Half of a rename must never be undone alone, so the buttons wait until the renames are known.
+          files.length > 1 &&
+          (renames || !mayRename) &&
+          partButton(state === "undone", `file ${path}`, from ? [{ path }, { path: from }] : [{ path }])
+        }
+        hunkTool={({ path, from }, hunk, all) =>
+          all.length > 1 &&
+          !from &&
           partButton(hunk.undone === true, `hunk ${all.indexOf(hunk) + 1} of ${path}`, [{ path, hunks: [hunk.id] }])
         }
       />

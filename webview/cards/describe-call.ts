@@ -56,6 +56,18 @@ export function describeCall(name: string, args: Record<string, unknown>, succee
   };
 }
 
+/** What the user did to a call, which is no failure of the call's. */
+const BY_THE_USER: [RegExp, string][] = [
+  [/^approval\.denied$|^review\.rejected$/, "refused"],
+  [/^call\.skipped$|^review\.(skipped|revise)/, "not run"],
+  [/\.(stopped|interrupted)$/, "stopped"],
+];
+
+/** The word for a call that ended with this code. */
+export function unfinishedAs(code: string): string {
+  return BY_THE_USER.find(([pattern]) => pattern.test(code))?.[1] ?? "failed";
+}
+
 function lineRange({ start_line: start, line_count: count }: Record<string, unknown>): string {
   if (typeof start !== "number") return "";
   return typeof count === "number" ? `:${start}-${start + count - 1}` : `:${start}`;

@@ -3,6 +3,7 @@ import { act } from "../bridge.ts";
 import { compose, resend } from "../composer/sending.ts";
 import { Fold } from "../controls/fold.tsx";
 import { CopyButton, Icon, IconButton } from "../controls/icon.tsx";
+import { LongText } from "../controls/long-text.tsx";
 import { Button } from "../controls/toolkit.tsx";
 import { plural, usageLine, usageTitle } from "../format.ts";
 import { Markdown } from "../markdown/markdown.tsx";
@@ -74,7 +75,7 @@ function Unfinished({ item: { status, failure, commits }, latest }: { item: EndI
     <div class={status === "failed" ? "callout error" : "line muted"}>
       {status === "failed" ? <Icon name="error" tone="bad" /> : <Icon name="stop-circle" />}
       <div class="stack">
-        <p class="note">{failure?.message ?? (status === "failed" ? "The run failed." : "Stopped.")}</p>
+        <LongText text={failure?.message ?? (status === "failed" ? "The run failed." : "Stopped.")} />
         {latest && (
           <div class="buttons">
             {failure?.userRetryable !== false && (

@@ -2,6 +2,7 @@ import { canAdopt, hasEnded, type Job, nameOf } from "../../src/protocol/jobs.ts
 import { act } from "../bridge.ts";
 import { Fold } from "../controls/fold.tsx";
 import { Icon } from "../controls/icon.tsx";
+import { LongText } from "../controls/long-text.tsx";
 import { Button } from "../controls/toolkit.tsx";
 import { duration, plural, usageLine } from "../format.ts";
 import { Markdown } from "../markdown/markdown.tsx";
@@ -76,9 +77,9 @@ export function Findings({ job }: { job: Job }) {
         >
           <ul class="stack" aria-label="Problems">
             {problems.map(({ path, code, message }, index) => (
-              <li key={index} class="note small" title={code}>
-                {path && <strong>{path}: </strong>}
-                {message}
+              <li key={index} class="small" title={code}>
+                {path && <strong>{path}:</strong>}
+                <LongText text={message} />
               </li>
             ))}
           </ul>

@@ -21,9 +21,10 @@ interface FieldProps {
   value: string;
   onChange(value: string): void;
   onEnter?(): void;
+  onBlur?(): void;
 }
 
-export function Field({ label, placeholder, value, onChange, onEnter }: FieldProps) {
+export function Field({ label, placeholder, value, onChange, onEnter, onBlur }: FieldProps) {
   return (
     <input
       class="field"
@@ -32,6 +33,7 @@ export function Field({ label, placeholder, value, onChange, onEnter }: FieldPro
       placeholder={placeholder}
       value={value}
       onInput={({ currentTarget }) => onChange(currentTarget.value)}
+      onBlur={onBlur}
       onKeyDown={(event) => isKey(event, "Enter") && onEnter?.()}
     />
   );

@@ -9,7 +9,8 @@ export const isAsked = ({ chat }: PanelState): boolean => chat.requests.some(({ 
 
 /** The active file or selection. It stays out of an answer, which attachments would turn into a new message. */
 export function impliedContext(state: PanelState): string[] {
-  return isAsked(state) ? [] : state.context.filter((label) => !state.dismissed.includes(label));
+  const taken = [...state.dismissed, ...state.chips.map(({ label }) => label)];
+  return isAsked(state) ? [] : state.context.filter((label) => !taken.includes(label));
 }
 
 export function addChips(added: Chip[]): void {

@@ -17,10 +17,11 @@ interface IconButtonProps {
   onClick(): unknown;
   disabled?: boolean;
   expanded?: boolean;
+  pressed?: boolean;
   primary?: boolean;
 }
 
-export function IconButton({ icon, label, hint, onClick, disabled, expanded, primary }: IconButtonProps) {
+export function IconButton({ icon, label, hint, onClick, disabled, expanded, pressed, primary }: IconButtonProps) {
   const [run] = useAction(onClick);
   return (
     <button
@@ -28,6 +29,7 @@ export function IconButton({ icon, label, hint, onClick, disabled, expanded, pri
       class={primary ? "icon-button primary" : "icon-button"}
       aria-label={label}
       aria-expanded={expanded}
+      aria-pressed={pressed}
       title={hint ?? label}
       disabled={disabled}
       onClick={run}

@@ -1,19 +1,19 @@
 import { useEffect, useState } from "preact/hooks";
 
 /** Highlighting more than this at once would hold up a frame. */
-const MAX_HIGHLIGHTED_CHARS = 12_000;
+export const MAX_HIGHLIGHTED_CHARS = 12_000;
 /** Streaming code is coloured this often; what came since shows plain. */
 const REFRESH_MS = 150;
 
 let queue: Promise<unknown> = Promise.resolve();
 
 /** Runs highlighting jobs one to a task, so that a screenful of them never blocks typing or scrolling. */
-function whenHighlighterIsFree(job: (highlight: typeof import("./highlighter.ts").highlight) => void): void {
+export function whenHighlighterIsFree(job: (highlighter: typeof import("./highlighter.ts")) => void): void {
   queue = queue
     .then(() => import("./highlighter.ts"))
-    .then(({ highlight }) => job(highlight))
+    .then(job)
     // Plain code is a fine fallback for a highlighter that fails.
-    .catch(() => {})
+    .catch(console.error)
     .then(() => new Promise((next) => setTimeout(next)));
 }
 
@@ -25,7 +25,7 @@ export function Code({ code, language }: { code: string; language?: string }) {
     if (!language) return;
     let wanted = true;
     const job = () =>
-      whenHighlighterIsFree((highlight) => {
+      whenHighlighterIsFree(({ highlight }) => {
         const html = wanted && highlight(head, language);
         if (html) setDone({ code: head, html, at: Date.now() });
       });

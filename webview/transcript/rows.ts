@@ -28,10 +28,24 @@ export function isShown(item: Item): boolean {
   return Boolean(item.answer.rejected?.length || item.answer.reason || item.answer.withoutCommit);
 }
 
+/** An approval is asked after its call has appeared, but once it is answered it is what came before the call ran. */
+function withAnswersFirst(items: readonly Item[]): Item[] {
+  const calls = new Map(items.flatMap((item, index) => (item.kind === "call" ? [[item.call.id, index]] : [])));
+  const placeOf = (item: Item, index: number) => {
+    const isAnswered = item.kind === "request" && item.request.kind === "approval" && item.answer;
+    const call = isAnswered ? calls.get(item.call ?? "") : undefined;
+    return call === undefined ? index : call - 0.5;
+  };
+  const placed = items.map((item, index) => ({ item, place: placeOf(item, index) }));
+  return placed.sort((a, b) => a.place - b.place).map(({ item }) => item);
+}
+
 export function rowsOf(allItems: readonly Item[]): Row[] {
   // A subtask's card stands for the call that started it.
   const delegated = new Set(allItems.map((item) => item.kind === "job" && item.job.call));
-  const items = allItems.filter((item) => isShown(item) && !(item.kind === "call" && delegated.has(item.call.id)));
+  const items = withAnswersFirst(allItems).filter(
+    (item) => isShown(item) && !(item.kind === "call" && delegated.has(item.call.id)),
+  );
   const rows: Row[] = [];
   for (let start = 0; start < items.length; ) {
     const first = items[start] as Item;

@@ -1,24 +1,25 @@
 import type { Params } from "../../protocol/messages.ts";
+import { documentAt } from "../documents.ts";
+import { saveProposals } from "../review/proposals.ts";
 import { confirm } from "./confirm.ts";
 import type { Caller, Handlers } from "./handler.ts";
 
 export const changeHandlers = {
-  reviewDraft: (_, { chat }) => chat().reviewDraft(),
-
   async discardDraft(_, caller) {
     const chat = caller.chat();
     const detail = "Its changes are dropped for good. Your files are not touched.";
-    if (await confirm("Discard the draft?", detail, "Discard")) await chat.discardDraft();
+    if (await confirm("Discard the draft?", detail, "Discard")) {
+      await saveProposals(chat);
+      await chat.discardDraft();
+    }
   },
 
-  async hunks({ path, commit, job }, { chat, engine }) {
-    if (job) return chat().jobs.hunks(job, path);
-    return commit ? (await engine()).workspace.commits.hunks(commit, path) : chat().draft.hunks(path);
+  async unsaved({ paths }, caller) {
+    return [...(await unsavedDocuments(paths, caller)).keys()];
   },
 
-  openDiff({ path, commit, job }, { chat, actions }) {
-    if (job) return actions.openJobDiff(chat(), job, path);
-    return commit ? actions.openCommitDiff(commit, path) : actions.openDraftDiff(chat(), path);
+  async save({ paths }, caller) {
+    for (const document of (await unsavedDocuments(paths, caller)).values()) await document?.save();
   },
 
   undo: (params, caller) => move("undo", params, caller),
@@ -42,4 +43,9 @@ export async function restore(caller: Caller, seq: number, what: Params<"restore
 async function move(way: "undo" | "redo", { commit, selection }: Params<"undo">, caller: Caller): Promise<void> {
   const result = await (await caller.engine())[way](commit, selection);
   if (result.kind === "conflict") await caller.actions.showUndoConflict(commit, result.paths);
+}
+
+async function unsavedDocuments(paths: string[], { engine }: Caller) {
+  const unsaved = [...(await (await engine()).workspace.files.unsaved())].filter(([path]) => paths.includes(path));
+  return new Map(unsaved.map(([path, file]) => [path, documentAt(file)]));
 }

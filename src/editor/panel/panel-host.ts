@@ -1,6 +1,8 @@
 import * as vscode from "vscode";
 import type { Engine } from "../../app/engine.ts";
 import type { Chat } from "../../chat/chat.ts";
+import { Mutex } from "../../platform/concurrency.ts";
+import { logged } from "../../platform/log.ts";
 import { codeOf, messageOf } from "../../protocol/errors.ts";
 import type { ChatUpdate } from "../../protocol/events.ts";
 import type { Composition, HostMessage, Setup } from "../../protocol/messages.ts";
@@ -9,7 +11,8 @@ import { mainModel } from "../settings.ts";
 import { Attention, statusOf } from "./attention.ts";
 import type { Panels } from "./handler.ts";
 import { loadPage } from "./page.ts";
-import { Surface } from "./surface.ts";
+import { findChat, Surface } from "./surface.ts";
+import { readWindowState, writeWindowState } from "./window-state.ts";
 
 const TAB_TYPE = "drydock.chatTab";
 const PROMPTS_KEY = "drydock.prompts";
@@ -33,6 +36,8 @@ interface PanelOptions {
   actions: EditorActions;
   /** Hears of each webview that shows a chat. */
   attached(frame: vscode.WebviewView | vscode.WebviewPanel): void;
+  /** Hears when `chats` may have changed. */
+  chatsChanged(): void;
 }
 
 /** The side bar's view and the editor tabs that show chats. */
@@ -47,6 +52,11 @@ export class PanelHost implements Panels {
   private readonly attention = new Attention((chat) => this.revealChat(chat));
   private readonly disposables: vscode.Disposable[] = [this.attention, this.viewAttached];
   private watched?: Engine;
+  /** The side bar's chat, even while the side bar has not been opened. */
+  private sideChat?: Chat;
+  private readonly restored: Promise<void>;
+  private readonly saving = new Mutex();
+  private saved = "";
 
   constructor(private readonly options: PanelOptions) {
     const { actions } = options;
@@ -54,11 +64,14 @@ export class PanelHost implements Panels {
       actions.onActiveContext(() =>
         this.broadcast({ type: "context", labels: actions.activeContext().map(({ label }) => label) }),
       ),
+      vscode.workspace.onDidSaveTextDocument(({ uri }) => uri.scheme === "file" && this.broadcast({ type: "saved" })),
+      vscode.window.tabGroups.onDidChangeTabs(({ closed }) => closed.length > 0 && this.broadcast({ type: "saved" })),
     );
+    this.restored = this.restore().catch(logged("Bringing back the window's chats"));
   }
 
   attachView(view: vscode.WebviewView): void {
-    this.view = this.attach(view);
+    this.view = this.attach(view, () => this.restored.then(() => this.sideChat?.id ?? ""));
     view.onDidChangeVisibility(() => this.refresh());
     this.viewAttached.fire(this.view);
   }
@@ -66,7 +79,7 @@ export class PanelHost implements Panels {
   attachTab(panel: vscode.WebviewPanel, chatId?: string): Surface {
     panel.iconPath = vscode.Uri.joinPath(this.options.context.extensionUri, "media", "icon.png");
     panel.onDidChangeViewState(() => this.refresh());
-    return this.attach(panel, chatId);
+    return this.attach(panel, async () => chatId);
   }
 
   /** Opens a chat in an editor tab. Without an id, the side bar's chat moves there. */
@@ -95,7 +108,27 @@ export class PanelHost implements Panels {
 
   /** The chat that the user last worked in. */
   current(): Chat | undefined {
-    return this.target?.chat;
+    return this.target?.chat ?? this.sideChat;
+  }
+
+  /** The chats that are shown, working or waiting, the current one first. */
+  get chats(): Chat[] {
+    const shown = [...this.surfaces].map(({ chat }) => chat);
+    return [...new Set([this.current(), ...shown, ...this.active.values()])].filter((chat) => chat !== undefined);
+  }
+
+  /** Makes this the side bar's chat, without opening the side bar, unless a tab shows it. */
+  adopt(chat: Chat): void {
+    if ([...this.surfaces].some((surface) => surface.chat === chat)) return;
+    this.sideChat = chat;
+    if (this.view) this.view.show(chat);
+    else this.refresh();
+  }
+
+  async revealChat(chat: Chat): Promise<void> {
+    const surface = await this.reveal([...this.surfaces].find((other) => other.chat === chat));
+    if (surface.chat !== chat) surface.show(chat);
+    surface.deliver({ type: "compose" });
   }
 
   /** Reveals the panel, and fills its input or sends a message. A chat that is busy is left to its work. */
@@ -143,6 +176,7 @@ export class PanelHost implements Panels {
 
   forget(id: string, engine: Engine): void {
     this.active.delete(id);
+    if (this.sideChat?.id === id) this.sideChat = undefined;
     for (const surface of this.surfaces) if (surface.chat?.id === id) surface.show(engine.newChat());
     this.refresh();
     this.listChanged();
@@ -168,6 +202,30 @@ export class PanelHost implements Panels {
     }
     const hidden = [...this.active.values()].filter((chat) => !seen.has(chat));
     this.attention.show(hidden, this.view?.frame as vscode.WebviewView | undefined);
+    this.sideChat = this.view?.chat ?? this.sideChat;
+    this.saving.run(() => this.save()).catch(logged("Storing the window's chats"));
+    this.options.chatsChanged();
+  }
+
+  private async restore(): Promise<void> {
+    const { shown, active } = await readWindowState(this.options.context);
+    if (!shown && active.length === 0) return;
+    const engine = await this.engine();
+    const chat = shown ? await findChat(engine, shown) : undefined;
+    this.sideChat ??= chat;
+    for (const id of active) {
+      const waiting = await findChat(engine, id);
+      if (waiting) this.active.set(id, waiting);
+    }
+    this.refresh();
+  }
+
+  private async save(): Promise<void> {
+    await this.restored;
+    const state = { shown: this.sideChat?.id, active: [...this.active.keys()] };
+    if (JSON.stringify(state) === this.saved) return;
+    await writeWindowState(this.options.context, state);
+    this.saved = JSON.stringify(state);
   }
 
   private get target(): Surface | undefined {
@@ -197,15 +255,24 @@ export class PanelHost implements Panels {
     this.listedStatus.set(chat, status);
   }
 
-  private attach(frame: vscode.WebviewView | vscode.WebviewPanel, chatId?: string): Surface {
+  private attach(
+    frame: vscode.WebviewView | vscode.WebviewPanel,
+    firstChat: () => Promise<string | undefined>,
+  ): Surface {
     const { actions, context } = this.options;
     const events = {
       shown: () => this.refresh(),
       focused: () => {
         this.focused = surface;
+        this.options.chatsChanged();
       },
     };
-    const surface: Surface = new Surface(frame, { host: this, actions, engine: () => this.engine() }, events, chatId);
+    const surface: Surface = new Surface(
+      frame,
+      { host: this, actions, engine: () => this.engine() },
+      events,
+      firstChat,
+    );
     this.surfaces.add(surface);
     frame.onDidDispose(() => {
       surface.dispose();
@@ -227,12 +294,6 @@ export class PanelHost implements Panels {
     }
     await vscode.commands.executeCommand("drydock.chat.focus");
     return this.view ?? new Promise((attached) => this.viewAttached.event(attached, undefined, this.disposables));
-  }
-
-  private async revealChat(chat: Chat): Promise<void> {
-    const surface = await this.reveal([...this.surfaces].find((other) => other.chat === chat));
-    if (surface.chat !== chat) surface.show(chat);
-    surface.deliver({ type: "compose" });
   }
 
   private broadcast(message: HostMessage): void {

@@ -1,7 +1,11 @@
 import type * as vscode from "vscode";
+import type { Engine } from "../../app/engine.ts";
+import { reviewOf } from "../../app/review/review.ts";
 import type { Chat } from "../../chat/chat.ts";
-import { DrydockError } from "../../protocol/errors.ts";
+import { logError } from "../../platform/log.ts";
+import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { HostMessage, Method, Params } from "../../protocol/messages.ts";
+import { notify } from "../notify.ts";
 import { answerCall } from "./answer-call.ts";
 import { changeHandlers } from "./change-handlers.ts";
 import { editorHandlers } from "./editor-handlers.ts";
@@ -10,12 +14,14 @@ import type { Caller, Handlers } from "./handler.ts";
 import { historyHandlers } from "./history-handlers.ts";
 import { jobHandlers } from "./job-handlers.ts";
 import { pageHandlers } from "./page-handlers.ts";
+import { reviewHandlers } from "./review-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
 
 /** One webview, in the side bar or an editor tab, and the chat that it shows. */
 export class Surface {
   chat?: Chat;
   private feed?: Feed;
+  private stopFollowingReview?: () => void;
   /** Messages that wait for the page to load; undefined while it is there. */
   private held?: HostMessage[] = [];
   private readonly listener: vscode.Disposable;
@@ -23,6 +29,7 @@ export class Surface {
   private readonly handlers: Handlers = {
     ...runHandlers,
     ...changeHandlers,
+    ...reviewHandlers,
     ...jobHandlers,
     ...historyHandlers,
     ...editorHandlers,
@@ -37,7 +44,8 @@ export class Surface {
     readonly frame: vscode.WebviewView | vscode.WebviewPanel,
     private readonly services: Omit<Caller, "surface" | "chat">,
     private readonly events: { shown(): void; focused(): void },
-    private readonly firstChat?: string,
+    /** The chat to begin with. Without it, that is the one that the page remembers. */
+    private readonly firstChat: () => Promise<string | undefined>,
   ) {
     this.webview = frame.webview;
     this.listener = this.webview.onDidReceiveMessage((message) => this.receive(message));
@@ -50,8 +58,8 @@ export class Surface {
     this.held = undefined;
     // If there can be no engine, the setup says why.
     const opened = await engine().catch(() => undefined);
-    const id = this.firstChat ?? remembered;
-    const earlier = this.chat ?? (id ? await opened?.chat(id).catch(() => undefined) : undefined);
+    const id = (await this.firstChat()) ?? remembered;
+    const earlier = this.chat ?? (id && opened ? await findChat(opened, id) : undefined);
     const chat = this.chat ?? earlier ?? opened?.newChat();
     if (chat) this.show(chat);
     this.post({ type: "context", labels: actions.activeContext().map(({ label }) => label) });
@@ -63,6 +71,12 @@ export class Surface {
     this.feed?.dispose();
     this.chat = chat;
     this.feed = this.held ? undefined : new Feed(chat, (message) => this.post(message));
+    const review = reviewOf(chat);
+    const post = () => this.post({ type: "review", review: review.state });
+    this.stopFollowingReview?.();
+    this.stopFollowingReview = review.onChange(post);
+    post();
+    review.sync().catch((error: unknown) => notify("error", messageOf(error)));
     this.events.shown();
   }
 
@@ -80,6 +94,7 @@ export class Surface {
   dispose(): void {
     this.held = [];
     this.feed?.dispose();
+    this.stopFollowingReview?.();
     this.listener.dispose();
   }
 
@@ -97,5 +112,15 @@ export class Surface {
       throw new DrydockError("panel.stale", "The panel has moved on to another chat. Try again.");
     };
     return this.handlers[method](params, { ...this.services, surface: this, chat });
+  }
+}
+
+/** Undefined for a chat that was deleted, or that never got a message. */
+export async function findChat(engine: Engine, id: string): Promise<Chat | undefined> {
+  try {
+    return await engine.chat(id);
+  } catch (error) {
+    if (codeOf(error) !== "chat.unknown") logError(`Opening the chat ${id}`, error);
+    return undefined;
   }
 }

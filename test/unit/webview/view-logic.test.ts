@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { unknownUsage } from "../../../src/protocol/usage.ts";
 import { changedParts } from "../../../webview/cards/changed-part.ts";
-import { describeCall } from "../../../webview/cards/describe-call.ts";
-import { isIncluded, withFile, withHunk } from "../../../webview/cards/left-out.ts";
+import { describeCall, unfinishedAs } from "../../../webview/cards/describe-call.ts";
 import { projectPages, unshownPages } from "../../../webview/cards/made-pages.ts";
 import { triggerAt } from "../../../webview/composer/trigger.ts";
 import { cost, usageLine } from "../../../webview/format.ts";
@@ -52,14 +51,13 @@ test("the changed words of a line are marked, unless the line is a different one
   expect(marked).toEqual(["total", "totals"]);
 });
 
-test("unticking every hunk leaves the file out, and ticking one brings back only that one", () => {
-  const all = ["x", "y"];
-  const one = withHunk([], "a", all, "x", false);
-  expect(one).toEqual([{ path: "a", hunks: ["x"] }]);
-  const both = withHunk(one, "a", all, "y", false);
-  expect(both).toEqual([{ path: "a" }]);
-  expect(all.map((id) => isIncluded(withHunk(both, "a", all, "x", true), "a", id))).toEqual([true, false]);
-  expect(withFile(one, "a", true)).toEqual([]);
+test("a call that the user refused or stopped has not failed, and its answer comes before it", () => {
+  const codes = ["approval.denied", "command.stopped", "call.interrupted", "call.skipped", "command.timeout"];
+  expect(codes.map(unfinishedAs)).toEqual(["refused", "stopped", "stopped", "not run", "failed"]);
+  const ran = { kind: "call", key: "ran", call: { id: "c", name: "run_command", args: {} } };
+  const asked = { kind: "request", key: "asked", call: "c", request: { kind: "approval" } };
+  expect(rowsOf([ran, asked]).map(({ key }) => key)).toEqual(["ran", "asked"]);
+  expect(rowsOf([ran, { ...asked, answer: { kind: "accept" } }]).map(({ key }) => key)).toEqual(["asked", "ran"]);
 });
 
 test("what a provider did not report is unknown, not zero", () => {

@@ -11,6 +11,7 @@ import { Composer } from "./composer/composer.tsx";
 import { useDrop } from "./composer/files.ts";
 import { isKey } from "./controls/keys.ts";
 import { History } from "./history.tsx";
+import { SetupPage } from "./setup/setup-page.tsx";
 import { current, isRunning, usePanel } from "./store.ts";
 import { Transcript } from "./transcript/transcript.tsx";
 import { Blocked, Welcome } from "./welcome.tsx";
@@ -27,6 +28,7 @@ export function App() {
     return () => document.removeEventListener("keydown", stopOnEscape);
   }, []);
 
+  if (page === "models") return <SetupPage />;
   if (blocked) return <Blocked trouble={blocked} />;
   if (!chatId) return <main aria-busy="true" />;
   if (page === "history") return <History />;

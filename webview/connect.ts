@@ -4,6 +4,7 @@ import { reduce } from "../src/protocol/reducer.ts";
 import { act, call, settle, vscode } from "./bridge.ts";
 import { profileOf } from "./composer/profile.ts";
 import { compose } from "./composer/sending.ts";
+import { openFailedConnection, openSetup } from "./setup/navigation.ts";
 import { current, type PanelState, raise, subscribe, update } from "./store.ts";
 
 type Unsent = Pick<PanelState, "text" | "chips">;
@@ -104,6 +105,10 @@ function receive(message: HostMessage): void {
       break;
     case "history":
       update({ page: "history" });
+      break;
+    case "modelSetup":
+      if (message.failed) openFailedConnection();
+      else openSetup();
       break;
     case "chatsChanged":
       raise("chatsVersion");

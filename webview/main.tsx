@@ -9,6 +9,7 @@ import "./styles/jobs.css";
 import "./styles/composer.css";
 import "./styles/pages.css";
 import "./styles/player.css";
+import "./setup/setup.css";
 import { render } from "preact";
 import tools from "webview-tools";
 import { App } from "./app.tsx";

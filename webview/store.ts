@@ -11,12 +11,16 @@ export interface PanelState {
   more: boolean;
   review: ReviewState;
   setup?: Setup;
-  page: "chat" | "history";
+  page: "chat" | "history" | "models";
+  /** The provider or server whose form the `models` page shows. */
+  connection?: string;
   /** The page in the player. A new object starts it again. */
   playing?: { path: string };
   /** The message being written. */
   text: string;
   chips: Chip[];
+  /** That message was sent, and came back for want of a working model. */
+  awaitsModel?: boolean;
   /** The active file and selection, and those of them that the user has removed. */
   context: string[];
   dismissed: string[];

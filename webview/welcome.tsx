@@ -5,6 +5,7 @@ import { compose } from "./composer/sending.ts";
 import { Icon } from "./controls/icon.tsx";
 import { Button } from "./controls/toolkit.tsx";
 import { ChatList } from "./history.tsx";
+import { openSetup, selectModel } from "./setup/navigation.ts";
 import { update, usePanel } from "./store.ts";
 
 const RECENT_CHATS = 3;
@@ -60,10 +61,13 @@ function Starters() {
 function ChooseModel() {
   return (
     <Hero icon="plug" title="Choose a model to begin">
-      <p class="muted">Use your key for a provider such as Anthropic, OpenAI or Google, or a server such as Ollama.</p>
-      <Button primary onClick={() => act("act", { action: "selectModel" })}>
-        Select model
+      <p class="muted">Sign in with ChatGPT or OpenRouter, or give a provider's key or a server's address.</p>
+      <Button primary onClick={() => openSetup()}>
+        Set up a provider
       </Button>
+      <button type="button" class="link" onClick={selectModel}>
+        Use Copilot or a model on this machine
+      </button>
     </Hero>
   );
 }

@@ -1,5 +1,4 @@
 import * as vscode from "vscode";
-import type { Chat } from "../chat/chat.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Remedy } from "../protocol/remedies.ts";
 import type { ActiveContext } from "./context/active-context.ts";
@@ -15,7 +14,7 @@ import { openFile } from "./open-file.ts";
 import { openPageTab } from "./panel/page-tab.ts";
 import { saveProposals } from "./review/proposals.ts";
 import type { ReviewEditor } from "./review/review-editor.ts";
-import { mainModel, setUserSetting } from "./settings.ts";
+import { setUserSetting } from "./settings.ts";
 
 export function editorActions(
   app: EditorHost & { active: ActiveContext; setup: ModelSetup; review: ReviewEditor },
@@ -29,9 +28,10 @@ export function editorActions(
   }
 
   const { executeCommand } = vscode.commands;
-  const remedies: Record<Remedy, (chat?: Chat) => PromiseLike<unknown>> = {
+  const remedies: Record<Remedy, () => PromiseLike<unknown>> = {
     selectModel: () => app.setup.selectModel(),
-    setApiKey: (chat) => app.setup.setApiKey((mainModel() ?? chat?.state.run?.model)?.split("/")[0]),
+    setApiKey: () => app.setup.showPage(true),
+    editConnection: () => app.setup.showPage(true),
     openSettings: () => executeCommand("workbench.action.openSettings", "drydock"),
     openFolder: () => executeCommand("vscode.openFolder"),
     turnOnMemory: () => setUserSetting("projectMemory", "manual"),
@@ -53,8 +53,8 @@ export function editorActions(
     openFile: async (path, line, chat) =>
       openFile({ engine: await app.engine(), view: await app.view(), chat }, path, line),
     openTerminalInDraft: async (chat) => openDraftTerminal(await app.engine(), chat),
-    remedy: async (name, chat) => void (await remedies[name](chat)),
-    setModel: (ref) => app.setup.setModel(ref),
+    remedy: async (name) => void (await remedies[name]()),
+    models: app.setup,
     activeContext: () => app.active.current,
     onActiveContext: app.active.onChange,
     mentions: async (query) => (await mentions()).find(query),

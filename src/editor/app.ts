@@ -76,8 +76,14 @@ export class App implements EditorHost {
       editorModels(vscode),
       new LocalSource({ home, installDir: this.installDir, env: process.env, confirm: download }),
     ];
-    this.setup = new ModelSetup(context.secrets, () => this.settings, this.sources);
     this.review = new ReviewEditor(this, context.workspaceState, () => this.panel.chats);
+    this.setup = new ModelSetup({
+      home,
+      storage: context.secrets,
+      settings: () => this.settings,
+      sources: this.sources,
+      showPage: (failed) => this.panel.showSetup(failed),
+    });
     this.actions = editorActions(this, terminal);
     const panel = new PanelHost({
       context,
@@ -95,7 +101,7 @@ export class App implements EditorHost {
       openInEditor: () => panel.openInTab(),
       stop: () => panel.current()?.stop(),
       selectModel: () => this.setup.selectModel(),
-      setApiKey: () => this.setup.setApiKey(),
+      setApiKey: () => this.setup.showPage(),
       setSearchKey: () => setSearchKey(context.secrets, this.settings),
       showLog: () => this.log.show(),
       ...reviewCommands(this.review, (chat) => panel.revealChat(chat)),

@@ -2,6 +2,7 @@ import type * as vscode from "vscode";
 import type { Chat } from "../chat/chat.ts";
 import type { Mention } from "../protocol/messages.ts";
 import type { Remedy } from "../protocol/remedies.ts";
+import type { ModelSetup } from "./models/model-setup.ts";
 
 /** Text that goes to the model with a message, shown as a chip. */
 export interface TextAttachment {
@@ -28,8 +29,8 @@ export interface EditorActions {
   openPage(chat: Chat, path: string): void;
   insertAtCursor(text: string): Promise<void>;
   /** With `openTerminalInDraft`, the only commands that a webview can cause to run. */
-  remedy(name: Remedy, chat?: Chat): Promise<void>;
-  setModel(ref: string): Promise<void>;
+  remedy(name: Remedy): Promise<void>;
+  models: ModelSetup;
   openTerminalInDraft(chat: Chat): Promise<void>;
   /** The active file and its selection. */
   activeContext(): TextAttachment[];

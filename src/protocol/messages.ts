@@ -1,6 +1,7 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { Selection } from "./changes.ts";
 import type { ChatState, Item } from "./chat-state.ts";
+import { type ConnectionEntry, ConnectionForm, type TestOutcome } from "./connections.ts";
 import type { ChatUpdate } from "./events.ts";
 import type { PackedPage } from "./preview.ts";
 import { REMEDY_LABELS, type Remedy } from "./remedies.ts";
@@ -108,6 +109,14 @@ export const Methods = {
   setup: Nothing,
   models: Nothing,
   setModel: Type.Object({ ref: Name }, strict),
+  selectModel: Nothing,
+  connections: Nothing,
+  testConnection: Type.Object({ form: ConnectionForm }, strict),
+  saveConnection: Type.Object({ form: ConnectionForm, insist: Type.Boolean(), use: Type.Boolean() }, strict),
+  removeConnection: Type.Object({ id: Name }, strict),
+  startSignIn: Type.Object({ id: Name }, strict),
+  finishSignIn: Type.Object({ address: Type.Optional(Type.String({ maxLength: 16_384 })) }, strict),
+  cancelSignIn: Nothing,
   mentions: Type.Object({ query: Type.String() }, strict),
   resolveMention: Type.Object({ id: Name }, strict),
   resolveDrop: Type.Object({ uri: Name }, strict),
@@ -178,6 +187,15 @@ interface Results {
   unsaved: string[];
   chats: ChatListing[];
   models: { models: { ref: string; name: string; provider: string }[]; problems: string[] };
+  /** Whether the model has changed. */
+  selectModel: boolean;
+  connections: ConnectionEntry[];
+  testConnection: TestOutcome;
+  saveConnection: TestOutcome & { id?: string };
+  removeConnection: boolean;
+  /** The address of the provider's page. */
+  startSignIn: string;
+  finishSignIn: boolean;
   mentions: Mention[];
   resolveMention: Chip;
   resolveDrop: Chip;
@@ -204,5 +222,6 @@ export type HostMessage =
   | { type: "context"; labels: string[] }
   | ({ type: "compose" } & Composition)
   | { type: "history" }
+  | { type: "modelSetup"; failed: boolean }
   /** A chat of the list started, ended or began to wait. */
   | { type: "chatsChanged" };

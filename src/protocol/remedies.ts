@@ -1,6 +1,7 @@
 /** What the user can do about a failure, with the words on its button. */
 export const REMEDY_LABELS = {
   setApiKey: "Set API key",
+  editConnection: "Edit connection",
   selectModel: "Select model",
   openSettings: "Open settings",
   openFolder: "Open folder",
@@ -12,7 +13,7 @@ export type Remedy = keyof typeof REMEDY_LABELS;
 /** The first pattern that matches an error's code decides. */
 const REMEDIES: [RegExp, Remedy[]][] = [
   [/^model\.(auth|no_key)$/, ["setApiKey", "selectModel"]],
-  [/^model\.(unreachable|bad_endpoint)$/, ["openSettings", "selectModel"]],
+  [/^model\.(unreachable|bad_endpoint)$/, ["editConnection", "selectModel"]],
   [/^run\.spending_limit$|^settings\./, ["openSettings"]],
   [/^memory\.off$/, ["turnOnMemory"]],
   [/^model\./, ["selectModel"]],

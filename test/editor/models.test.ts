@@ -2,40 +2,79 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { openEditor } from "../support/editor.ts";
+import { openPanel } from "../support/panel.ts";
 import { scriptedModel } from "../support/scripted-model.ts";
 
 const KEY = "sk-right-0123456789";
+const OTHER_KEY = "sk-other-0123456789";
 
-test("leads from no model to a server, explains a wrong key, and goes on with the right one", async () => {
-  const editor = await openEditor({
+test("leads from no settings, through a wrong address and a wrong key, to an answer", async () => {
+  const { panel, button, ended, ...editor } = await openPanel({
+    files: { ".drydock/profiles/far.md": "---\ndescription: On another server\nmodel: other/scripted\n---\n" },
     settings: { "drydock.model": undefined, "drydock.endpoints": undefined },
     script: ({ headers }) =>
-      headers.authorization === `Bearer ${KEY}`
-        ? { text: "Hello there." }
-        : { status: 401, message: "Incorrect API key" },
+      headers.authorization === `Bearer ${KEY}` ? { text: "Hello there." } : { status: 401, message: "Wrong key" },
   });
-  await editor.openPanel();
-  await editor.command("Drydock: Select Model");
-  await editor.page.getByText("Use a server…").waitFor();
-  await editor.screenshot("select-model");
-  await editor.pick("Use a server…");
-  await editor.answer("Server address", "localhost");
-  await editor.page.getByText("Write it in full").waitFor();
-  await editor.answer("Server address", editor.model.url);
-  await editor.answer("API key for this server", "sk-wrong-0123456789");
-  await expect.poll(() => editor.userSettings()["drydock.model"]).toBe("127.0.0.1/scripted");
+  const other = await scriptedModel(({ headers }) =>
+    headers.authorization === `Bearer ${OTHER_KEY}` ? { text: "From afar." } : { status: 401, message: "Wrong key" },
+  );
+  onTestFinished(() => other.close());
+  const address = panel.getByLabel("Address");
+  const keyField = panel.getByLabel("API key");
+  const failure = (text) => panel.getByRole("alert").getByText(text).waitFor();
+  const newServer = () => panel.getByRole("button", { name: /^A server/ }).click();
 
   await editor.send("Hello");
-  await editor.panel
-    .getByText(/did not accept the API key/)
-    .first()
-    .waitFor();
-  await editor.screenshot("wrong-key");
-  await editor.command("Drydock: Set API Key");
-  await editor.pick("127.0.0.1");
-  await editor.answer("API key for 127.0.0.1", KEY);
-  await editor.button("Retry").click();
-  await editor.panel.getByText("Hello there.").first().waitFor();
+  await button("Set up a provider").click();
+  await panel.getByRole("button", { name: /Sign in with ChatGPT/ }).waitFor();
+  await editor.expectAccessible();
+  await editor.screenshot("setup-list");
+  await newServer();
+  await address.fill("localhost");
+  await address.press("Enter");
+  await failure(/Write the address in full/);
+  await address.fill(editor.model.url);
+  await keyField.fill("sk-wrong-0123456789");
+  await button("Test and save").click();
+  await failure(/did not accept the API key.*Nothing was saved/);
+  await editor.expectAccessible();
+  await editor.screenshot("setup-wrong-key");
+  expect(editor.userSettings()["drydock.endpoints"]).toBeUndefined();
+  await keyField.fill(KEY);
+  await keyField.press("Enter");
+  // The message that waited for a model goes out by itself.
+  await ended("Hello there.");
+  expect(editor.userSettings()["drydock.model"]).toBe("127.0.0.1/scripted");
+
+  // A second server, saved although it has no key yet, for a profile.
+  await editor.command("Drydock: Set Up Models");
+  await newServer();
+  await address.fill(other.url);
+  await panel.getByText("More settings").click();
+  await panel.getByLabel("Name").fill("other");
+  await panel.getByRole("checkbox", { name: "Use this model for chats" }).click();
+  await button("Test and save").click();
+  await editor.screenshot("setup-more");
+  await button("Save anyway").click();
+  await editor.choose(/^Profile:/, /far/);
+  await editor.send("And you?");
+  await button("Set API key").click();
+  await panel.getByRole("heading", { name: "other" }).waitFor();
+  await keyField.fill(OTHER_KEY);
+  await keyField.press("Enter");
+  await ended("From afar.");
+  expect(JSON.stringify(other.requests)).not.toContain(KEY);
+  expect(JSON.stringify(editor.model.requests)).not.toContain(OTHER_KEY);
+  expect(editor.userSettings()["drydock.model"]).toBe("127.0.0.1/scripted");
+
+  await editor.command("Drydock: Set Up Models");
+  await panel.getByRole("button", { name: /^other/ }).click();
+  await button("Remove").click();
+  await editor.page.locator(".monaco-dialog-box").getByRole("button", { name: "Remove" }).click();
+  await expect.poll(() => editor.userSettings()["drydock.endpoints"].map(({ id }) => id)).toEqual(["127.0.0.1"]);
+  await panel.getByRole("button", { name: /^Amazon Bedrock/ }).click();
+  await panel.getByLabel("Region").waitFor();
+  await editor.screenshot("setup-bedrock");
 
   const stored = fs
     .readdirSync(editor.home, { recursive: true, withFileTypes: true })

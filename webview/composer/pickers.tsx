@@ -5,6 +5,7 @@ import { Icon } from "../controls/icon.tsx";
 import { Menu } from "../controls/menu.tsx";
 import { Popover } from "../controls/popover.tsx";
 import { capitalised } from "../format.ts";
+import { openSetup } from "../setup/navigation.ts";
 import { update, usePanel } from "../store.ts";
 import { shownProfile } from "./profile.ts";
 
@@ -61,7 +62,7 @@ function ModelMenu({ chosen, fixed, close }: { chosen?: string; fixed?: string; 
       choose: () => act("setModel", { ref }),
     }))
     .sort((a, b) => Number(b.checked) - Number(a.checked));
-  const more = { label: "Add a provider or server…", icon: "add", choose: () => act("act", { action: "selectModel" }) };
+  const more = { label: "Add a provider or server…", icon: "add", choose: () => openSetup() };
   const notes = [
     ...(fixed ? [`This profile always uses ${fixed}.`] : []),
     ...(value?.problems ?? [error ?? "Looking for models…"]),

@@ -27,13 +27,14 @@ function offer(text: string, chips: Chip[]): void {
 
 /** A message that the host refuses goes back into the input. */
 async function send(message: Params<"send">): Promise<void> {
-  update({ trouble: undefined });
+  update({ trouble: undefined, awaitsModel: false });
   raise("showLatest");
   try {
     await call("send", message);
   } catch (error) {
     offer(message.text, message.chips);
     showTrouble(error);
+    update({ awaitsModel: current().trouble?.code?.startsWith("model.") });
   }
 }
 

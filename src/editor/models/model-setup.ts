@@ -1,23 +1,22 @@
 import * as vscode from "vscode";
 import { ModelCatalogue, type Secrets } from "../../models/catalogue.ts";
+import { Connections } from "../../models/connections.ts";
 import { discoverServers } from "../../models/discovery.ts";
-import { PROVIDER_KEYS } from "../../models/keys.ts";
 import type { ModelListing, ModelSource } from "../../models/model-client.ts";
-import { DrydockError } from "../../protocol/errors.ts";
+import { logged } from "../../platform/log.ts";
+import { BLANK_FORM, type ConnectionForm } from "../../protocol/connections.ts";
 import type { Endpoint, Settings } from "../../protocol/settings.ts";
-import { drydockHome } from "../../storage/home.ts";
-import { notify } from "../notify.ts";
+import { confirm } from "../notify.ts";
 import { setUserSetting, userSetting } from "../settings.ts";
 import { EDITOR_MODELS } from "./editor-models.ts";
 
 const BUILT_IN = "local";
-const POPULAR = ["anthropic", "openai", "google", "openrouter"];
 
 type Choice = vscode.QuickPickItem & { choose?(): Promise<unknown> };
 
 export const secretName = (provider: string) => `apiKey:${provider}`;
 
-export function storedKeys(storage: vscode.SecretStorage): Secrets {
+export function storedKeys(storage: vscode.SecretStorage): Required<Secrets> {
   return {
     get: async (provider) => storage.get(secretName(provider)),
     set: async (provider, value) =>
@@ -25,22 +24,35 @@ export function storedKeys(storage: vscode.SecretStorage): Secrets {
   };
 }
 
-/** The dialogs that lead to a working model. They need no open folder. */
-export class ModelSetup {
-  private readonly catalogue: ModelCatalogue;
+interface SetupOptions {
+  home: string;
+  storage: vscode.SecretStorage;
+  settings(): Settings;
+  sources: ModelSource[];
+  /** Opens the set-up page in the panel: its list, or the form of the connection that has `failed`. */
+  showPage(failed?: boolean): Promise<void>;
+}
 
-  constructor(
-    private readonly storage: vscode.SecretStorage,
-    private readonly settings: () => Settings,
-    private readonly sources: ModelSource[],
-  ) {
-    this.catalogue = new ModelCatalogue({
-      home: drydockHome(process.env),
-      settings,
-      sources,
-      secrets: storedKeys(storage),
-      env: process.env,
-    });
+interface SignIn {
+  cancel: AbortController;
+  pasted: PromiseWithResolvers<string>;
+  done: Promise<void>;
+}
+
+/** The model picker, and the host's side of the set-up page. Neither needs an open folder. */
+export class ModelSetup {
+  readonly connections: Connections;
+  readonly showPage: SetupOptions["showPage"];
+  private readonly catalogue: ModelCatalogue;
+  private readonly settings: () => Settings;
+  private signIn?: SignIn;
+
+  constructor(options: SetupOptions) {
+    const shared = { ...options, secrets: storedKeys(options.storage), env: process.env, editor: true };
+    this.settings = options.settings;
+    this.showPage = options.showPage;
+    this.catalogue = new ModelCatalogue(shared);
+    this.connections = new Connections({ ...shared, written: userSetting, write: setUserSetting });
   }
 
   async setModel(ref: string): Promise<void> {
@@ -50,16 +62,68 @@ export class ModelSetup {
     if (roles?.main?.model) await setUserSetting("roles", { ...roles, main: { ...roles.main, model: undefined } });
   }
 
-  /** What needs no set-up comes first. */
-  selectModel(): Promise<void> {
-    return choose("Select Model", "Choose a model, or a way to add one", this.choices());
+  /** What needs no set-up comes first. Resolves to whether the model has changed. */
+  async selectModel(): Promise<boolean> {
+    const before = userSetting("model");
+    const placeHolder = "Choose a model, or a way to add one";
+    const options = { title: "Select Model", placeHolder, matchOnDescription: true };
+    await (await vscode.window.showQuickPick(this.choices(), options))?.choose?.();
+    return userSetting("model") !== before;
   }
 
-  /** An empty key removes the stored one. */
-  async setApiKey(providerId?: string): Promise<void> {
-    const provider = await this.pickProvider(providerId);
-    if (!provider || !(await this.askForKey(provider))) return;
-    if (!this.settings().model) await this.selectFrom(provider.id);
+  /** With `use`, its model becomes the one for chats. */
+  async save(form: ConnectionForm, { insist, use }: { insist: boolean; use: boolean }) {
+    const outcome = await this.connections.save(form, { insist });
+    if (use && outcome.id && outcome.model) await this.setModel(`${outcome.id}/${outcome.model}`);
+    return outcome;
+  }
+
+  /** False if the user backed out. */
+  async remove(id: string): Promise<boolean> {
+    if (!(await confirm(`Remove ${id}, with its key and settings?`, "Remove"))) return false;
+    await this.connections.remove(id);
+    if (this.settings().model?.startsWith(`${id}/`)) await setUserSetting("model", undefined);
+    return true;
+  }
+
+  /** Opens the provider's page in the browser, and resolves to its address. */
+  async startSignIn(id: string): Promise<string> {
+    // The flow listens on a fixed port, which an earlier one must give up first.
+    await this.cancelSignIn();
+    const [cancel, pasted, page] = [
+      new AbortController(),
+      Promise.withResolvers<string>(),
+      Promise.withResolvers<string>(),
+    ];
+    const done = this.connections.signIn(id, {
+      signal: cancel.signal,
+      open(url, callback) {
+        page.resolve(url);
+        openSignInPage(url, callback).catch(logged("Opening the sign-in page"));
+      },
+      pastedAddress(signal) {
+        signal.addEventListener("abort", () => pasted.reject(signal.reason));
+        return pasted.promise;
+      },
+    });
+    done.catch(page.reject);
+    this.signIn = { cancel, pasted, done };
+    return page.promise;
+  }
+
+  /** Waits for the browser, or takes the address at which it ended up. False if the sign-in was cancelled. */
+  async finishSignIn(address?: string): Promise<boolean> {
+    const { signIn } = this;
+    if (address) signIn?.pasted.resolve(address);
+    await signIn?.done.catch((error: unknown) => {
+      if (!signIn.cancel.signal.aborted) throw error;
+    });
+    return signIn?.cancel.signal.aborted === false;
+  }
+
+  async cancelSignIn(): Promise<void> {
+    this.signIn?.cancel.abort();
+    await this.finishSignIn();
   }
 
   private async choices(): Promise<Choice[]> {
@@ -83,14 +147,9 @@ export class ModelSetup {
       ),
       ...section("Add", [
         {
-          label: "$(key) Use an API key…",
-          description: "Anthropic, OpenAI, Google and others",
-          choose: () => this.addKey(),
-        },
-        {
-          label: "$(server) Use a server…",
-          description: "any OpenAI-compatible address",
-          choose: () => this.addEndpoint(),
+          label: "$(plug) Set up a provider or server…",
+          description: "sign in, or give a key or an address",
+          choose: () => this.showPage(),
         },
       ]),
       ...section("Built in: no key, no server", [
@@ -103,7 +162,7 @@ export class ModelSetup {
         problems.map((problem) => ({
           label: "$(warning) Could not list models",
           detail: problem,
-          choose: async () => showProblem(problem),
+          choose: () => this.showPage(),
         })),
       ),
     ];
@@ -115,7 +174,8 @@ export class ModelSetup {
     return {
       label: ref === this.settings().model ? `$(check) ${name}` : name,
       description: [detail, window, ref].filter(Boolean).join(" · "),
-      choose: async () => this.setModel(endpoint ? (await this.save(endpoint)) + ref.slice(endpoint.id.length) : ref),
+      choose: async () =>
+        this.setModel(endpoint ? (await this.saveFound(endpoint)) + ref.slice(endpoint.id.length) : ref),
     };
   }
 
@@ -124,97 +184,15 @@ export class ModelSetup {
     return (await discoverServers()).filter(({ endpoint }) => !this.savedAs(endpoint.baseUrl));
   }
 
-  private async addKey(): Promise<void> {
-    const provider = await this.pickProvider();
-    if (provider && (await this.askForKey(provider))) await this.selectFrom(provider.id);
-  }
-
-  private async pickProvider(id?: string) {
-    const servers = (this.settings().endpoints ?? []).map(({ id }) => ({ id, name: id, access: undefined }));
-    const providers = [...servers, ...(await this.catalogue.providers())];
-    const rank = (provider: string) => (PROVIDER_KEYS.has(provider) ? POPULAR.indexOf(provider) + 1 || 99 : 0);
-    const items = providers
-      .toSorted((a, b) => rank(a.id) - rank(b.id))
-      .map((provider) => ({ ...provider, label: provider.name, description: provider.access ? "has a key" : "" }));
-    return (
-      items.find((item) => item.id === id) ??
-      vscode.window.showQuickPick(items, { title: "Set API Key", placeHolder: "Whose key is it?" })
-    );
-  }
-
-  /** True if a key was stored. */
-  private async askForKey({ id, name }: { id: string; name: string }): Promise<boolean> {
-    const key = await keyInput(`API key for ${name}`, "Kept in VS Code's secret storage. Leave it empty to remove it.");
-    if (key !== undefined) await this.storeKey(id, key);
-    return Boolean(key);
-  }
-
-  private async storeKey(id: string, key: string): Promise<void> {
-    await (key ? this.storage.store(secretName(id), key) : this.storage.delete(secretName(id)));
-  }
-
-  private async addEndpoint(): Promise<void> {
-    const typed = await vscode.window.showInputBox({
-      title: "Server address",
-      prompt: "The base URL of an OpenAI-compatible server.",
-      placeHolder: "http://localhost:8000/v1",
-      ignoreFocusOut: true,
-      validateInput: (value) =>
-        /^https?:\/\/[^@/]+(\/|$)/i.test(value.trim()) && URL.canParse(value)
-          ? undefined
-          : "Write it in full and without a password, like http://localhost:8000/v1.",
-    });
-    if (!typed) return;
-    const key = await keyInput("API key for this server", "Leave it empty if the server needs none.");
-    if (key === undefined) return;
-    const { origin, pathname, hostname } = new URL(typed);
-    const baseUrl = pathname === "/" ? `${origin}/v1` : typed.trim();
-    const id = await this.save({ id: hostname.replace(/[^\w.-]/g, "") || "server", baseUrl });
-    // Also when empty: a key left by an earlier server of this name must not go to the new one.
-    await this.storeKey(id, key);
-    await this.selectFrom(id);
-  }
-
-  /** Adds an endpoint to the settings unless it is there, and returns the id that it has. */
-  private async save(endpoint: Endpoint): Promise<string> {
-    const saved = this.savedAs(endpoint.baseUrl);
-    if (saved) return saved;
-    const taken = [...(this.settings().endpoints ?? []), ...this.sources].map(({ id }) => id);
-    let { id } = endpoint;
-    for (let n = 2; taken.includes(id) || PROVIDER_KEYS.has(id); n++) id = `${endpoint.id}-${n}`;
-    // As written, so that an entry which is not valid is kept for the user to correct.
-    const written = userSetting("endpoints");
-    await setUserSetting("endpoints", [...(Array.isArray(written) ? written : []), { ...endpoint, id }]);
+  /** It has just listed its models, which is its test. Returns its id. */
+  private async saveFound({ id: name, baseUrl }: Endpoint): Promise<string> {
+    const { id = name } = await this.connections.save({ ...BLANK_FORM, name, baseUrl }, { insist: true });
     return id;
   }
 
   private savedAs(baseUrl: string): string | undefined {
     const plain = (url: string) => url.replace("//localhost", "//127.0.0.1").replace(/\/+$/, "");
     return this.settings().endpoints?.find((endpoint) => plain(endpoint.baseUrl) === plain(baseUrl))?.id;
-  }
-
-  private async selectFrom(provider: string): Promise<void> {
-    const settings = () => ({ endpoints: this.settings().endpoints?.filter(({ id }) => id === provider) });
-    const catalogue = new ModelCatalogue({
-      home: drydockHome(process.env),
-      settings,
-      secrets: storedKeys(this.storage),
-      env: process.env,
-    });
-    const { models, problems } = await vscode.window.withProgress(
-      { location: vscode.ProgressLocation.Window, title: `Asking ${provider} for its models` },
-      () => catalogue.list(),
-    );
-    const [first, ...others] = models.filter(({ ref }) => sourceOf(ref) === provider);
-    if (!first) {
-      throw new DrydockError(
-        "model.unlisted",
-        problems[0] ?? `${provider} lists no models. Name one in drydock.model.`,
-      );
-    }
-    if (others.length === 0) return this.setModel(first.ref);
-    const choices = [first, ...others].map((model) => this.modelChoice(model));
-    await choose("Select Model", `Choose a model of ${provider}`, Promise.resolve(choices));
   }
 
   private async addFile(): Promise<void> {
@@ -241,26 +219,8 @@ function section(label: string, choices: Choice[]): Choice[] {
   return choices.length > 0 ? [{ label, kind: vscode.QuickPickItemKind.Separator }, ...choices] : [];
 }
 
-async function choose(title: string, placeHolder: string, choices: Promise<Choice[]>): Promise<void> {
-  const chosen = await vscode.window.showQuickPick(choices, { title, placeHolder, matchOnDescription: true });
-  await chosen?.choose?.();
-}
-
-function showProblem(problem: string): void {
-  notify("warning", problem, {
-    "Open Settings": () => vscode.commands.executeCommand("workbench.action.openSettings", "drydock.endpoints"),
-  });
-}
-
-async function keyInput(title: string, prompt: string): Promise<string | undefined> {
-  const key = await vscode.window.showInputBox({
-    title,
-    prompt,
-    password: true,
-    // People leave to copy the key from a browser.
-    ignoreFocusOut: true,
-    validateInput: (value) =>
-      /[^\x21-\x7e]/.test(value.trim()) ? "This has a space or a stray character. Copy the key again." : undefined,
-  });
-  return key?.trim();
+async function openSignInPage(url: string, callback: string): Promise<void> {
+  // In a remote window this forwards the callback's port, so that the browser's last page reaches the flow.
+  if (vscode.env.remoteName) await vscode.env.asExternalUri(vscode.Uri.parse(callback));
+  await vscode.env.openExternal(vscode.Uri.parse(url));
 }

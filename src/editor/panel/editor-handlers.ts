@@ -5,10 +5,18 @@ import { IMAGE_TYPES, MAX_ATTACHED_IMAGE_BYTES } from "../../protocol/panel-limi
 import type { Caller, Handlers } from "./handler.ts";
 
 export const editorHandlers = {
-  act: ({ action }, { actions, chat, surface }) =>
-    action === "openTerminalInDraft" ? actions.openTerminalInDraft(chat()) : actions.remedy(action, surface.chat),
+  act: ({ action }, { actions, chat }) =>
+    action === "openTerminalInDraft" ? actions.openTerminalInDraft(chat()) : actions.remedy(action),
   models: async (_, { engine }) => (await engine()).models.list(),
-  setModel: ({ ref }, { actions }) => actions.setModel(ref),
+  setModel: ({ ref }, { actions }) => actions.models.setModel(ref),
+  selectModel: (_, { actions }) => actions.models.selectModel(),
+  connections: (_, { actions }) => actions.models.connections.list(),
+  testConnection: ({ form }, { actions }) => actions.models.connections.test(form),
+  saveConnection: ({ form, ...options }, { actions }) => actions.models.save(form, options),
+  removeConnection: ({ id }, { actions }) => actions.models.remove(id),
+  startSignIn: ({ id }, { actions }) => actions.models.startSignIn(id),
+  finishSignIn: ({ address }, { actions }) => actions.models.finishSignIn(address),
+  cancelSignIn: (_, { actions }) => actions.models.cancelSignIn(),
   mentions: ({ query }, { actions }) => actions.mentions(query),
   resolveMention: ({ id }, { actions }) => actions.resolveMention(id),
   resolveDrop: ({ uri }, caller) => chipOf(vscode.Uri.parse(uri, true), caller),

@@ -102,6 +102,10 @@ export class PanelHost implements Panels {
     surface.deliver({ type: "compose" });
   }
 
+  async showSetup(failed = false): Promise<void> {
+    (await this.reveal(this.target)).deliver({ type: "modelSetup", failed });
+  }
+
   async showHistory(): Promise<void> {
     (await this.reveal(this.view)).deliver({ type: "history" });
   }

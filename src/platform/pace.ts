@@ -26,3 +26,10 @@ export class Pace {
     this.until = performance.now() + SLICE_MS;
   }
 }
+
+const shared = new Pace();
+
+/** For a function that makes synchronous file calls, and that callers may await in a long loop. */
+export async function breathe(): Promise<void> {
+  if (shared.due) await shared.rest();
+}

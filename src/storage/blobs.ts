@@ -1,50 +1,53 @@
-import { createHash } from "node:crypto";
-import fs from "node:fs/promises";
+import { hash as digest } from "node:crypto";
+import fs, { type Stats } from "node:fs";
 import path from "node:path";
+import { Mutex, mapLimited } from "../platform/concurrency.ts";
+import { breathe } from "../platform/pace.ts";
 import { DrydockError } from "../protocol/errors.ts";
-import { ifExists, syncDir, syncFile, writeAtomic } from "./files.ts";
+import { fileHolds, ifExists, lstatIfExists, readIfExists, syncDir, syncFile, writeAtomic } from "./files.ts";
 
 const HASH = /^[0-9a-f]{64}$/;
 
 /** SHA-256, in hex. */
 export function hashOf(bytes: Uint8Array | string): string {
-  return createHash("sha256").update(bytes).digest("hex");
+  return digest("sha256", bytes);
 }
 
 /** Immutable contents, each in a file named by its hash. */
 export class BlobStore {
-  /** True at first, for the blobs of a process that died before it could flush. */
-  private unflushed = true;
-  /** The background syncs, one after another. Resolves to the first error since the last `flush`. */
-  private syncing: Promise<unknown> = Promise.resolve();
+  private readonly syncing = new Mutex();
+  private readonly unsynced = new Set<string>();
+  /** The blobs that this process has synced or queued. Any other may be from one that died before it could. */
+  private readonly known = new Set<string>();
+  private failure?: unknown;
+  private namesSynced = true;
 
-  /** With `syncInBackground`, `put` does not wait for the disk, which would take longer than all the rest of a round. */
-  constructor(
-    private readonly dir: string,
-    private readonly options = { syncInBackground: false },
-  ) {}
+  constructor(private readonly dir: string) {}
 
+  /**
+   * Also repairs a stored copy that is damaged. It does not wait for the disk, which would take longer than all the
+   * rest of a round: `flush` does.
+   */
   async put(bytes: Uint8Array): Promise<string> {
+    await breathe();
     const hash = hashOf(bytes);
     const file = path.join(this.dir, hash);
-    const stored = await ifExists(fs.stat(file));
-    if (stored?.size === bytes.length) return hash;
-    const { syncInBackground } = this.options;
-    await writeAtomic(file, bytes, { sync: !syncInBackground });
-    if (syncInBackground) {
-      this.syncing = this.syncing.then(async (failure) => {
-        const own = await ifExists(syncFile(file)).catch((error: unknown) => error);
-        return failure ?? own;
-      });
-    }
-    this.unflushed = true;
+    if (await fileHolds(file, bytes)) {
+      // A fresh time tells a collection in another process that the blob is about to be referred to again.
+      fs.utimesSync(file, new Date(), new Date());
+      if (this.known.has(hash)) return hash;
+    } else await writeAtomic(file, bytes, { sync: false });
+    this.known.add(hash);
+    this.namesSynced = false;
+    if (this.unsynced.add(file).size === 1) void this.syncing.run(() => this.syncQueued());
     return hash;
   }
 
   /** Never returns bytes other than those that were put: they may be about to replace a file of the user's. */
   async get(hash: string): Promise<Uint8Array> {
     const file = path.join(this.dir, hash);
-    const bytes = HASH.test(hash) ? await ifExists(fs.readFile(file)) : undefined;
+    const size = HASH.test(hash) ? lstatIfExists(file)?.size : undefined;
+    const bytes = size === undefined ? undefined : await readIfExists(file, size);
     if (bytes && hashOf(bytes) === hash) return bytes;
     throw new DrydockError(
       "storage.damaged",
@@ -53,20 +56,34 @@ export class BlobStore {
   }
 
   /** Makes everything put so far survive a power cut. */
-  async flush(): Promise<void> {
-    const failed = this.syncing;
-    this.syncing = failed.then(() => undefined);
-    const failure = await failed;
-    if (failure) throw failure;
-    if (!this.unflushed) return;
-    this.unflushed = false;
-    await syncDir(this.dir);
+  flush(): Promise<void> {
+    return this.syncing.run(async () => {
+      const { failure } = this;
+      this.failure = undefined;
+      if (failure) throw failure;
+      if (this.namesSynced) return;
+      this.namesSynced = true;
+      await syncDir(this.dir);
+    });
   }
 
-  /** Deletes all but these blobs. The caller must keep other writers out meanwhile. */
-  async keepOnly(hashes: ReadonlySet<string>): Promise<void> {
-    for (const name of (await ifExists(fs.readdir(this.dir))) ?? []) {
-      if (!hashes.has(name)) await fs.rm(path.join(this.dir, name), { force: true });
+  /** Deletes the files that `isGarbage` picks, those that a crash left half written included. */
+  async sweep(isGarbage: (name: string, stats: Stats) => boolean): Promise<void> {
+    for (const name of (await ifExists(fs.promises.readdir(this.dir))) ?? []) {
+      await breathe();
+      const stats = lstatIfExists(path.join(this.dir, name));
+      if (stats && isGarbage(name, stats)) fs.rmSync(path.join(this.dir, name), { force: true });
     }
+  }
+
+  private async syncQueued(): Promise<void> {
+    const files = [...this.unsynced];
+    this.unsynced.clear();
+    await mapLimited(files, (file) =>
+      ifExists(syncFile(file)).catch((error: unknown) => {
+        this.known.delete(path.basename(file));
+        this.failure ??= error;
+      }),
+    );
   }
 }

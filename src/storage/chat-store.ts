@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { logged } from "../platform/log.ts";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { ChatEvent, ReplyPart } from "../protocol/events.ts";
 import { titleOf } from "../protocol/reducer.ts";
@@ -15,6 +16,7 @@ const SNIPPET_MARGIN = 40;
 /** A line's own type comes first, so this finds lines without parsing them. */
 const typed = (...types: string[]) => new RegExp(`^[^{]*\\{[^{]*?"type":"(${types.join("|")})"`);
 const TITLING = typed("chat.created", "chat.renamed", "user.message");
+const COMMITS = typed("commit.changed");
 const SEARCHED = typed(
   "chat.created",
   "chat.renamed",
@@ -90,6 +92,23 @@ export class ChatStore {
     return summaries;
   }
 
+  /** Those of the commits that no chat made or shows, as a fork shows its origin's. An unreadable chat may show any. */
+  async notShown<Commit extends { id: string; chat: string }>(
+    commits: Commit[],
+    ignoredChat?: string,
+  ): Promise<Commit[]> {
+    if (commits.length === 0) return [];
+    const chats = new Set((await this.recent()).map(({ id }) => id).filter((id) => id !== ignoredChat));
+    let unshown = commits.filter(({ chat }) => !chats.has(chat));
+    for (const chat of chats) {
+      if (unshown.length === 0) break;
+      const events = await this.read(chat, COMMITS).catch(logged(`Reading the chat ${chat}`));
+      const shown = new Set(events?.map((event) => event.type === "commit.changed" && event.commit.id));
+      unshown = events ? unshown.filter(({ id }) => !shown.has(id)) : [];
+    }
+    return unshown;
+  }
+
   /** `forget` frees what the chat holds elsewhere. It runs only once no other process can be using the chat. */
   async delete(id: string, forget: () => Promise<void>): Promise<void> {
     const { dir, journal } = await this.find(id);
@@ -105,7 +124,7 @@ export class ChatStore {
 
   private folder(id: string): ChatFolder {
     const dir = path.join(this.dir, id);
-    const blobs = new BlobStore(path.join(dir, "blobs"), { syncInBackground: true });
+    const blobs = new BlobStore(path.join(dir, "blobs"));
     return { id, dir, journal: path.join(dir, "journal.jsonl"), blobs };
   }
 

@@ -1,15 +1,20 @@
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { mapLimited } from "../platform/concurrency.ts";
+import { logError, logged } from "../platform/log.ts";
 import type { CommitSummary, FileChange, Hunk, Selection } from "../protocol/changes.ts";
-import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
+import { codeOf, DrydockError } from "../protocol/errors.ts";
 import { BlobStore } from "../storage/blobs.ts";
+import { ChatStore } from "../storage/chat-store.ts";
+import { lstatIfExists } from "../storage/files.ts";
 import { lock, tryLock } from "../storage/lock.ts";
-import { type Commit, isUndone, replay, summarise, without } from "./commit/history.ts";
+import { keptChanging, recoveryFailure, writeFailure } from "./commit/errors.ts";
+import { type Commit, isUndone, pastRetention, replay, summarise, without } from "./commit/history.ts";
 import { loadFile, storeVersions } from "./commit/intent.ts";
 import { type CommitRecord, LogFile, type LoggedFile, type UndoRecord } from "./commit/log-file.ts";
 import { foldersAbove, loggedFile, planUndo } from "./commit/plan-undo.ts";
-import { newId, Transactions, type Update, writeFailure } from "./commit/transactions.ts";
+import type { Update } from "./commit/prepare.ts";
+import { newId, Transactions } from "./commit/transactions.ts";
 import { modeOf, statDisk } from "./file-state.ts";
 import type { LiveFiles } from "./live-files.ts";
 import { diffHunks } from "./text-work.ts";
@@ -40,11 +45,12 @@ export class CommitLog {
   private readonly lockPath: string;
 
   constructor(
-    dir: string,
+    private readonly storageDir: string,
     private readonly files: LiveFiles,
     private readonly report: (note: string) => void,
     private readonly redact: (text: string) => string,
   ) {
+    const dir = path.join(storageDir, "commits");
     this.log = new LogFile(path.join(dir, "log.jsonl"));
     this.blobs = new BlobStore(path.join(dir, "blobs"));
     this.transactions = new Transactions(dir, files, this.log, this.blobs, report);
@@ -61,11 +67,11 @@ export class CommitLog {
     }
   }
 
-  /** Waits, but not for long, until no transaction is under way. One that a dead process left is settled. */
+  /** Waits, but not for long, until no transaction is under way. One that a dead process left is recovered. */
   async atRest(): Promise<void> {
     for (let waited = 0; waited < REST_WAIT_MS; waited += REST_POLL_MS) {
       // The next commit or start reports a recovery that fails.
-      if (await this.tryRecovery().catch(() => true)) return;
+      if ((await this.tryRecovery().catch(logged("Recovering before a read"))) !== false) return;
       await sleep(REST_POLL_MS);
     }
   }
@@ -94,16 +100,16 @@ export class CommitLog {
   ): Promise<CommitSummary | undefined> {
     const message = this.redact(about.message);
     return this.exclusively(async () => {
-      for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      for (let attempt = 1; ; attempt++) {
         const updates = await plan();
         if (updates.length === 0) return undefined;
         const files = await this.store(updates);
         const deleted = updates.filter(({ after }) => !after).map((update) => update.path);
         const prune = foldersAbove(this.files, deleted);
         const folderModes = await this.modesOf(prune);
-        const record = await this.transactions.run({
+        const outcome = await this.transactions.run({
           label: `the commit ${JSON.stringify(message)}`,
-          updates,
+          updates: updates.map((update, index) => ({ ...update, stored: files[index] })),
           prune,
           folderModes: {},
           record: (id, createdFolders) => ({
@@ -112,9 +118,9 @@ export class CommitLog {
             folderModes,
           }),
         });
-        if (record) return replay([record]).map(summarise)[0];
+        if ("record" in outcome) return replay([outcome.record]).map(summarise)[0];
+        if (attempt === MAX_ATTEMPTS) throw keptChanging(outcome.outdated);
       }
-      throw keptChanging();
     });
   }
 
@@ -145,23 +151,29 @@ export class CommitLog {
       };
       await this.blobs.flush();
       await this.log.append(record);
-      return summarise({ ...record, undone: new Map(), lastUndo: -1 });
+      return summarise({ ...record, undone: new Map(), position: -1, lastUndo: -1 });
     });
   }
 
   /** Without an id, the latest commit that is not wholly undone. */
   undo(id?: string, selection?: Selection): Promise<UndoResult> {
-    return this.move("undo", selection, (commits) =>
-      id ? [find(commits, id)] : commits.filter((commit) => !isUndone(commit)).slice(-1),
-    );
+    return this.move("undo", selection, (commits) => {
+      if (id) return [find(commits, id)];
+      const latest = commits.findLast((commit) => !isUndone(commit));
+      this.log.refuseDamageAfter(latest?.position ?? -1);
+      return latest ? [latest] : [];
+    });
   }
 
   /** Without an id, the commit that was undone most recently. */
   redo(id?: string, selection?: Selection): Promise<UndoResult> {
     return this.move("redo", selection, (commits) => {
+      if (id) return [find(commits, id)];
       const undone = commits.filter((commit) => commit.undone.size > 0);
       // The sort is stable, so of commits undone in one step the oldest comes first.
-      return id ? [find(commits, id)] : undone.sort((a, b) => b.lastUndo - a.lastUndo).slice(0, 1);
+      const [latest] = undone.sort((a, b) => b.lastUndo - a.lastUndo);
+      this.log.refuseDamageAfter(latest?.lastUndo ?? -1);
+      return latest ? [latest] : [];
     });
   }
 
@@ -187,22 +199,31 @@ export class CommitLog {
     return hunks.map((hunk) => (undone === "all" || undone?.includes(hunk.id) ? { ...hunk, undone: true } : hunk));
   }
 
-  /** Drops a deleted chat's commits, and every blob that no other commit uses. */
-  async forget(chat: string): Promise<void> {
-    if ((await this.list(chat)).length === 0) return;
+  /** For a chat that is being deleted. Its commits can still be undone for as long as the retention rule keeps them. */
+  forget(chat: string): Promise<void> {
+    return this.collectGarbage(chat);
+  }
+
+  /** Drops the commits that are past retention and that no chat shows, and every blob that no commit uses. */
+  async collectGarbage(deletedChat?: string): Promise<void> {
+    if (!lstatIfExists(path.dirname(this.lockPath))) return;
     await this.exclusively(async () => {
-      const records = await this.log.load();
-      const ids = new Set(replay(records).flatMap((commit) => (commit.chat === chat ? [commit.id] : [])));
-      const kept = without(records, ids);
-      await this.log.rewrite(kept);
-      const versions = replay(kept).flatMap(({ files }) => files.flatMap(({ before, after }) => [before, after]));
-      await this.blobs.keepOnly(new Set(versions.flatMap((version) => version?.hash ?? [])));
+      // Nobody can tell what a damaged record refers to.
+      if (this.log.isDamaged) return;
+      const expired = pastRetention(replay(this.log.records));
+      const unshown = await new ChatStore(this.storageDir).notShown(expired, deletedChat);
+      const dropped = new Set(unshown.map(({ id }) => id));
+      const records = without(this.log.records, dropped);
+      if (dropped.size > 0) await this.log.rewrite(records);
+      const versions = replay(records).flatMap(({ files }) => files.flatMap(({ before, after }) => [before, after]));
+      const used = new Set(versions.map((version) => version?.hash));
+      await this.blobs.sweep((name) => !used.has(name));
     });
   }
 
   /** False while a live holder of the lock is in the middle of its own transaction. */
   private async tryRecovery(): Promise<boolean> {
-    if (!(await this.transactions.isPending())) return true;
+    if (!this.transactions.isPending()) return true;
     const held = await tryLock(this.lockPath);
     if (held) await this.transactions.recover().finally(() => held.release());
     return held !== undefined;
@@ -215,15 +236,16 @@ export class CommitLog {
   ): Promise<UndoResult> {
     return this.exclusively(async () => {
       const commits = choose(replay(await this.log.load()));
-      for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      for (let attempt = 1; ; attempt++) {
         const plan = await planUndo(type, commits, selection, { files: this.files, blobs: this.blobs });
         if (plan.kind !== "ready") return plan;
         const earlier = this.log.records;
-        const record = await this.transactions.run(plan.transaction);
-        if (record)
-          return { kind: "done", commit: summarise(find(replay([...earlier, record]), commits[0]?.id ?? "")) };
+        const outcome = await this.transactions.run(plan.transaction);
+        if ("record" in outcome) {
+          return { kind: "done", commit: summarise(find(replay([...earlier, outcome.record]), commits[0]?.id ?? "")) };
+        }
+        if (attempt === MAX_ATTEMPTS) throw keptChanging(outcome.outdated);
       }
-      throw keptChanging();
     });
   }
 
@@ -245,7 +267,7 @@ export class CommitLog {
       throw codeOf(error) ? writeFailure(error) : error;
     } finally {
       // The outcome stands even if the lock cannot be removed; it passes on when this process ends.
-      await held.release().catch(() => {});
+      await held.release().catch(logged("Releasing the commit lock"));
     }
   }
 
@@ -253,8 +275,9 @@ export class CommitLog {
     try {
       return replay(await this.log.load());
     } catch (error) {
-      if (error instanceof DrydockError) return [];
-      throw error;
+      if (!(error instanceof DrydockError)) throw error;
+      logError("Reading the commit log", error);
+      return [];
     }
   }
 
@@ -282,21 +305,8 @@ function commitRecord(id: string, chat: string, message: string, files: LoggedFi
 function find(commits: Commit[], id: string): Commit {
   const commit = commits.find((other) => other.id === id);
   if (commit) return commit;
-  throw new DrydockError("commit.unknown", `This workspace has no commit ${id}; its chat may have been deleted.`);
-}
-
-function keptChanging(): DrydockError {
-  return new DrydockError(
-    "commit.busy",
-    "The files kept changing while they were being written, so none was changed. Try again when they are at rest.",
-  );
-}
-
-function recoveryFailure(cause: unknown): DrydockError {
-  if (cause instanceof DrydockError) return cause;
-  return new DrydockError(
-    "commit.unsettled",
-    `Drydock could not check for an interrupted commit, or could not take it back: ${messageOf(cause)}. Nothing is lost. Fix the cause; the next commit, undo or start tries again.`,
-    { cause },
+  throw new DrydockError(
+    "commit.unknown",
+    `This workspace has no commit ${id}; its chat may have been deleted long ago, or its record damaged.`,
   );
 }

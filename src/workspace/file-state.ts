@@ -1,8 +1,8 @@
-import type { Stats } from "node:fs";
-import fs from "node:fs/promises";
+import fs, { type Stats } from "node:fs";
 import path from "node:path";
+import { breathe } from "../platform/pace.ts";
 import { codeOf, DrydockError } from "../protocol/errors.ts";
-import { ifExists } from "../storage/files.ts";
+import { fileHolds, ifExists, ifExistsSync, lstatIfExists, readIfExists } from "../storage/files.ts";
 import { MAX_FILE_BYTES } from "./limits.ts";
 
 /** The mode of a symbolic link, whose bytes are the name of its target. */
@@ -32,19 +32,17 @@ export function sameContent(a: FileState | null, b: FileState | null): boolean {
 
 /** Whether `dir` is a folder that is reached through no link. */
 export async function isRealPath(dir: string): Promise<boolean> {
-  const real = await fs.realpath(dir).catch((error) => {
-    if (["ENOENT", "ENOTDIR", "ELOOP"].includes(codeOf(error) ?? "")) return undefined;
-    throw error;
-  });
+  await breathe();
+  const real = ifExistsSync(() => fs.realpathSync.native(dir));
   // Only a disk that folds case can answer with another spelling.
-  return real !== undefined && foldCase(real) === foldCase(dir);
+  return real === dir || (real !== undefined && foldCase(real) === foldCase(dir));
 }
 
 export const foldCase = (name: string): string => name.normalize("NFC").toLowerCase();
 
 /** Like lstat, but nothing lies beyond a link: a folder may have become one since the path was resolved. */
 export async function statDisk(file: string): Promise<Stats | undefined> {
-  return (await isRealPath(path.dirname(file))) ? ifExists(fs.lstat(file)) : undefined;
+  return (await isRealPath(path.dirname(file))) ? lstatIfExists(file) : undefined;
 }
 
 /** What is at a resolved path, following no link. A folder counts as no file. `name` is for messages. */
@@ -53,8 +51,18 @@ export async function readDisk(file: string, name = file): Promise<FileState | n
   if (!stats || stats.isDirectory()) return null;
   if (!stats.isSymbolicLink()) refuseSpecial(stats, name);
   refuseLarge(stats.size, name);
-  const bytes = await ifExists(stats.isSymbolicLink() ? fs.readlink(file, "buffer") : fs.readFile(file));
+  const bytes = await (stats.isFile()
+    ? readIfExists(file, stats.size)
+    : ifExists(fs.promises.readlink(file, "buffer")));
   return bytes ? { bytes, mode: modeOf(stats) } : null;
+}
+
+/** Whether what is at a resolved path has this content, whatever its permissions. Null asks whether no file is. */
+export async function diskHolds(file: string, expected: FileState | null): Promise<boolean> {
+  const stats = await statDisk(file);
+  if (!expected || !stats) return !expected && (!stats || stats.isDirectory());
+  if (!isLink(expected)) return fileHolds(file, expected.bytes);
+  return stats.isSymbolicLink() && sameContent(await readDisk(file), expected);
 }
 
 export function refuseSpecial(stats: Stats, name: string): void {

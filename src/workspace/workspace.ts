@@ -35,12 +35,7 @@ export class Workspace {
     );
     this.storageDir = path.join(home, "workspaces", id.slice(0, 16));
     this.buffers = files.buffers;
-    this.commits = new CommitLog(
-      path.join(this.storageDir, "commits"),
-      files,
-      (note) => this.recovered.push(note),
-      redact,
-    );
+    this.commits = new CommitLog(this.storageDir, files, (note) => this.recovered.push(note), redact);
   }
 
   static async open(options: {

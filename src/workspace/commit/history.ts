@@ -5,7 +5,9 @@ import type { CommitRecord, LogRecord, Undone } from "./log-file.ts";
 export interface Commit extends CommitRecord {
   /** By path. A file that is fully applied is absent. */
   undone: Map<string, Undone>;
-  /** The position in the log of its latest undo. */
+  /** Among the log's records. */
+  position: number;
+  /** The position of its latest undo. */
   lastUndo: number;
 }
 
@@ -14,7 +16,7 @@ export function replay(records: readonly LogRecord[]): Commit[] {
   const commits = new Map<string, Commit>();
   for (const [position, record] of records.entries()) {
     if (record.type === "commit") {
-      commits.set(record.id, { ...record, undone: new Map(), lastUndo: -1 });
+      commits.set(record.id, { ...record, undone: new Map(), position, lastUndo: -1 });
       continue;
     }
     for (const { commit: id, path, undone } of record.files) {
@@ -42,6 +44,16 @@ export function isUndone({ files, undone }: Commit): boolean {
 function stateOf(undone: Undone | undefined): UndoState {
   if (undone === undefined) return "applied";
   return undone === "all" ? "undone" : "partly-undone";
+}
+
+/** What no chat shows any more can still be undone for this long, and for as long as it is among the latest. */
+const RETENTION_DAYS = 30;
+const RETAINED_COMMITS = 20;
+
+/** The commits that may be dropped unless a chat shows them. */
+export function pastRetention(commits: Commit[]): Commit[] {
+  const cutOff = Date.now() - RETENTION_DAYS * 24 * 60 * 60 * 1000;
+  return commits.slice(0, -RETAINED_COMMITS).filter(({ at }) => at < cutOff);
 }
 
 /** The log as it would be had these commits never been made. */

@@ -1,36 +1,46 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import { type Static, Type } from "@sinclair/typebox";
 import { mapLimited } from "../../platform/concurrency.ts";
+import { isValid } from "../../platform/validate.ts";
+import { DrydockError } from "../../protocol/errors.ts";
+import { isRecord, nullable, parseJson } from "../../protocol/schema.ts";
 import type { BlobStore } from "../../storage/blobs.ts";
-import { ifExists, syncDir, writeAtomic } from "../../storage/files.ts";
+import { verifyChecksum, withChecksum } from "../../storage/checksum.ts";
+import { ifExists, lstatIfExists, syncDir, writeAtomic } from "../../storage/files.ts";
 import type { FileState } from "../file-state.ts";
-import { FORMAT_VERSION, newerFormat, type StoredFile } from "./log-file.ts";
+import { type Roots, within } from "../paths/roots.ts";
+import { FORMAT_VERSION, newerFormat, StoredFile } from "./log-file.ts";
 
 /** The change to one file on the disk. Paths are absolute, except `path`. */
-export interface Step {
-  path: string;
-  file: string;
-  before: StoredFile | null;
-  after: StoredFile | null;
+const Step = Type.Object({
+  path: Type.String(),
+  file: Type.String(),
+  before: nullable(StoredFile),
+  after: nullable(StoredFile),
   /** The stem of the step's temporary files. */
-  temp: string;
+  temp: Type.String(),
   /** The file has other hard links, or an owner that a new file could not be given. */
-  inPlace?: boolean;
-}
+  inPlace: Type.Optional(Type.Boolean()),
+});
+export type Step = Static<typeof Step>;
 
 /** Everything that a transaction is about to do, written down before it does any of it. */
-export interface Intent {
-  version: number;
+const Intent = Type.Object({
+  version: Type.Integer(),
   /** The transaction has happened exactly if the log has a record with this id. */
-  id: string;
+  id: Type.String(),
   /** What to call it in a message. */
-  label: string;
-  steps: Step[];
+  label: Type.String(),
+  /** Where the workspace's folders were. Version 0.1.0 did not say. */
+  roots: Type.Optional(Type.Array(Type.String())),
+  steps: Type.Array(Step),
   /** Folders to create, outermost first. */
-  make: string[];
+  make: Type.Array(Type.String()),
   /** Folders to remove afterwards if they are empty. */
-  prune: string[];
-}
+  prune: Type.Array(Type.String()),
+});
+export type Intent = Static<typeof Intent>;
 
 /** `next` is the staged version and `old` the displaced one. `back` and `out` are the same for a rollback. */
 export function tempsOf({ temp }: Step): { next: string; old: string; back: string; out: string } {
@@ -52,28 +62,57 @@ export async function storeVersions(
 
 /** Where the intent of the one transaction in flight is kept. */
 export class IntentFile {
-  constructor(private readonly file: string) {}
+  constructor(
+    private readonly file: string,
+    private readonly roots: Roots,
+  ) {}
 
+  exists(): boolean {
+    return lstatIfExists(this.file) !== undefined;
+  }
+
+  /** With its paths in the workspace as it lies now, which may have moved since. */
   async read(): Promise<Intent | undefined> {
     const text = await ifExists(fs.readFile(this.file, "utf8"));
     if (text === undefined) return undefined;
-    let intent: Intent;
-    try {
-      intent = JSON.parse(text);
-    } catch {
-      throw new Error(`${this.file} is damaged, and has to be moved away`);
+    const intent = parseJson(text);
+    if (isRecord(intent) && Number(intent.version) > FORMAT_VERSION) throw newerFormat(this.file);
+    if (isRecord(intent) && verifyChecksum(text, intent) !== "bad" && isValid(Intent, intent)) {
+      return relocate(intent, this.roots);
     }
-    if (intent.version > FORMAT_VERSION) throw newerFormat(this.file);
-    return intent;
+    throw new DrydockError(
+      "storage.damaged",
+      `${this.file} is damaged, so an interrupted commit may be half made. Check your files: a .drydock-*.old beside one is its earlier version. Then move ${path.basename(this.file)} away to commit again.`,
+    );
   }
 
   async write(intent: Intent): Promise<void> {
-    await writeAtomic(this.file, JSON.stringify(intent));
+    await writeAtomic(this.file, withChecksum(JSON.stringify(intent)));
     await syncDir(path.dirname(this.file));
   }
 
-  /** Not waited onto the disk: if a power cut brings the intent back, it is settled again to the same end. */
+  /** Not waited onto the disk: if a power cut brings the intent back, it is recovered again to the same end. */
   async clear(): Promise<void> {
     await ifExists(fs.unlink(this.file));
   }
+}
+
+function relocate(intent: Intent, roots: Roots): Intent {
+  const [first] = intent.steps;
+  const now = roots.all.map((root) => root.path);
+  const soleRoot = first && now.length === 1 ? [path.resolve(first.file, ...first.path.split("/").fill(".."))] : now;
+  const then = intent.roots ?? soleRoot;
+  if (then.every((dir) => now.includes(dir))) return intent;
+  const moves = then.map((from, index) => ({ from, to: now.includes(from) ? from : (now[index] ?? from) }));
+  moves.sort((a, b) => b.from.length - a.from.length);
+  const moved = (file: string) => {
+    const move = moves.find(({ from }) => within(from, file) !== undefined);
+    return move ? path.join(move.to, path.relative(move.from, file)) : file;
+  };
+  return {
+    ...intent,
+    steps: intent.steps.map((step) => ({ ...step, file: moved(step.file), temp: moved(step.temp) })),
+    make: intent.make.map(moved),
+    prune: intent.prune.map(moved),
+  };
 }

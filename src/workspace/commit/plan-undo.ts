@@ -10,7 +10,8 @@ import { differs, mergeFiles } from "../three-way.ts";
 import type { Commit } from "./history.ts";
 import { loadFile } from "./intent.ts";
 import type { LoggedFile, Undone, UndoRecord } from "./log-file.ts";
-import type { Transaction, Update } from "./transactions.ts";
+import type { Update } from "./prepare.ts";
+import type { Transaction } from "./transactions.ts";
 
 export type UndoPlan =
   { kind: "ready"; transaction: Transaction } | { kind: "conflict"; paths: string[] } | { kind: "nothing" };

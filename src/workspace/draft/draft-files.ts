@@ -4,7 +4,7 @@ import type { DraftPatch, Hunk } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { BlobStore } from "../../storage/blobs.ts";
 import { writeAtomic } from "../../storage/files.ts";
-import { unsavedDeletion } from "../commit/transactions.ts";
+import { unsavedDeletion } from "../commit/errors.ts";
 import { type FileState, readDisk, refuseLarge, sameBytes } from "../file-state.ts";
 import type { Listing, ListOptions } from "../find/list.ts";
 import type { Found, SearchOptions } from "../find/search.ts";

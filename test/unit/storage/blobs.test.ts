@@ -1,14 +1,12 @@
-import fs from "node:fs/promises";
+import fs from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BlobStore } from "../../../src/storage/blobs.ts";
 import { scratch } from "../../support/scratch.ts";
 
 async function storeWithDisk(sync) {
-  const handle = await fs.open(process.execPath);
-  const spy = vi.spyOn(Object.getPrototypeOf(handle), "sync").mockImplementation(sync);
+  const spy = vi.spyOn(fs, "fsync").mockImplementation((_, done) => sync().then(() => done(null), done));
   onTestFinished(() => spy.mockRestore());
-  await handle.close();
-  return new BlobStore(scratch().at("blobs"), { syncInBackground: true });
+  return new BlobStore(scratch().at("blobs"));
 }
 
 test("a blob can be read before the disk has it, and flush waits for the disk", async () => {
@@ -28,4 +26,14 @@ test("flush reports a sync that failed in the background, once", async () => {
   for (const text of ["one", "two"]) await blobs.put(Buffer.from(text));
   await expect(blobs.flush()).rejects.toThrow("EIO");
   await expect(blobs.flush()).resolves.toBeUndefined();
+});
+
+test.each([3, 300_000])("storing %i bytes again repairs a damaged copy of the same size", async (size) => {
+  const home = scratch();
+  const bytes = Buffer.alloc(size, "a");
+  const blobs = new BlobStore(home.dir);
+  const hash = await blobs.put(bytes);
+  fs.writeFileSync(home.at(hash), Buffer.concat([bytes.subarray(1), Buffer.from("b")]));
+  await expect(blobs.get(hash)).rejects.toMatchObject({ code: "storage.damaged" });
+  expect(bytes.equals(await blobs.get(await blobs.put(bytes)))).toBe(true);
 });

@@ -170,15 +170,12 @@ describe("the commit log", () => {
     };
   }
 
-  test("stores only the touched files, and frees them with their chat", async () => {
-    const { workspace, draft, blobs, disk } = await committed();
-    expect(blobs()).toHaveLength(2);
-    await draft.remove("a.txt");
-    await draft.commit({ chat: "other", message: "Delete" });
+  test("stores only the touched files, and a deleted chat's recent commit can still be undone", async () => {
+    const { workspace, blobs, disk } = await committed();
     await workspace.commits.forget("chat");
-    expect(blobs()).toHaveLength(1);
+    expect(blobs()).toHaveLength(2);
     await workspace.commits.undo();
-    expect(disk.read("a.txt")).toBe("A\n");
+    expect(disk.read("a.txt")).toBe("a\n");
   });
 
   test("drops a torn last line", async () => {

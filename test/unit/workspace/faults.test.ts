@@ -12,10 +12,8 @@ const failure = (code) => Object.assign(new Error(`${code}: injected`), { code }
 async function atEveryOperation(action, counts, attempt) {
   const { disk, home, reopen, draft, commit, patches, workspace } = await workspaceWith();
   // Waiting for the disk is most of the time, and changes nothing that a living system can see.
-  const handle = await fs.promises.open(process.execPath);
-  const sync = vi.spyOn(Object.getPrototypeOf(handle), "sync").mockResolvedValue(undefined);
+  const sync = vi.spyOn(fs, "fsync").mockImplementation((_, done) => done(null));
   onTestFinished(() => sync.mockRestore());
-  await handle.close();
   plantFiles(disk.dir);
   const original = snapshot(disk.dir);
   await draftEveryChange(draft);
@@ -121,14 +119,14 @@ describe.each(["commit", "undo"])("%s", (action) => {
   );
 });
 
-test("a window that stays open does not take a file that a dead process left mid-swap for deleted", async () => {
+test("a window that stays open does not take a file that a dead process's commit removed for deleted", async () => {
   const { draft, disk, reopen, workspace } = await workspaceWith({ "a.txt": "one\ntwo\n" });
   const other = await reopen();
   await draft.edit("a.txt", [{ oldText: "one", newText: "ONE" }]);
-  await other.draft.edit("a.txt", [{ oldText: "two", newText: "TWO" }]);
+  await other.draft.remove("a.txt");
   let dead = false;
-  const die = (name) => {
-    dead ||= name === "linkSync";
+  const die = () => {
+    dead ||= !disk.has("a.txt");
     if (dead) throw failure("EIO");
   };
   await expect(intercepting(die, other.commit)).rejects.toMatchObject({ code: "commit.unsettled" });
@@ -139,7 +137,7 @@ test("a window that stays open does not take a file that a dead process left mid
 });
 
 test("a disk that fills up at any point leaves the commit whole or absent at once", async () => {
-  const needsSpace = (name) => /^(writeFile|appendFile|mkdir)$/.test(name);
+  const needsSpace = (name) => /^(writeFile|writeFileSync|write|appendFile|mkdir)$/.test(name);
   await atEveryOperation("commit", needsSpace, async ({ run, disk, absent, whole, note }) => {
     const outcome = await run(
       () => {

@@ -1,14 +1,15 @@
 import fs from "node:fs";
 
 const ASYNC =
-  "access chmod chown cp lstat mkdir open readdir readFile readlink realpath rename rm rmdir stat symlink truncate unlink writeFile";
-const SYNC = "ftruncateSync linkSync lstatSync readFileSync readlinkSync renameSync symlinkSync writeSync";
-const ON_HANDLES = "appendFile chmod read stat sync writeFile";
+  "access appendFile chmod chown cp lstat mkdir open readdir readFile readlink realpath rename rm rmdir stat symlink truncate unlink writeFile";
+const SYNC =
+  "chmodSync copyFileSync fchmodSync fsync ftruncateSync linkSync lstatSync openSync readFileSync readlinkSync renameSync rmSync symlinkSync utimesSync writeFileSync writeSync";
+const ON_HANDLES = "appendFile read stat truncate write writeFile";
 
 /** Whether an operation can leave a trace. */
 export const isWrite = (name) => !/^(access|l?stat|read|realpath)/.test(name);
 
-/** Runs `work`, and calls `before(name)` ahead of each of its file operations. If that throws, the operation fails. */
+/** Runs `work`, and calls `before(name, args)` ahead of each of its file operations. If that throws, the operation fails. */
 export async function intercepting(before, work) {
   const handle = await fs.promises.open(process.execPath);
   await handle.close();
@@ -24,14 +25,15 @@ export async function intercepting(before, work) {
       if (inside) return original.apply(this, args);
       inside = true;
       try {
-        before(name);
+        before(name, args);
+        // Node builds some of these on others, which are then not counted again.
+        return original.apply(this, args);
       } catch (error) {
         if (owner === fs) throw error;
         return Promise.reject(error);
       } finally {
         inside = false;
       }
-      return original.apply(this, args);
     };
   }
   try {

@@ -104,7 +104,8 @@ export async function createAgent(chat: AgentEnvironment, role: AgentRole): Prom
   const { hooks, options } = chat.services;
   const { installDir, editor, repair = true } = options;
   const { contextWindow } = model.client.model;
-  const toolbox = new Toolbox(role.tools, fitToWindow(profile, contextWindow), role.endTool ? [role.endTool] : []);
+  const required = role.endTool ? [role.endTool] : [];
+  const toolbox = new Toolbox(role.tools, fitToWindow(profile, contextWindow), required, model.client.editTool);
   const { checks, run } = runContext(chat, role);
   const { folders } = draft.workspace;
   const prompt = await systemPrompt({
@@ -113,6 +114,7 @@ export async function createAgent(chat: AgentEnvironment, role: AgentRole): Prom
     library,
     profile,
     toolbox,
+    checks: checks(),
     contextWindow,
     frame: role.frame,
   });

@@ -1,20 +1,24 @@
 import type { AssistantMessage, JsonObject, Message, ToolResultMessage, UserMessage } from "@earendil-works/pi-ai";
+import { withoutBoundThinking } from "../models/history-shapes.ts";
 import { IMAGE_TOKENS, NO_PRICE } from "../models/model-client.ts";
+import { BYTES_PER_TOKEN } from "../models/tokens.ts";
 import type { ChatEvent, EventOf, ImageRef, ReplyPart } from "../protocol/events.ts";
 import { contextTokens } from "../protocol/usage.ts";
-import { CHARS_PER_TOKEN } from "../tools/spill.ts";
+import type { Toolbox } from "../tools/toolbox.ts";
 
 /** The markup around each message and call. */
-const FRAME_CHARS = 30;
-/** No tokeniser packs more than this into a token, so a server that reports fewer has cut the prompt short. */
-const MAX_CHARS_PER_TOKEN = 6;
+const FRAME_BYTES = 30;
+/** Hardly any text packs more than this into a token, so a server that reports fewer has cut the prompt short. */
+const MAX_BYTES_PER_TOKEN = 6;
 const NO_USAGE = { ...NO_PRICE, totalTokens: 0, cost: { ...NO_PRICE, total: 0 } };
 
 /** Messages that stay or go together: one from the user or the host, or a reply with the results of its calls. */
 export interface Turn {
   seq: number;
   messages: Message[];
-  chars: number;
+  bytes: number;
+  /** The tools that were loaded during it. */
+  loaded: string[];
 }
 
 /** The conversation as the model gets it: a projection of the events. Every call always has exactly one result. */
@@ -24,9 +28,10 @@ export class History {
   summary?: string;
   /** The images that belong with a message. Their bytes join only a copy, in the outgoing request. */
   readonly images = new WeakMap<Message, ImageRef[]>();
-  private chars = 0;
+  private readonly loaded = new Set<string>();
+  private bytes = 0;
   /** The provider's latest count, and how long the history was then. */
-  private measured?: { tokens: number; chars: number };
+  private measured?: { tokens: number; bytes: number };
   private readonly awaited = new Map<string, { turn: Turn; result: ToolResultMessage }>();
 
   apply(event: ChatEvent): void {
@@ -36,11 +41,11 @@ export class History {
         const attached = attachments.flatMap(({ label, text }) => (text === undefined ? [] : `[${label}]\n${text}`));
         const message = userMessage([event.text, ...attached].join("\n\n"), event.at);
         const images = attachments.flatMap(({ image }) => image ?? []);
-        this.grow(this.add(event.seq, [message]), message, message.content.length, images);
+        this.grow(this.add(event.seq, [message]), message, Buffer.byteLength(message.content), images);
         break;
       }
       case "note":
-        this.add(event.seq, [userMessage(event.text, event.at)], event.text.length);
+        this.add(event.seq, [userMessage(event.text, event.at)], Buffer.byteLength(event.text));
         break;
       case "reply":
         if (!event.stopped) this.addReply(event);
@@ -51,22 +56,41 @@ export class History {
         const { text, code, images } = event.result;
         result.content = [{ type: "text", text: code ? `Error (${code}): ${text}` : text || "(no output)" }];
         result.isError = code !== undefined;
-        this.grow(turn, result, text.length, images);
+        this.grow(turn, result, Buffer.byteLength(text), images);
         this.awaited.delete(event.id);
         break;
       }
+      case "tools.loaded":
+        for (const name of event.names.filter((name) => !this.loaded.has(name))) {
+          this.loaded.add(name);
+          this.turns.at(-1)?.loaded.push(name);
+        }
+        break;
       case "chat.compacted":
         this.turns = this.turns.filter(({ seq }) => seq >= event.keepFrom);
+        for (const turn of this.turns) turn.messages = turn.messages.map(withoutBoundThinking);
         this.summary = event.summary;
-        this.chars = this.turns.reduce((sum, { chars }) => sum + chars, event.summary.length);
+        this.bytes = this.turns.reduce((sum, { bytes }) => sum + bytes, Buffer.byteLength(event.summary));
         this.measured = undefined;
         break;
     }
   }
 
-  messages(): Message[] {
-    const lead = this.summary === undefined ? [] : [userMessage(this.summary, 0)];
-    return [...lead, ...this.turns.flatMap(({ messages }) => messages)];
+  /**
+   * The next request. A loaded tool is declared after the turn that loaded it, so that what came before stays as it
+   * was. Once that turn is compacted, the tool joins the others at the start.
+   */
+  messages(system: string, toolbox: Toolbox): Message[] {
+    const inPlace = new Set(this.turns.flatMap(({ loaded }) => loaded));
+    const atStart = toolbox.declared([...this.loaded].filter((name) => !inPlace.has(name)));
+    const messages: Message[] = [{ role: "system", content: system, toolsAdded: atStart, timestamp: 0 }];
+    if (this.summary !== undefined) messages.push(userMessage(this.summary, 0));
+    for (const turn of this.turns) {
+      messages.push(...turn.messages);
+      const toolsAdded = toolbox.declaredLate(turn.loaded);
+      if (toolsAdded.length > 0) messages.push({ role: "system", content: "", toolsAdded, timestamp: 0 });
+    }
+    return messages;
   }
 
   get endsWithReply(): boolean {
@@ -79,12 +103,12 @@ export class History {
     return this.turns.slice(reply + 1).flatMap(({ messages }) => messages);
   }
 
-  /** The size of the next request, whose system prompt and tools are `fixedChars` long. */
-  tokens(fixedChars: number): number {
-    const all = this.chars + fixedChars;
-    if (!this.measured) return all / CHARS_PER_TOKEN;
-    const counted = this.measured.tokens + (this.chars - this.measured.chars) / CHARS_PER_TOKEN;
-    return Math.max(counted, all / MAX_CHARS_PER_TOKEN);
+  /** The size of the next request, whose system prompt and tools are `fixedBytes` long. */
+  tokens(fixedBytes: number): number {
+    const all = this.bytes + fixedBytes;
+    if (!this.measured) return all / BYTES_PER_TOKEN;
+    const counted = this.measured.tokens + (this.bytes - this.measured.bytes) / BYTES_PER_TOKEN;
+    return Math.max(counted, all / MAX_BYTES_PER_TOKEN);
   }
 
   private addReply({ seq, at, parts, source, usage }: EventOf<"reply">): void {
@@ -100,7 +124,7 @@ export class History {
       timestamp: at,
     };
     const size = (part: ReplyPart) =>
-      part.type === "call" ? JSON.stringify(part.args).length + FRAME_CHARS : part.text.length;
+      part.type === "call" ? Buffer.byteLength(JSON.stringify(part.args)) + FRAME_BYTES : Buffer.byteLength(part.text);
     const turn = this.add(
       seq,
       [reply],
@@ -119,21 +143,21 @@ export class History {
       this.awaited.set(id, { turn, result });
     }
     const tokens = contextTokens(usage);
-    if (tokens !== null) this.measured = { tokens, chars: this.chars };
+    if (tokens !== null) this.measured = { tokens, bytes: this.bytes };
   }
 
-  private add(seq: number, messages: Message[], chars = 0): Turn {
-    const turn = { seq, messages, chars: chars + FRAME_CHARS };
+  private add(seq: number, messages: Message[], bytes = 0): Turn {
+    const turn = { seq, messages, bytes: bytes + FRAME_BYTES, loaded: [] };
     this.turns.push(turn);
-    this.chars += turn.chars;
+    this.bytes += turn.bytes;
     return turn;
   }
 
-  private grow(turn: Turn, message: Message, chars: number, images: ImageRef[] = []): void {
+  private grow(turn: Turn, message: Message, bytes: number, images: ImageRef[] = []): void {
     if (images.length > 0) this.images.set(message, images);
-    const added = chars + FRAME_CHARS + images.length * IMAGE_TOKENS * CHARS_PER_TOKEN;
-    turn.chars += added;
-    this.chars += added;
+    const added = bytes + FRAME_BYTES + images.length * IMAGE_TOKENS * BYTES_PER_TOKEN;
+    turn.bytes += added;
+    this.bytes += added;
   }
 }
 
@@ -148,10 +172,17 @@ export function contentOf(parts: ReplyPart[]): AssistantMessage["content"] {
 
 function blockOf(part: ReplyPart): AssistantMessage["content"][number] {
   if (part.type === "call") {
-    const { id, name, args, signature } = part;
+    const { id, name, args, signature, namespace } = part;
     // An unknown tool's name may be anything, and providers check names in the history too.
     const safeName = name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
-    return { type: "toolCall", id, name: safeName, arguments: args as JsonObject, thoughtSignature: signature };
+    return {
+      type: "toolCall",
+      id,
+      name: safeName,
+      arguments: args as JsonObject,
+      thoughtSignature: signature,
+      namespace,
+    };
   }
   if (part.type === "text") return { type: "text", text: part.text, textSignature: part.signature };
   return { type: "thinking", thinking: part.text, thinkingSignature: part.signature, redacted: part.redacted };

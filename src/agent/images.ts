@@ -16,9 +16,11 @@ const MAX_REQUEST_IMAGES = 80;
 const seesImages = ({ client }: RoleModel) => client.model.input.includes("image");
 const fileOf = (image: ImageRef, outputDir: string) => path.join(outputDir, path.basename(image.path));
 
-/** The history with the bytes of its images, or a note for each that the model cannot get. */
-export async function messagesWithImages({ transcript: { history }, model, outputDir }: Agent): Promise<Message[]> {
-  const messages = history.messages();
+/** The next request, with the bytes of its images, or a note for each that the model cannot get. */
+export async function messagesWithImages(agent: Agent): Promise<Message[]> {
+  const { model, outputDir } = agent;
+  const { history } = agent.transcript;
+  const messages = history.messages(agent.system, agent.toolbox);
   const all = messages.flatMap((message) => history.images.get(message) ?? []);
   const carried = seesImages(model) ? await carriedImages(all, outputDir) : [];
   const reason = seesImages(model)

@@ -40,6 +40,8 @@ class Loop {
   /** Failed requests since the last good one. */
   private retries = 0;
   private overflows = 0;
+  /** The estimated size of the request that is being made. */
+  private promptTokens?: number;
 
   constructor(private readonly agent: Agent) {
     this.pi = new PiAgent({
@@ -107,21 +109,24 @@ class Loop {
     const { agent } = this;
     const { transcript, system } = agent;
     agent.signal.throwIfAborted();
-    const toolsAdded = agent.toolbox.declared(transcript.state.conversation.loadedTools);
-    const fixedChars = system.length + JSON.stringify(toolsAdded).length;
-    if (isNearlyFull(agent, fixedChars)) await compact(agent, { kind: "routine" });
+    const tools = agent.toolbox.declared([...transcript.state.conversation.loadedTools]);
+    const fixedBytes = Buffer.byteLength(system + JSON.stringify(tools));
+    if (isNearlyFull(agent, fixedBytes)) await compact(agent, { kind: "routine" });
+    this.promptTokens = Math.ceil(transcript.history.tokens(fixedBytes));
     // Whatever ends the process during the request, the rounds before it are kept.
     await agent.flush();
-    return [{ role: "system", content: system, toolsAdded, timestamp: 0 }, ...(await messagesWithImages(agent))];
+    return messagesWithImages(agent);
   }
 
   /** Streams one reply to pi. Its final message is the one that the journal has, with its calls repaired. */
   private request(context: TranscriptContext, signal: AbortSignal): AssistantMessageEventStream {
-    const { model, access, name, live } = this.agent;
+    const { model, access, name, live, emit } = this.agent;
     const stream = new AssistantMessageEventStream();
     const streamReply = async () => {
       const events = model.client.stream(context, {
         ...streamOptions(model, access, name, signal),
+        promptTokens: this.promptTokens,
+        onNotice: (text) => emit({ type: "notice", text }),
         onActivity: (text) => live({ type: "live.activity", text }),
       });
       for await (const event of events) if (event.type !== "done" && event.type !== "error") stream.push(event);

@@ -7,8 +7,6 @@ import type { EventBody } from "../protocol/events.ts";
 import type { Role, Thinking } from "../protocol/settings.ts";
 import { RunFailure } from "./ending.ts";
 
-/** Without this, providers are told that the requests come from pi. */
-const IDENTITY = { attribution: null };
 /** With doubling delays this rides out a restart of about 15 s, and a per-minute rate limit. */
 const MAX_RETRIES = 5;
 /** A server that refuses connections is usually not running, and the user should hear that soon. */
@@ -43,7 +41,6 @@ export function streamOptions(
   return {
     signal,
     sessionId,
-    identity: IDENTITY,
     reasoning: thinking === "off" ? undefined : thinking,
     onProviderStreamEvent: log && ((data) => log.write(agent, data)),
   };
@@ -56,23 +53,27 @@ export async function completeText(options: {
   role: Role;
   messages: Message[];
   maxTokens?: number;
+  replySchema?: object;
   signal: AbortSignal;
   emit(event: EventBody): void;
 }): Promise<string> {
-  const { model, access, role, messages, maxTokens, signal, emit } = options;
+  const { model, access, role, messages, maxTokens, replySchema, signal, emit } = options;
   for (let attempt = 1; ; attempt++) {
     const stream = model.client.stream({ messages } as TranscriptContext, {
       ...streamOptions(model, access, role, signal),
       maxTokens,
+      replySchema,
+      onNotice: (text) => emit({ type: "notice", text }),
     });
     const reply = (await stream.result()) as ModelMessage;
     if (!reply.failure || reply.reported.input !== null) emit({ type: "usage", role, usage: reply.reported });
     signal.throwIfAborted();
     if (reply.failure) await waitToRetry(reply.failure, attempt, options);
-    else {
-      const text = reply.content.flatMap((block) => (block.type === "text" ? block.text : [])).join("");
-      return text.replace(/^\s*<think>[\s\S]*?<\/think>/, "").trim();
-    }
+    else
+      return reply.content
+        .flatMap((block) => (block.type === "text" ? block.text : []))
+        .join("")
+        .trim();
   }
 }
 

@@ -17,9 +17,9 @@ export function deltaOf(event: AssistantMessageEvent): LiveUpdate | undefined {
 
 /** A provider's message as the journal keeps it, with its calls repaired. */
 export function replyEvent(message: ModelMessage, { toolbox, transcript, repair }: Agent): EventBody {
-  const { provider, api, model, reported: usage, stopReason } = message;
+  const { provider, api, model, providerThinkingLevel, reported: usage, stopReason } = message;
   const raw = message.content.map(partOf);
-  const event = { type: "reply", source: { provider, api, model }, usage } as const;
+  const event = { type: "reply", source: { provider, api, model, providerThinkingLevel }, usage } as const;
   if (stopReason === "aborted") return { ...event, parts: raw.filter((part) => part.type !== "call"), stopped: true };
   const cutOff = stopReason === "length";
   const parts = repairReply(raw, {
@@ -36,6 +36,6 @@ function partOf(block: ModelMessage["content"][number]): RawPart {
   if (block.type === "thinking") {
     return { type: "thinking", text: block.thinking, signature: block.thinkingSignature, redacted: block.redacted };
   }
-  const { id, name, rawArguments, idRepaired, thoughtSignature }: ModelToolCall = block;
-  return { type: "call", id, name, args: block.arguments, rawArguments, idRepaired, signature: thoughtSignature };
+  const { id, name, rawArguments, idRepaired, thoughtSignature: signature, namespace }: ModelToolCall = block;
+  return { type: "call", id, name, args: block.arguments, rawArguments, idRepaired, signature, namespace };
 }

@@ -1,6 +1,6 @@
 import type { Library } from "../library/library.ts";
+import { BYTES_PER_TOKEN } from "../models/tokens.ts";
 import type { CallHost } from "../tools/context.ts";
-import { CHARS_PER_TOKEN } from "../tools/spill.ts";
 import { RULE_TOPIC } from "./run-state.ts";
 import type { Transcript } from "./transcript.ts";
 
@@ -36,7 +36,7 @@ export async function activateRules(
 
 function limitsOf({ draft, contextWindow }: Pick<CallHost, "draft" | "contextWindow">) {
   return {
-    maxChars: contextWindow * NESTED_SHARE * CHARS_PER_TOKEN,
+    maxChars: contextWindow * NESTED_SHARE * BYTES_PER_TOKEN,
     mayRead: (path: string) =>
       draft.locate(path).then(
         ({ secret }) => !secret,

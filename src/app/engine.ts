@@ -16,6 +16,7 @@ import type { ChatUpdate } from "../protocol/events.ts";
 import { Checks } from "../publish/checks/checks.ts";
 import { Approvals } from "../storage/approvals.ts";
 import { type ChatFolder, ChatStore as ChatFolders, type ChatSummary } from "../storage/chat-store.ts";
+import { applyPatchTool } from "../tools/built-in/apply-patch.ts";
 import { askUserTool } from "../tools/built-in/ask-user.ts";
 import { checkTool } from "../tools/built-in/check.ts";
 import { commitTool } from "../tools/built-in/commit.ts";
@@ -80,7 +81,7 @@ export class Engine {
       models,
       checks,
       tools: [
-        ...[listFilesTool, searchFilesTool, readFileTool, editFileTool, writeFileTool],
+        ...[listFilesTool, searchFilesTool, readFileTool, editFileTool, applyPatchTool, writeFileTool],
         ...[...shell.tools, ...commands.tools, checkTool],
         ...[commitTool, finishTool, askUserTool, loadToolsTool, planTool],
         ...features.flatMap(({ tools = [] }) => tools),

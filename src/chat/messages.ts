@@ -1,11 +1,12 @@
 import type { Expansion } from "../library/commands.ts";
 import type { Library } from "../library/library.ts";
 import { isListed, widens } from "../library/profile-rules.ts";
+import { BYTES_PER_TOKEN } from "../models/tokens.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Attachment, EventBody, ImageRef, QueuedMessage } from "../protocol/events.ts";
 import type { Profile } from "../protocol/profile.ts";
 import { storeImage } from "../tools/media/images.ts";
-import { CHARS_PER_TOKEN, resultLimit, spill } from "../tools/spill.ts";
+import { resultLimit, spill } from "../tools/spill.ts";
 import type { ChatStore } from "./chat-store.ts";
 import type { RunOptions, RunPlan } from "./run-plan.ts";
 
@@ -52,7 +53,7 @@ export async function messageEvent(
   refuseExcludedSkill(profile, expansion?.skill);
   const { contextWindow } = model.client.model;
   const given = message.attachments ?? [];
-  const room = Math.floor(contextWindow * MESSAGE_SHARE * CHARS_PER_TOKEN);
+  const room = Math.floor(contextWindow * MESSAGE_SHARE * BYTES_PER_TOKEN);
   const limit = Math.max(500, Math.min(resultLimit(contextWindow), Math.floor(room / given.length)));
   const attachments = await Promise.all(
     given.map(async ({ label, text, image }): Promise<Attachment> => {

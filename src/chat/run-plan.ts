@@ -38,7 +38,7 @@ export async function planRun(
   if (!ref) throw noModel();
   const client = await services.models.open(ref);
   const profile = named ?? defaultProfile(library, client.model.contextWindow);
-  const thinking = options.thinking ?? profile.thinking ?? settings.roles?.main?.thinking ?? "off";
+  const thinking = options.thinking ?? profile.thinking ?? settings.roles?.main?.thinking ?? client.defaultThinking;
   return { settings, library, profile, model: { client, thinking } };
 }
 

@@ -82,6 +82,18 @@ export function withoutThinking(messages: Message[], signatures: ReadonlySet<str
     const content = message.content.filter(
       (block) => block.type !== "thinking" || !signatures.has(block.thinkingSignature ?? ""),
     );
-    return content.length === message.content.length ? message : { ...message, content };
+    if (content.length === message.content.length) return message;
+    // OpenAI refuses an item whose id it paired with reasoning that is gone. pi leaves out the ids of another model.
+    return { ...message, content, ...(message.api.endsWith("responses") && { model: "" }) };
   });
+}
+
+/**
+ * Claude 5 and later bind their thinking to all that came before it, so it cannot outlive a compaction. Other models'
+ * stays, since some refuse a call that comes back without it.
+ * https://platform.claude.com/docs/en/build-with-claude/preserved-thinking
+ */
+export function withoutBoundThinking(message: Message): Message {
+  if (message.role !== "assistant" || !/claude-(?!3|[a-z]+-[34])/i.test(message.model)) return message;
+  return { ...message, content: message.content.filter(({ type }) => type !== "thinking") };
 }

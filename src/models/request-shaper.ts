@@ -6,7 +6,7 @@ import type { Connection } from "./model-client.ts";
 import { blamedTools, describedTool, portableTool } from "./tool-schemas.ts";
 
 const STALE_THINKING =
-  /bound to a different conversation|invalid\W+signature\W+in\W+thinking|invalid_encrypted_content|encrypted content .{0,80}(verified|decrypted)/i;
+  /bound to a different conversation|invalid\W+signature\W+in\W+thinking|invalid_encrypted_content|encrypted content .{0,80}(verified|decrypted)|without its required (following|'reasoning') item/i;
 const BAD_SCHEMA =
   /input_?schema|invalid[_ ](json )?schema|invalid_function_parameters|function_?declarations|tools?\b.{0,60}\b(schema|parameters)\b|json schema conversion/i;
 const SIGNS_CALLS = /gemini-(?![12]\b)/;

@@ -2,8 +2,8 @@ import type { AssistantMessage, AssistantMessageEvent } from "@earendil-works/pi
 
 const OPEN = "<think>";
 const CLOSE = "</think>";
-/** A template that opens the tag in the prompt leaves the reply only its end, on a line of its own. */
-const LONE_CLOSE = /^<\/think>[ \t]*$/m;
+/** A template that opens the tag in the prompt leaves the reply only its end, which starts a line or precedes a call. */
+const LONE_CLOSE = /^<\/think>|<\/think>(?=\s*<tool_call>)/m;
 
 /** The thinking and the answer in a text. While it is `unfinished`, what may be the start of a tag is held back. */
 function splitText(written: string, unfinished: boolean): { thinking: string; text: string } | undefined {

@@ -51,6 +51,8 @@ export const ToolCall = Type.Object({
   /** Why the call cannot run: an unknown tool, or cut-off, ambiguous or invalid arguments. */
   fault: Type.Optional(Type.Object({ code: Type.String(), message: Type.String() })),
   signature,
+  /** OpenAI's, for a tool that was declared after the start. It is replayed with the call. */
+  namespace: Type.Optional(Type.String()),
 });
 export type ToolCall = Static<typeof ToolCall>;
 
@@ -144,7 +146,13 @@ export const EventBody = Type.Union([
   /** A stopped reply is shown, but never sent to the model, and has no calls. */
   event("reply", {
     parts: Type.Array(ReplyPart),
-    source: Type.Object({ provider: Type.String(), api: Type.String(), model: Type.String() }),
+    source: Type.Object({
+      provider: Type.String(),
+      api: Type.String(),
+      model: Type.String(),
+      /** The effort as the provider was told it. Some providers need it replayed before the reply. */
+      providerThinkingLevel: Type.Optional(Type.String()),
+    }),
     usage: Usage,
     stopped: Type.Optional(Type.Boolean()),
     /** The reply hit the output limit. */

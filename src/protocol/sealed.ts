@@ -3,7 +3,7 @@ import type { ChatUpdate, ReplyPart } from "./events.ts";
 /** Among a reply's sealed ids, it says that the text ends in the JSON of a call that was never made. */
 export const SEALED_TEXT = "(text)";
 const JSON_ON = /(```\w*\s*)?(\[\s*)?\{\s*["'][\s\S]*/;
-/** Some servers leave a model's thinking in its text, and some templates supply the opening tag themselves. */
+/** In chats stored by 0.1.0, a reply's text may hold its thinking, perhaps without the opening tag. */
 const THOUGHTS = /^[\s\S]*<\/think>\s*|^\s*<think>[\s\S]*/;
 
 /** An update as front ends get it: without what only the model and the host may know, such as a quiz's answer. */

@@ -1,3 +1,4 @@
+import { BYTES_PER_TOKEN } from "../models/tokens.ts";
 import { logError } from "../platform/log.ts";
 import { Suspended } from "../protocol/ask.ts";
 import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
@@ -7,14 +8,14 @@ import { roundFailure } from "../publish/publish.ts";
 import { type CallHost, contextFor } from "./context.ts";
 import { guarded } from "./guard.ts";
 import { storeImage } from "./media/images.ts";
-import { CHARS_PER_TOKEN, resultLimit, spill } from "./spill.ts";
+import { resultLimit, spill } from "./spill.ts";
 import type { ToolEntry, ToolOutput } from "./tool.ts";
 import { BUILT_IN } from "./toolbox.ts";
 
 /** The results of one round share this much of the window, so that no round can overflow it by itself. */
 const ROUND_SHARE = 0.4;
 /** Enough for an error and its advice, however little of the round's share is left. */
-const MIN_RESULT_CHARS = 600;
+const MIN_RESULT_BYTES = 600;
 
 /** The calls of one reply. `results` is a live view of those that the journal has. */
 export interface Round {
@@ -59,9 +60,9 @@ export class RoundRunner {
     if (open.length === 0) return;
     host.signal.throwIfAborted();
     const earlier = [...round.results.values()];
-    const used = earlier.reduce((sum, { text }) => sum + text.length, 0);
-    const share = Math.floor((host.contextWindow * ROUND_SHARE * CHARS_PER_TOKEN - used) / open.length);
-    const limit = Math.max(MIN_RESULT_CHARS, Math.min(resultLimit(host.contextWindow), share));
+    const used = earlier.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0);
+    const share = Math.floor((host.contextWindow * ROUND_SHARE * BYTES_PER_TOKEN - used) / open.length);
+    const limit = Math.max(MIN_RESULT_BYTES, Math.min(resultLimit(host.contextWindow), share));
     const outcomes = await Promise.allSettled(open.map((call) => runCall(call, host, earlier, limit)));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }

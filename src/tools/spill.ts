@@ -1,22 +1,21 @@
 import path from "node:path";
+import { BYTES_PER_TOKEN } from "../models/tokens.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { hashOf } from "../storage/blobs.ts";
 import { writeAtomic } from "../storage/files.ts";
 import { storedPrefix } from "./web/as-data.ts";
 
-/** Code and JSON come close to this. Prose is lighter, so estimates err on the safe side. */
-export const CHARS_PER_TOKEN = 3;
-const MAX_RESULT_CHARS = 30_000;
-const NOTE_CHARS = 200;
+const MAX_RESULT_BYTES = 30_000;
+const NOTE_BYTES = 200;
 
-/** How long one result may be: 30,000 characters, or a quarter of the window. */
+/** How long one result may be: 30,000 bytes, or a quarter of the window. */
 export function resultLimit(contextWindow: number): number {
-  return Math.min(MAX_RESULT_CHARS, Math.floor((contextWindow / 4) * CHARS_PER_TOKEN));
+  return Math.min(MAX_RESULT_BYTES, Math.floor((contextWindow / 4) * BYTES_PER_TOKEN));
 }
 
 /** A text over the limit goes to `@output/`, and its head and tail stand for it. */
 export async function spill(text: string, limit: number, outputDir: string): Promise<string> {
-  if (text.length <= limit) return text;
+  if (Buffer.byteLength(text) <= limit) return text;
   // Named by content, so that a repeated call gives the very same result and is seen to be a loop.
   const name = `${storedPrefix(text)}${hashOf(text).slice(0, 12)}.txt`;
   const where = await writeAtomic(path.join(outputDir, name), text).then(
@@ -26,10 +25,31 @@ export async function spill(text: string, limit: number, outputDir: string): Pro
   return elide(text, limit, where);
 }
 
-/** The head and tail of a text, in about `limit` characters. */
+/** The head and tail of a text, in about `limit` bytes. */
 export function elide(text: string, limit: number, remark = ""): string {
-  if (text.length <= limit) return text;
-  const half = Math.max(1, Math.floor((limit - (remark ? NOTE_CHARS : 0)) / 2));
-  const gap = `[${text.length - 2 * half} characters are left out here.${remark && ` ${remark}`}]`;
-  return `${text.slice(0, half)}\n${gap}\n${text.slice(-half)}`.toWellFormed();
+  if (Buffer.byteLength(text) <= limit) return text;
+  const half = Math.max(1, Math.floor((limit - (remark ? NOTE_BYTES : 0)) / 2));
+  const head = Buffer.from(text.slice(0, half))
+    .subarray(0, half)
+    .toString()
+    .replace(/\ufffd$/, "");
+  const tail = Buffer.from(text.slice(-half))
+    .subarray(-half)
+    .toString()
+    .replace(/^\ufffd{1,3}/, "");
+  const gap = `[${text.length - head.length - tail.length} characters are left out here.${remark && ` ${remark}`}]`;
+  return `${head}\n${gap}\n${tail}`;
+}
+
+/** For a reader whose limit is in characters: lowers that limit until the text that it gives fits `limit` bytes. */
+export async function readWithin<T extends { text: string }>(
+  limit: number,
+  read: (chars: number) => Promise<T>,
+): Promise<T> {
+  for (let chars = limit; ; ) {
+    const part = await read(chars);
+    const [length, bytes] = [Math.min(chars, part.text.length), Buffer.byteLength(part.text)];
+    if (bytes <= limit || bytes === part.text.length || length <= 1) return part;
+    chars = Math.max(1, Math.floor((length * limit) / bytes));
+  }
 }

@@ -21,6 +21,11 @@ export interface Tool<Args = unknown> {
   timeoutMs?: number;
   /** A few words for the catalogue. A tool that has them is declared to the model only once it is loaded. */
   loadable?: string;
+  /**
+   * It does the job of the tool with this name, in another format, and a profile's rules for that one hold for it too.
+   * Either is understood, but only one is declared to a model.
+   */
+  variantOf?: string;
   /** A profile has it only if its `allow` list names it. */
   onlyIfNamed?: boolean;
   /** Subagents have it unless this says `never`, or `if-named` and their profile's `allow` list lacks it. */

@@ -15,6 +15,8 @@ export interface ToolSource {
   tools: Tool[];
 }
 
+type Declaration = Pick<ToolEntry, "name" | "description" | "parameters">;
+
 /** The tools that a profile may use, under distinct names. Earlier sources keep their names in a collision. */
 export class Toolbox {
   /** The names of all tools, allowed or not. */
@@ -24,12 +26,19 @@ export class Toolbox {
   private readonly byName: Map<string, ToolEntry>;
   private readonly omitted: string[];
 
-  /** `required` tools are how a role ends its work, so no profile takes them away. */
-  constructor(sources: ToolSource[], profile: Profile, required: Tool[] = []) {
+  /** Of each tool that has a variant, the one that the model is not told of. */
+  private readonly undeclared = new Set<ToolEntry>();
+
+  /**
+   * `required` tools are how a role ends its work, so no profile takes them away. `preferred` names the variant that
+   * the model was trained on.
+   */
+  constructor(sources: ToolSource[], profile: Profile, required: Tool[] = [], preferred?: string) {
     const all = named([{ source: BUILT_IN, tools: required }, ...sources]);
     const allows = ({ name, tool }: ToolEntry) =>
       required.includes(tool) ||
-      ((tool.onlyIfNamed ? listsTool : allowsTool)(profile, name) && !denies(profile, tool.name));
+      ([name, tool.variantOf].some((one) => one && (tool.onlyIfNamed ? listsTool : allowsTool)(profile, one)) &&
+        ![name, tool.name, tool.variantOf].some((one) => one && denies(profile, one)));
     const drafts = all.some((entry) => entry.tool.effect === "draft" && allows(entry)) && profile.write?.length !== 0;
     // A profile that lists only the tools that write would otherwise be reminded to commit, and have no way to.
     const implied = ({ name }: ToolEntry) => name === "commit" && drafts && !denies(profile, name);
@@ -46,6 +55,13 @@ export class Toolbox {
         return Object.assign(entry, { description: description + catalogue });
       });
     this.byName = new Map(this.entries.map((entry) => [entry.name, entry]));
+    for (const variant of this.entries) {
+      const usual = this.get(variant.tool.variantOf ?? "");
+      if (!usual) continue;
+      // A profile whose own words teach the usual tool keeps it.
+      const taught = profile.prompt.includes(usual.name) || usual.name in profile.tools.descriptions;
+      this.undeclared.add(variant.name === preferred && !taught ? usual : variant);
+    }
   }
 
   get(name: string): ToolEntry | undefined {
@@ -56,15 +72,20 @@ export class Toolbox {
     return this.entries.find(({ tool }) => tool.name === name)?.name ?? name;
   }
 
-  /** What a request declares. Loaded tools come last, in the order of loading, which keeps most of a cached prefix. */
-  declared(loaded: ReadonlySet<string>): { name: string; description: string; parameters: object }[] {
+  /** The tools that a model has from the start, and then those of `loaded`. */
+  declared(loaded: readonly string[]): Declaration[] {
     const lazy = new Set(this.loadable);
-    const late = [...loaded].flatMap((name) => this.loadable.find((entry) => entry.name === name) ?? []);
-    return [...this.entries.filter((entry) => !lazy.has(entry)), ...late].map(({ name, description, parameters }) => ({
-      name,
-      description,
-      parameters: without(name, parameters, this.omitted),
-    }));
+    const first = this.entries.filter((entry) => !lazy.has(entry) && !this.undeclared.has(entry));
+    return [...first.map((entry) => this.declaration(entry)), ...this.declaredLate(loaded)];
+  }
+
+  declaredLate(loaded: readonly string[]): Declaration[] {
+    const entries = loaded.flatMap((name) => this.loadable.find((entry) => entry.name === name) ?? []);
+    return entries.map((entry) => this.declaration(entry));
+  }
+
+  private declaration({ name, description, parameters }: ToolEntry): Declaration {
+    return { name, description, parameters: without(name, parameters, this.omitted) };
   }
 
   private catalogue(): string {

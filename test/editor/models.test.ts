@@ -10,7 +10,9 @@ const OTHER_KEY = "sk-other-0123456789";
 
 test("leads from no settings, through a wrong address and a wrong key, to an answer", async () => {
   const { panel, button, ended, ...editor } = await openPanel({
-    files: { ".drydock/profiles/far.md": "---\ndescription: On another server\nmodel: other/scripted\n---\n" },
+    files: {
+      ".drydock/profiles/far.md": "---\nschema: 1\ndescription: On another server\nmodel: other/scripted\n---\n",
+    },
     settings: { "drydock.model": undefined, "drydock.endpoints": undefined },
     script: ({ headers }) =>
       headers.authorization === `Bearer ${KEY}` ? { text: "Hello there." } : { status: 401, message: "Wrong key" },

@@ -15,6 +15,7 @@ const LOOKS = new Map<string, Look>([
   ["list_files", ["list-tree", "Listing", "Listed", "path"]],
   ["search_files", ["search", "Searching for", "Searched for", "query"]],
   ["edit_file", ["edit", "Editing", "Edited", "path"]],
+  ["apply_patch", ["edit", "Editing", "Edited", "path"]],
   ["write_file", ["new-file", "Writing", "Wrote", "path"]],
   ["shell", ["terminal-bash", "Running in the draft", "Ran in the draft", "command"]],
   ["run_command", ["terminal", "Running", "Ran", "command"]],
@@ -43,9 +44,10 @@ export function describeCall(name: string, args: Record<string, unknown>, succee
     return { icon: "tools", verb: name, subject: first ?? "", known: false };
   }
   const [icon, doing, done, argument] = look;
-  const value = args[argument];
+  const patched = name === "apply_patch" ? patchedFiles(args.input) : [];
+  const value = patched.length > 0 ? patched : args[argument];
   const given = Array.isArray(value) ? value.join(", ") : typeof value === "string" ? value : "";
-  const path = argument === "path" && name !== "list_files" && given ? given : undefined;
+  const path = argument === "path" && name !== "list_files" && patched.length < 2 && given ? given : undefined;
   const subject = given || (name === "list_files" ? String(args.glob ?? "files") : name === "check" ? "the draft" : "");
   return {
     icon,
@@ -66,6 +68,12 @@ const BY_THE_USER: [RegExp, string][] = [
 /** The word for a call that ended with this code. */
 export function unfinishedAs(code: string): string {
   return BY_THE_USER.find(([pattern]) => pattern.test(code))?.[1] ?? "failed";
+}
+
+function patchedFiles(patch: unknown): string[] {
+  return [...String(patch).matchAll(/^\*\*\* (?:Add|Delete|Update) File: *(.+)$/gm)].map(([, path = ""]) =>
+    path.trim(),
+  );
 }
 
 function lineRange({ start_line: start, line_count: count }: Record<string, unknown>): string {

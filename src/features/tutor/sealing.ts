@@ -12,7 +12,7 @@ export function sealingFilter(toolbox: Toolbox, transcript: Transcript): OutputF
   const tools = toolbox.entries.filter(({ tool }) => tool.sealed);
   if (tools.length === 0) return undefined;
   const secrets = tools.flatMap(({ tool }) => tool.sealed ?? []);
-  const telltales = [...secrets, ...tools.map(({ name }) => name), "<think>"];
+  const telltales = [...secrets, ...tools.map(({ name }) => name)];
   let streamed = "";
 
   const secretKeysIn = (json: string) =>

@@ -19,6 +19,7 @@ export interface RawCall {
   rawArguments?: string;
   idRepaired?: boolean;
   signature?: string;
+  namespace?: string;
 }
 
 export type RawPart = Extract<ReplyPart, { type: "text" | "thinking" }> | RawCall;
@@ -111,6 +112,7 @@ function repairCall(call: Candidate, options: RepairOptions): ToolCall {
     ...(repairs.length > 0 && { repairs: [...new Set(repairs)] }),
     ...(fault && { fault }),
     ...(call.signature !== undefined && { signature: call.signature }),
+    ...(call.namespace !== undefined && { namespace: call.namespace }),
   };
 }
 

@@ -60,11 +60,11 @@ function readBlocks(text: string, start: number): Block | undefined {
   return run.calls.length > 0 ? run : undefined;
 }
 
-/** Whether what follows `before` starts a line or a sentence, outside code, quotations and unfinished reasoning. */
+/** Whether what follows `before` starts a line or a sentence, outside code and quotations. */
 function isSetApart(before: string): boolean {
   const line = before.slice(before.lastIndexOf("\n") + 1);
-  if (!/^ {0,3}$|(?:[.!:。：]|<\/think>) ?$/.test(line) || /^\s*>/.test(line)) return false;
-  if (line.split("`").length % 2 === 0 || before.lastIndexOf("<think>") > before.lastIndexOf("</think>")) return false;
+  if (!/^ {0,3}$|[.!:。：] ?$/.test(line) || /^\s*>/.test(line)) return false;
+  if (line.split("`").length % 2 === 0) return false;
   let fence = "";
   for (const [, marks = ""] of before.matchAll(/^[ \t]*(`{3,}|~{3,})/gm)) {
     if (!fence) fence = marks;

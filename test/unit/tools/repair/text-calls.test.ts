@@ -70,7 +70,6 @@ test.each([
   `${tagged}\nThat is what a call looks like.`,
   `> <tool_call>${json}</tool_call>`,
   `Code:\n\n    <tool_call>${json}</tool_call>`,
-  `<think>Perhaps this.\n${tagged}`,
   `The request was ${json}`,
   `${json}\nis the request.`,
   "<tool_call> is a tag.",

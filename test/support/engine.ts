@@ -1,5 +1,5 @@
 import path from "node:path";
-import { onTestFinished } from "vitest";
+import { inject, onTestFinished } from "vitest";
 import { Engine } from "../../src/app/engine.ts";
 import { answerYes } from "../../src/cli/asking.ts";
 import { findRipgrep } from "../../src/workspace/ripgrep.ts";
@@ -8,14 +8,15 @@ import { scriptedModel } from "./scripted-model.ts";
 
 /**
  * A real engine on a scratch workspace and home, talking to a scripted model over HTTP.
- * `yes` answers as `--yes` does; other options go to `Engine.open`.
+ * `yes: true` answers as `--yes` does, and `yes: false` leaves requests to the test. Without either, the same answers are
+ * given as by `--yes` or, in the `approvals` project, as by a user's clicks. Other options go to `Engine.open`.
  */
 export async function engineWith({
   files = {},
   script = [],
   settings = {},
   contextWindow = 128_000,
-  yes = true,
+  yes = inject("approvals") ? "click" : true,
   ...options
 } = {}) {
   const disk = scratch(files);
@@ -33,11 +34,12 @@ export async function engineWith({
       env: { PATH: process.env.PATH },
       settings: () => ({ model: "test/scripted", endpoints, ...settings }),
       ripgrep: () => findRipgrep(),
-      autoAnswer: yes ? answerYes : undefined,
+      autoAnswer: yes === true ? answerYes : undefined,
       ...options,
       ...more,
     });
     onTestFinished(() => engine.dispose());
+    if (yes === "click") engine.onUpdate(clickYes);
     return engine;
   }
 
@@ -56,6 +58,13 @@ export async function engineWith({
       return ended(chat);
     },
   };
+}
+
+function clickYes(chat, updates) {
+  for (const { type, id, request } of updates) {
+    const reply = type === "request.opened" && answerYes(request);
+    if (reply) void chat.answer(id, reply);
+  }
 }
 
 export async function ended(chat) {

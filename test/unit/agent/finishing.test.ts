@@ -46,6 +46,11 @@ test.each([1, 2])("a cycle of %i is warned of at its third time and stopped at i
   expect(model.requests).toHaveLength(5 * length);
 });
 
+test("a loop is stopped although each of its rounds needs an approval", async () => {
+  const { run, model } = await engineWith({ script: () => calls(["run_command", { command: "mkdir no/such" }]) });
+  expect([(await run()).failure.code, model.requests.length]).toEqual(["agent.stuck", 5]);
+});
+
 test("the same call with changing results is no loop", async () => {
   const { run, model, disk } = await engineWith({ files });
   for (let i = 0; i < 7; i++) {

@@ -41,6 +41,16 @@ test("a handoff that widens permissions asks, and then goes on under the new pro
   expect([disk.has("a.txt"), chat.state.run.profile.name]).toEqual([true, "code"]);
 });
 
+test("two profiles cannot hand a run back and forth for ever, and each keeps the thinking level", async () => {
+  const files = { ...profile("ping", "description: Ping"), ...profile("pong", "description: Pong") };
+  let count = 0;
+  const script = () => calls(["handoff", { profile: count++ % 2 ? "ping" : "pong", brief: `Turn ${count}` }]);
+  const { run, chat } = await engineWith({ files, script });
+  expect([(await run("Go", { profile: "ping", thinking: "high" })).failure.code, count]).toEqual(["agent.stuck", 13]);
+  const levels = chat.events.filter(({ type }) => type === "run.started").map(({ thinking }) => thinking);
+  expect(new Set(levels)).toEqual(new Set(["high"]));
+});
+
 test("a slash command cannot switch to a wider profile", async () => {
   const { chat } = await engineWith({ files: { ".drydock/commands/go.md": "---\nprofile: code\n---\nGo.\n" } });
   await expect(chat.send({ text: "/go", profile: "ask" })).rejects.toMatchObject({ code: "command.widens" });
@@ -95,7 +105,7 @@ test("--yes lets neither a command nor a handoff get round a profile", async () 
     "git status -s",
   ];
   const script = [calls(write("docs/a.md", "x\n")), ...lines.map((line) => calls(command(line))), calls(handoff)];
-  const { run, chat, disk } = await engineWith({ files: profile("docs", "write: docs"), script });
+  const { run, chat, disk } = await engineWith({ files: profile("docs", "write: docs"), script, yes: true });
   await run("Go", { profile: "docs" });
   expect(callResults(chat).map(({ code }) => code)).toEqual([
     undefined,

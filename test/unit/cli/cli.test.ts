@@ -63,17 +63,23 @@ test.each([
 });
 
 // util-linux's `script` gives a command a terminal.
-test.runIf(process.platform === "linux")("on a terminal it shows the diff and asks", async () => {
-  const { start, program, modelFlags, disk } = await cliWith({ files, script: change() });
+test.runIf(process.platform === "linux")("a terminal shows the diff, and ignores a y typed ahead", async () => {
+  const script = change();
+  const { start, program, modelFlags, disk } = await cliWith({ files, script });
   const command = [...program, "run", ...modelFlags, "Go"].map((word) => `'${word}'`).join(" ");
   const { child, exited } = start(["script", "-qec", command, "/dev/null"]);
   let shown = "";
   child.stdout.on("data", (data) => {
     shown += data;
   });
-  await expect.poll(() => shown, { timeout: 60_000 }).toMatch(/\+new.*y to accept/s);
   child.stdin.write("y\r");
-  expect([await exited, disk.read("a.txt")]).toEqual([0, "new\n"]);
+  await expect.poll(() => shown, { timeout: 60_000 }).toMatch(/\+new.*y to accept/s);
+  script.push(calls(edit("a.txt", "old", "newer"), commit, finish));
+  child.stdin.write("Not that\r");
+  await expect.poll(() => shown, { timeout: 60_000 }).toMatch(/\+newer.*y to accept/s);
+  expect(disk.read("a.txt")).toBe("old\n");
+  child.stdin.write("y\r");
+  expect([await exited, disk.read("a.txt")]).toEqual([0, "newer\n"]);
 });
 
 test.runIf(process.platform === "linux")("SIGTERM ends a question on the terminal", async () => {

@@ -3,16 +3,22 @@ import type { Buffers } from "../workspace/buffers.ts";
 import { diffItems } from "../workspace/text/diff.ts";
 import { splitLines } from "../workspace/text/lines.ts";
 import { documentAt, fileDocuments } from "./documents.ts";
+import { notebookText, replaceCells, unsavedNotebookAt, unsavedNotebooks } from "./notebooks.ts";
 
 export const editorBuffers: Buffers = {
-  unsaved: () => fileDocuments().flatMap(({ isDirty, uri }) => (isDirty ? [uri.fsPath] : [])),
+  unsaved: () =>
+    [...fileDocuments(), ...unsavedNotebooks()].flatMap(({ isDirty, uri }) => (isDirty ? [uri.fsPath] : [])),
 
   text(path) {
+    const notebook = unsavedNotebookAt(path);
+    if (notebook) return notebookText(notebook);
     const document = documentAt(path);
     return document?.isDirty ? document.getText() : undefined;
   },
 
   async replace(path, expected, text) {
+    const notebook = unsavedNotebookAt(path);
+    if (notebook) return replaceCells(notebook, expected, text);
     const document = documentAt(path);
     if (document?.getText() !== expected) return false;
     const edit = new vscode.WorkspaceEdit();

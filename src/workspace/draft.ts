@@ -6,6 +6,7 @@ import { DraftFiles, type DraftOptions } from "./draft/draft-files.ts";
 import { type Amendment, DraftState } from "./draft/draft-state.ts";
 import { unlessRefused } from "./draft/view.ts";
 import { type FileState, refuseLarge, sameBytes } from "./file-state.ts";
+import { refuseBrokenNotebook } from "./notebook/notebook.ts";
 import type { Mount } from "./paths/path-rules.ts";
 import type { Scope } from "./paths/scopes.ts";
 import { diffHunks, withoutHunks } from "./text-work.ts";
@@ -102,6 +103,7 @@ export class Draft extends DraftFiles {
       }
       const { before, after } = await this.layer.load(entry);
       if (sameBytes(after?.bytes, bytes)) return;
+      refuseBrokenNotebook(path, after?.bytes, bytes);
       const hunks = await diffHunks(after?.bytes ?? null, bytes, this.workspace.files.hint(path));
       const amended = { before, after: { bytes: Buffer.from(bytes), mode: after?.mode } };
       const patch = await this.layer.patchFor(path, amended, { block: this.state.blocked.get(path) });

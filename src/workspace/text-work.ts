@@ -4,6 +4,7 @@
 import { WorkerThread } from "../platform/worker.ts";
 import { windowOfBytes as windowHere } from "./draft/text-window.ts";
 import { sameBytes } from "./file-state.ts";
+import * as cells from "./notebook/cell-text.ts";
 import * as codec from "./text/codec.ts";
 import * as edit from "./text/edit.ts";
 import * as hunks from "./text/hunks.ts";
@@ -15,6 +16,8 @@ const MAX_INLINE_BYTES = 256 * 1024;
 export const TEXT_WORK = {
   appendText: codec.appendText,
   applyEdits: edit.applyEdits,
+  cellText: cells.cellText,
+  editNotebook: cells.editNotebook,
   countChanges: hunks.countChanges,
   diffHunks: hunks.diffHunks,
   encodeExactly: codec.encodeExactly,
@@ -49,6 +52,8 @@ function offThread<Name extends keyof Work>(name: Name) {
 
 export const appendText = offThread("appendText");
 export const applyEdits = offThread("applyEdits");
+export const cellText = offThread("cellText");
+export const editNotebook = offThread("editNotebook");
 export const countChanges = offThread("countChanges");
 export const diffHunks = offThread("diffHunks");
 export const encodeExactly = offThread("encodeExactly");

@@ -1,4 +1,5 @@
 import { Type } from "@sinclair/typebox";
+import { realSpelling } from "../../workspace/find/look-alikes.ts";
 import { defineTool } from "../tool.ts";
 import { drafted } from "./drafted.ts";
 import { approveSecret } from "./read-file.ts";
@@ -13,7 +14,8 @@ export const editFileTool = defineTool({
     ),
   }),
   effect: "draft",
-  async run({ path, edits }, context) {
+  async run({ path: given, edits }, context) {
+    const path = await realSpelling(context.draft, given);
     // A miss shows the nearest lines, so editing a secret is a way to read it.
     await approveSecret(path, context);
     const changes = edits.map((edit) => ({

@@ -1,6 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { approve } from "../../protocol/ask.ts";
 import { codeOf, DrydockError } from "../../protocol/errors.ts";
+import { realSpelling } from "../../workspace/find/look-alikes.ts";
 import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
 import { isPdf, recordingKind, recordingNote, sniffImage } from "../media/formats.ts";
 import { type PdfRequest, readPdf } from "../media/read-pdf.ts";
@@ -9,6 +10,8 @@ import { asDataIfStored } from "../web/as-data.ts";
 
 /** Room in the result for the line that says how to read on, and for the mark of a stored web page. */
 const FOOTER_CHARS = 250;
+const NOTEBOOK_NOTE =
+  "A notebook as cells. Edit this text; a new heading line adds a cell. For its JSON, read with start_char.";
 
 export const readFileTool = defineTool({
   name: "read_file",
@@ -24,7 +27,7 @@ export const readFileTool = defineTool({
   }),
   effect: "read",
   concurrent: true,
-  async run({ path, start_line, line_count, start_char, max_chars, pages }, context) {
+  async run({ path: given, start_line, line_count, start_char, max_chars, pages }, context) {
     const byChars = start_char !== undefined || max_chars !== undefined;
     if (byChars && (start_line !== undefined || line_count !== undefined)) {
       throw new DrydockError(
@@ -32,6 +35,7 @@ export const readFileTool = defineTool({
         "Give either start_line and line_count, or start_char and max_chars, not both kinds. For the whole file give only path.",
       );
     }
+    const path = await realSpelling(context.draft, given);
     await approveSecret(path, context);
     const range = byChars
       ? { startChar: start_char, maxChars: max_chars }
@@ -45,12 +49,14 @@ export const readFileTool = defineTool({
       const unnamedPdf = part.startChar === 0 && /^%PDF-\d/.test(part.text) && (await asMedia());
       if (unnamedPdf) return unnamedPdf;
       const whole = part.startChar === 0 && !part.more;
-      const next = byChars || part.cutLine ? `start_char ${part.endChar}` : `start_line ${part.endLine + 1}`;
+      const next =
+        byChars || (part.cutLine && !part.asCells) ? `start_char ${part.endChar}` : `start_line ${part.endLine + 1}`;
       const lines = `Lines ${part.startLine}-${part.endLine}${part.totalLines ? ` of ${part.totalLines}` : ""}`;
       const footer = whole ? "" : `[${lines}. ${part.more ? `Read on with ${next}.` : "End of file."}]`;
       const body = whole && part.text === "" ? "[The file is empty.]" : asDataIfStored([part.path], part.text);
       const text = footer && !body.endsWith("\n") ? `${body}\n${footer}` : body + footer;
-      return { text: part.notice ? `[${part.notice}]\n${text}` : text, paths: [part.path] };
+      const notices = [part.notice, part.asCells && part.startChar === 0 && NOTEBOOK_NOTE].filter(Boolean);
+      return { text: notices.map((notice) => `[${notice}]\n`).join("") + text, paths: [part.path] };
     } catch (error) {
       if (codeOf(error) !== "file.binary") throw error;
       const kind = recordingKind(path);

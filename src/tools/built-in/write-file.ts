@@ -1,4 +1,5 @@
 import { Type } from "@sinclair/typebox";
+import { realSpelling } from "../../workspace/find/look-alikes.ts";
 import { defineTool } from "../tool.ts";
 import { drafted } from "./drafted.ts";
 import { approveSecret } from "./read-file.ts";
@@ -8,10 +9,14 @@ export const writeFileTool = defineTool({
   description: "Create a file, replace one that you have read whole, or append to one.",
   parameters: Type.Object({ path: Type.String(), content: Type.String(), append: Type.Optional(Type.Boolean()) }),
   effect: "draft",
-  async run({ path, content, append }, context) {
+  async run({ path: given, content, append }, context) {
+    const path = await realSpelling(context.draft, given);
     // The diff of an append shows the lines before it.
     if (append) await approveSecret(path, context);
     const written = await context.draft.writeText(path, content, { append });
-    return drafted(written.created ? "Created" : append ? "Appended to" : "Replaced", written);
+    const output = drafted(written.created ? "Created" : append ? "Appended to" : "Replaced", written);
+    const isSame = !written.created && written.hunks.length === 0;
+    const said = isSame ? [written.notice, `${written.path} is unchanged: it already holds this text.`] : [output.text];
+    return { ...output, text: [...said, written.kept].filter(Boolean).join("\n") };
   },
 });

@@ -5,17 +5,21 @@ import { DrydockError } from "../../protocol/errors.ts";
 import type { BlobStore } from "../../storage/blobs.ts";
 import { writeAtomic } from "../../storage/files.ts";
 import { unsavedDeletion } from "../commit/errors.ts";
-import { type FileState, readDisk, refuseLarge, sameBytes } from "../file-state.ts";
+import { type FileState, isLink, readDisk, refuseLarge, sameBytes } from "../file-state.ts";
 import type { Listing, ListOptions } from "../find/list.ts";
 import type { Found, SearchOptions } from "../find/search.ts";
 import { findObstacle, type Kind, type Stat } from "../layer.ts";
 import { MAX_FILE_BYTES } from "../limits.ts";
+import { notebookFromCells } from "../notebook/cell-text.ts";
+import { isNotebookPath, refuseBrokenNotebook } from "../notebook/notebook.ts";
 import type { Mount, Place } from "../paths/path-rules.ts";
+import { decodeText } from "../text/codec.ts";
 import type { TextEdit } from "../text/edit.ts";
-import { appendText, applyEdits, diffHunks, merge, windowOfBytes } from "../text-work.ts";
+import { appendText, applyEdits, cellText, diffHunks, editNotebook, merge, windowOfBytes } from "../text-work.ts";
 import type { Workspace } from "../workspace.ts";
 import { DraftLayer, type Versions } from "./draft-layer.ts";
 import { DraftState } from "./draft-state.ts";
+import { describeKept, inProjectFormat } from "./file-format.ts";
 import { ReadTracker, staleWrite } from "./read-tracker.ts";
 import { type TextRange, type TextWindow, windowOfFile } from "./text-window.ts";
 import { nameBinaryFile, refuseNonFile, refuseSecret, View } from "./view.ts";
@@ -76,12 +80,15 @@ export class DraftFiles {
     });
   }
 
-  /** Never returns more than `maxChars`. `notice` tells of a conflict, whose block this read has lifted. */
+  /**
+   * Never returns more than `maxChars`. `notice` tells of a conflict, whose block this read has lifted. A notebook is
+   * read as cells, unless the range is in characters.
+   */
   async readText(
     input: string,
     range: TextRange,
     maxChars: number,
-  ): Promise<TextWindow & { path: string; notice?: string }> {
+  ): Promise<TextWindow & { path: string; notice?: string; asCells?: boolean }> {
     const place = await this.view.rules.forReading(input);
     const { path } = place;
     const stat = await this.view.stat(place);
@@ -95,9 +102,12 @@ export class DraftFiles {
         this.state.apply(await this.reads.remember(path, null));
         throw await this.view.notFound(place);
       }
-      const { window, length } = await windowOfBytes(after.bytes, this.hint(place), range, maxChars);
+      const byLines = range.startChar === undefined && range.maxChars === undefined;
+      const cells = byLines && isNotebookPath(path) ? await cellText(after.bytes) : undefined;
+      const [bytes, hint] = cells ? [Buffer.from(cells), "utf8"] : [after.bytes, this.hint(place)];
+      const { window, length } = await windowOfBytes(bytes, hint, range, maxChars);
       if (!place.mounted) this.state.apply(await this.reads.afterRead(path, after.bytes, window, length));
-      return window;
+      return { ...window, ...(cells && { asCells: true }) };
     });
   }
 
@@ -106,7 +116,9 @@ export class DraftFiles {
     return this.withConflictNotice(place, async (versions) => {
       if (!versions.after) throw await this.view.notFound(place);
       const [current, hint] = [versions.after.bytes, this.hint(place)];
-      const bytes = await applyEdits(current, edits, hint);
+      const bytes = await (isNotebookPath(place.path)
+        ? editNotebook(current, edits)
+        : applyEdits(current, edits, hint));
       await this.save(place, versions, { bytes }, await this.reads.afterEdit(place.path, current, bytes, hint));
       return { hunks: await diffHunks(current, bytes, hint) };
     });
@@ -115,9 +127,9 @@ export class DraftFiles {
   /** Replacing a workspace file needs an earlier read of all of it. What others changed since that read is kept. */
   async writeText(
     input: string,
-    content: string,
+    given: string,
     { append = false } = {},
-  ): Promise<{ path: string; hunks: Hunk[]; created: boolean; notice?: string }> {
+  ): Promise<{ path: string; hunks: Hunk[]; created: boolean; notice?: string; kept?: string }> {
     const place = await this.view.rules.forWriting(input);
     if (/[\\/]$/.test(input)) {
       throw new DrydockError(
@@ -125,14 +137,22 @@ export class DraftFiles {
         `${input} names a folder. Write a file in it, and the folder is made too.`,
       );
     }
-    refuseLarge(content.length, place.path);
+    refuseLarge(given.length, place.path);
     return this.withConflictNotice(place, async (versions) => {
       const { path } = place;
-      const [current, hint] = [versions.after?.bytes ?? null, this.hint(place)];
+      const current = versions.after?.bytes ?? null;
+      const notebook = isNotebookPath(path) ? notebookFromCells(current, given, append) : undefined;
+      const tree = { layer: this.layer, roots: this.workspace.files.roots };
+      const { content, encoding } =
+        current || place.mounted
+          ? { content: notebook ?? given }
+          : await inProjectFormat(tree, path, notebook ?? given);
+      const hint = isNotebookPath(path) ? undefined : (encoding ?? this.hint(place));
       let bytes: Uint8Array;
       let seen: DraftPatch = {};
+      let kept: string | undefined;
       if (append) {
-        bytes = await appendText(current, content, hint);
+        bytes = notebook ? Buffer.from(content) : await appendText(current, content, hint);
         seen = await (current ? this.reads.afterEdit(path, current, bytes, hint) : this.reads.remember(path, bytes));
       } else if (place.mounted) {
         bytes = Buffer.from(content);
@@ -140,9 +160,10 @@ export class DraftFiles {
         const replaced = await this.reads.replace(path, current, content, hint);
         bytes = replaced.bytes;
         seen = await this.reads.remember(path, replaced.written);
+        if (current) kept = describeKept((await decodeText(replaced.written, hint)).text, content);
       }
       await this.save(place, versions, { bytes }, seen);
-      return { hunks: await diffHunks(current, bytes, hint), created: !current };
+      return { hunks: await diffHunks(current, bytes, hint), created: !current, ...(kept && { kept }) };
     });
   }
 
@@ -252,6 +273,7 @@ export class DraftFiles {
   ): Promise<void> {
     const { path, mounted } = place;
     refuseLarge(next?.bytes.length ?? 0, path);
+    if (!isLink(next)) refuseBrokenNotebook(path, current?.bytes, next?.bytes);
     if (mounted?.file) return next ? writeAtomic(mounted.file, next.bytes) : fs.rm(mounted.file);
     const obstacle = next && !current && (await findObstacle(this.layer, path, new Set()));
     if (obstacle) {

@@ -5,8 +5,9 @@ import { type BlobStore, hashOf } from "../../storage/blobs.ts";
 import { sameBytes } from "../file-state.ts";
 import { decodeText, isBinary } from "../text/codec.ts";
 import { refusePlaceholders } from "../text/placeholder.ts";
-import { encodeLike, merge } from "../text-work.ts";
+import { encodeExactly, encodeLike, merge } from "../text-work.ts";
 import type { DraftState } from "./draft-state.ts";
+import { withAskedBreaks } from "./file-format.ts";
 import type { TextWindow } from "./text-window.ts";
 
 /**
@@ -15,7 +16,7 @@ import type { TextWindow } from "./text-window.ts";
  */
 export class ReadTracker {
   /** The character ranges read so far of a file's latest version. */
-  private readonly partial = new Map<string, { hash: string; ranges: [number, number][] }>();
+  private readonly partial = new Map<string, { hash: string; length: number; ranges: [number, number][] }>();
 
   constructor(
     private readonly state: DraftState,
@@ -26,9 +27,10 @@ export class ReadTracker {
     const hash = hashOf(bytes);
     if (this.state.seen.get(path) === hash) return {};
     const earlier = this.partial.get(path);
-    const ranges = earlier?.hash === hash ? earlier.ranges : [];
+    // A notebook can be read as cells or as JSON, and the offsets of one mean nothing in the other.
+    const ranges = earlier?.hash === hash && earlier.length === length ? earlier.ranges : [];
     ranges.push([window.startChar, window.endChar]);
-    this.partial.set(path, { hash, ranges });
+    this.partial.set(path, { hash, length, ranges });
     const covered = ranges
       .sort((a, b) => a[0] - b[0])
       .reduce((end, [from, to]) => (from <= end ? Math.max(end, to) : end), 0);
@@ -74,7 +76,14 @@ export class ReadTracker {
       throw new DrydockError("file.binary", `${path} is a binary file. To put text in its place, delete it first.`);
     }
     const direct = await encodeLike(current, content, hint);
-    if (current && sameBytes(direct, current)) return { written: current, bytes: current };
+    if (current && sameBytes(direct, current)) {
+      const bytes = await encodeExactly(
+        current,
+        withAskedBreaks((await decodeText(current, hint)).text, content),
+        hint,
+      );
+      return { written: bytes, bytes };
+    }
     const base = current?.length ? seen : current;
     if (base === undefined) {
       throw new DrydockError(

@@ -2,17 +2,25 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
 import type { FileState } from "../file-state.ts";
-import { Glob } from "../paths/glob.ts";
 import { ancestorsOf, below, joinPath, nameOf, type Root, type Roots, within } from "../paths/roots.ts";
 import { isInGit } from "../paths/special-names.ts";
 
 export type Overlay = ReadonlyMap<string, FileState | null>;
 
+/** A name that only a rule for everything in a folder matches. */
+const ANY_NAME = "\u0001";
+
+/** The line that ignores a path, and the file that holds it. */
+export interface IgnoreRule {
+  file: string;
+  pattern: string;
+}
+
 /** The workspace's .gitignore files, drafted ones included. They count with or without a git repository. */
 export class GitIgnores {
   private readonly lists = new Map<string, Promise<Ignore | undefined>>();
   private readonly outer = new Map<Root, Promise<OuterList[] | undefined>>();
-  private readonly folders = new Map<string, Promise<boolean>>();
+  private readonly folders = new Map<string, Promise<IgnoreRule | undefined>>();
 
   /** `top`: the rules above this folder do not count, and it is not itself ignored. */
   private constructor(
@@ -21,13 +29,26 @@ export class GitIgnores {
     readonly top: string,
   ) {}
 
-  /** For looking in `start`. Whoever names an ignored folder wants to see into it. */
+  /** For looking in `start`. Whoever names a folder that is ignored, or whose contents all are, wants to see into it. */
   static async from(start: string, roots: Roots, overlay: Overlay): Promise<GitIgnores> {
     const whole = new GitIgnores(roots, overlay, "");
-    return (await whole.ignores(start, true)) ? new GitIgnores(roots, overlay, start) : whole;
+    const isTop = start === (roots.rootOf(start)?.prefix ?? "");
+    if (isTop || !(await whole.ignoresContents(start))) return whole;
+    const inside = new GitIgnores(roots, overlay, start);
+    // Tools such as venv put a .gitignore that holds "*" in their own folder.
+    if (await inside.ignoresContents(start)) inside.lists.set(start, Promise.resolve(undefined));
+    return inside;
   }
 
-  ignores(file: string, isFolder: boolean): Promise<boolean> {
+  async ignores(file: string, isFolder: boolean): Promise<boolean> {
+    return (await this.ruleFor(file, isFolder)) !== undefined;
+  }
+
+  ignoresContents(folder: string): Promise<boolean> {
+    return this.ignores(joinPath(folder, ANY_NAME), false);
+  }
+
+  ruleFor(file: string, isFolder: boolean): Promise<IgnoreRule | undefined> {
     if (!isFolder) return this.decide(file, false);
     const known = this.folders.get(file) ?? this.decide(file, true);
     this.folders.set(file, known);
@@ -46,17 +67,20 @@ export class GitIgnores {
     return known;
   }
 
-  private async decide(file: string, isFolder: boolean): Promise<boolean> {
-    if (!below(this.top, file)) return false;
+  private async decide(file: string, isFolder: boolean): Promise<IgnoreRule | undefined> {
+    if (!below(this.top, file)) return undefined;
+    if (isInGit(nameOf(file))) return { file: "git", pattern: ".git" };
     const folders = [...ancestorsOf(file), ""].filter((dir) => below(this.top, dir) !== undefined);
-    if (isInGit(nameOf(file)) || (await this.ignores(folders[0] ?? "", true))) return true;
+    const inherited = await this.ruleFor(folders[0] ?? "", true);
+    if (inherited) return inherited;
     for (const dir of folders) {
-      const verdict = (await this.listIn(dir))?.test(`${below(dir, file)}${isFolder ? "/" : ""}`);
-      if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
+      const verdict = (await this.listIn(dir))?.checkIgnore(`${below(dir, file)}${isFolder ? "/" : ""}`);
+      if (verdict?.ignored) return { file: joinPath(dir, ".gitignore"), pattern: verdict.rule?.pattern ?? "" };
+      if (verdict?.unignored) return undefined;
     }
     const root = this.roots.rootOf(file);
     const rest = root && below(root.prefix, file);
-    return rest ? ignoredBy((await this.listsAround(root)) ?? [], rest, isFolder) : false;
+    return rest ? outerRule((await this.listsAround(root)) ?? [], rest, isFolder) : undefined;
   }
 
   private listIn(dir: string): Promise<Ignore | undefined> {
@@ -74,6 +98,7 @@ export class GitIgnores {
 
 /** Rules from outside a workspace folder, and the way from their own folder down to it. */
 interface OuterList {
+  file: string;
   rules: Ignore;
   prefix: string;
 }
@@ -83,7 +108,8 @@ async function outerLists(dir: string): Promise<OuterList[] | undefined> {
   const lists: OuterList[] = [];
   const add = async (folder: string, name: string) => {
     const bytes = await readRegular(path.join(folder, name));
-    if (bytes) lists.push({ rules: parse(bytes), prefix: within(folder, dir) ?? "" });
+    const file = path.relative(dir, path.join(folder, name)).replaceAll(path.sep, "/");
+    if (bytes) lists.push({ file, rules: parse(bytes), prefix: within(folder, dir) ?? "" });
   };
   let folder = dir;
   while (!(await fs.lstat(path.join(folder, ".git")).catch(() => undefined))) {
@@ -93,12 +119,16 @@ async function outerLists(dir: string): Promise<OuterList[] | undefined> {
   }
   await add(folder, ".git/info/exclude");
   // A home folder kept in git often ignores everything but a few dotfiles.
-  return folder !== dir && ignoredBy(lists, "", true) ? undefined : lists;
+  return folder !== dir && outerRule(lists, "", true) ? undefined : lists;
 }
 
-function ignoredBy(lists: OuterList[], file: string, isFolder: boolean): boolean {
-  const verdicts = lists.map(({ rules, prefix }) => rules.test(`${joinPath(prefix, file)}${isFolder ? "/" : ""}`));
-  return verdicts.find(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
+function outerRule(lists: OuterList[], target: string, isFolder: boolean): IgnoreRule | undefined {
+  for (const { file, rules, prefix } of lists) {
+    const verdict = rules.checkIgnore(`${joinPath(prefix, target)}${isFolder ? "/" : ""}`);
+    if (verdict.ignored) return { file, pattern: verdict.rule?.pattern ?? "" };
+    if (verdict.unignored) break;
+  }
+  return undefined;
 }
 
 function parse(bytes: Uint8Array): Ignore {
@@ -108,18 +138,4 @@ function parse(bytes: Uint8Array): Ignore {
 async function readRegular(file: string): Promise<Uint8Array | undefined> {
   const stats = await fs.stat(file).catch(() => undefined);
   return stats?.isFile() ? fs.readFile(file).catch(() => undefined) : undefined;
-}
-
-/** A glob without a slash matches names at any depth. One with a slash counts from `start` or from the top. */
-export function globFilter(glob: string | undefined, start: string): (file: string) => boolean {
-  if (!glob) return () => true;
-  const excludes = glob.startsWith("!") && !glob.startsWith("!(");
-  const pattern = glob
-    .slice(excludes ? 1 : 0)
-    .replace(/\\(?=[\w*])/g, "/")
-    .replace(/^(\.?\/)+/, "")
-    .replace(/\/$/, "/**");
-  if (!pattern) return () => true;
-  const wanted = new Glob(pattern);
-  return (file) => excludes !== [file, below(start, file), nameOf(file)].some((form) => form && wanted.matches(form));
 }

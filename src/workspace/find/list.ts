@@ -1,8 +1,12 @@
+import fs from "node:fs/promises";
 import { IO_CONCURRENCY } from "../../platform/concurrency.ts";
+import { logError, logged } from "../../platform/log.ts";
 import type { View } from "../draft/view.ts";
 import type { Kind } from "../layer.ts";
 import { joinPath } from "../paths/roots.ts";
-import { GitIgnores, globFilter, type Overlay } from "./filters.ts";
+import { isInGit } from "../paths/special-names.ts";
+import { Extent, type Skipped } from "./extent.ts";
+import type { Overlay } from "./filters.ts";
 
 export interface ListOptions {
   path?: string;
@@ -17,39 +21,52 @@ export interface ListOptions {
 export interface Listing {
   entries: { path: string; directory: boolean }[];
   more: boolean;
+  /** Only what the glob could have matched. */
+  skipped: Skipped[];
 }
 
 /** Walks level by level, so that a listing cut at its limit shows the top of the tree. An abort returns what it has. */
 export async function list(view: View, overlay: Overlay, options: ListOptions): Promise<Listing> {
   const { glob, depth = Number.POSITIVE_INFINITY, limit, signal } = options;
-  const start = await view.rules.forReading(options.path ?? "");
+  const extent = await Extent.open(view, overlay, options);
+  const { start } = extent;
   if ((await view.existing(start)).kind !== "directory") {
-    return { entries: [{ path: start.path, directory: false }], more: false };
+    return { entries: [{ path: start.path, directory: false }], more: false, skipped: [] };
   }
-  const wanted = globFilter(glob, start.path);
-  const ignores = start.mounted ? undefined : await GitIgnores.from(start.path, view.files.roots, overlay);
-  const visible = await view.rules.visibility();
+  const skipped: Skipped[] = [];
 
   const entriesOf = async (dir: string): Promise<Listing["entries"]> => {
     const reading = start.mounted
       ? view.rules.forReading(dir).then((place) => view.children(place))
       : view.layer.children(dir);
     // One folder that cannot be read does not spoil the listing of the others.
-    const children = await reading.catch((error) =>
-      dir === start.path ? Promise.reject(error) : new Map<string, Kind>(),
-    );
+    const children = await reading.catch((error) => {
+      if (dir === start.path) throw error;
+      logError(`Listing ${dir}`, error);
+      skipped.push({ cause: "unreadable", path: dir });
+      return new Map<string, Kind>();
+    });
     const entries = [];
     for (const name of [...children.keys()].sort()) {
-      const [path, directory] = [joinPath(dir, name), children.get(name) === "directory"];
-      if (!directory && !wanted(path)) continue;
-      if (!ignores || (visible(path, directory) && !(await ignores.ignores(path, directory))))
-        entries.push({ path, directory });
+      const [path, kind] = [joinPath(dir, name), children.get(name)];
+      const directory = kind === "directory";
+      const isWanted = extent.wants(path, directory);
+      const isLink = kind === "link" && (isWanted || (extent.wants(path, true) && (await leadsToFolder(view, path))));
+      if (!isWanted && !isLink) continue;
+      const skip = await extent.skips(path, directory);
+      if (skip && !isInGit(name)) skipped.push(skip);
+      if (!skip && isLink) skipped.push({ cause: "link", path });
+      if (!skip && isWanted) entries.push({ path, directory });
     }
     return entries;
   };
 
   const entries: Listing["entries"] = [];
-  const result = (more: boolean) => ({ entries: entries.slice(0, limit).sort((a, b) => byPath(a.path, b.path)), more });
+  const result = (more: boolean) => ({
+    entries: entries.slice(0, limit).sort((a, b) => byPath(a.path, b.path)),
+    more,
+    skipped: skipped.sort((a, b) => byPath("path" in a ? a.path : "", "path" in b ? b.path : "")),
+  });
   let level = [start.path];
   for (let reached = 0; reached < depth && level.length > 0; reached++) {
     const next: string[] = [];
@@ -63,7 +80,13 @@ export async function list(view: View, overlay: Overlay, options: ListOptions): 
     }
     level = next;
   }
+  for (const path of level) skipped.push({ cause: "depth", path });
   return result(false);
+}
+
+async function leadsToFolder({ files: { roots } }: View, link: string): Promise<boolean> {
+  const target = roots.rootOf(link) && (await fs.stat(roots.absolute(link)).catch(logged(`Following ${link}`)));
+  return target?.isDirectory() === true;
 }
 
 /** Keeps a folder's contents right after the folder. */

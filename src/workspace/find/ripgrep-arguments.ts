@@ -22,6 +22,8 @@ export interface Target {
 
 /** Below the shortest limit on a command line, which is that of Windows. */
 const MAX_QUERY_CHARS = 10_000;
+/** An escape, a class, a Hangul syllable in its letters, or a character with its accents. */
+const REGEX_PART = /\\.|\[(?:\\.|[^\]\\])*\]|[\u1100-\u115f][\u1160-\u11ff]+|\P{M}\p{M}*/gsu;
 
 export async function targetsOf(view: View, start: Place): Promise<Target[]> {
   const { roots } = view.files;
@@ -51,10 +53,18 @@ export function patternOf({ query, regex }: { query: string; regex?: boolean }):
     throw new DrydockError("search.bad_query", `The query is ${fault}. Give a word or a line to look for.`);
   }
   const multiline = /[\r\n]/.test(query) || (regex && /(?<!\\)(\\\\)*\\[nr]/.test(query));
-  if (!regex && !multiline) return ["--fixed-strings", `--regexp=${query}`];
-  const source = regex ? query : escapeRegex(query);
+  const literal = regex ? query : escapeRegex(query);
+  const source = literal.replace(REGEX_PART, inBothForms);
+  if (!regex && !multiline && source === literal) return ["--fixed-strings", `--regexp=${query}`];
+  const lines = source.replace(LINE_BREAK, "(?:\\r\\n?|\\n)");
   // The "auto" engine falls back to PCRE2 for look-around and backreferences.
-  return ["--engine=auto", ...(multiline ? ["--multiline"] : []), `--regexp=${source.replace(LINE_BREAK, "\\r?\\n")}`];
+  return ["--engine=auto", ...(multiline ? ["--multiline"] : []), `--regexp=${lines}`];
+}
+
+/** An accent may be stored with its letter or after it, and the two look the same. */
+function inBothForms(part: string): string {
+  const [composed, decomposed] = [part.normalize("NFC"), part.normalize("NFD")];
+  return /^[\\[]/.test(part) || composed === decomposed ? part : `(?:${composed}|${decomposed})`;
 }
 
 /** The filters only spare ripgrep work: every hit is judged again by rules that also know the draft. */
@@ -63,7 +73,7 @@ export async function walkArguments(
   ignores: GitIgnores | undefined,
   glob: string | undefined,
 ): Promise<string[]> {
-  const filters = root && ignores ? await ignoreArguments(root, operand, ignores) : ["--no-ignore"];
+  const filters = root && ignores?.top === "" ? await ignoreArguments(root, operand, ignores) : ["--no-ignore"];
   return [
     "--hidden",
     "--glob=!.git",
@@ -78,7 +88,7 @@ export async function walkArguments(
 
 async function ignoreArguments(root: Root, operand: string, ignores: GitIgnores): Promise<string[]> {
   if (await ignores.followsGit(root)) return [];
-  const fromTop = operand !== "./" && ignores.top === "" ? ["--ignore-file=.gitignore"] : [];
+  const fromTop = operand !== "./" ? ["--ignore-file=.gitignore"] : [];
   return ["--no-require-git", "--no-ignore-parent", "--no-ignore-exclude", ...fromTop];
 }
 

@@ -8,6 +8,8 @@ export interface RawLine {
   file: string;
   line: number;
   match: boolean;
+  /** Of the first match, in bytes from 0. */
+  column: number;
   bytes: Buffer;
 }
 
@@ -18,6 +20,7 @@ const COMMON = [
   "--color=never",
   "--null",
   "--line-number",
+  "--column",
   "--with-filename",
   "--no-heading",
   "--no-context-separator",
@@ -31,7 +34,7 @@ const COMMON = [
 export async function* runRipgrep(
   program: string,
   args: string[],
-  { cwd, input, signal }: { cwd?: string; input?: string; signal: AbortSignal },
+  { cwd, input, signal, onUnreadable }: { cwd?: string; input?: string; signal: AbortSignal; onUnreadable?(): void },
 ): AsyncGenerator<RawLine[]> {
   if (signal.aborted) return;
   const child = spawn(program, [...COMMON, ...args], { cwd, windowsHide: true });
@@ -48,15 +51,17 @@ export async function* runRipgrep(
     });
     // It closes its input early if it rejects the pattern.
     child.stdin.on("error", logged("Writing to ripgrep")).end(input);
-    let rest: Buffer = Buffer.alloc(0);
+    let waiting: Buffer[] = [];
     for await (const chunk of child.stdout as AsyncIterable<Buffer>) {
-      const bytes = Buffer.concat([rest, chunk]);
-      rest = bytes.subarray(bytes.lastIndexOf("\n") + 1);
-      yield parse(bytes.subarray(0, bytes.length - rest.length));
+      const end = chunk.lastIndexOf("\n") + 1;
+      if (end > 0) yield parse(Buffer.concat([...waiting, chunk.subarray(0, end)]));
+      if (end > 0) waiting = [];
+      waiting.push(chunk.subarray(end));
     }
     const outcome = await closed;
     if (outcome instanceof DrydockError) throw outcome;
     if (!signal.aborted) refuseFailure(outcome[0] ?? outcome[1], complaint.trim());
+    if (outcome[0] === 2) onUnreadable?.();
   } finally {
     signal.removeEventListener("abort", stop);
     stop();
@@ -77,13 +82,14 @@ function refuseFailure(status: number | string, complaint: string): void {
 /** Anything not shaped like a hit, such as a remark on a binary file, is left out. */
 function parse(output: Buffer): RawLine[] {
   const lines: RawLine[] = [];
-  for (const found of output.toString("latin1").matchAll(/(?<=^|\n)([^\0\n]+)\0(\d+)([:-])([^\n]*?)\r?\n/g)) {
-    const [, file = "", line, sign, text = ""] = found;
+  for (const found of output.toString("latin1").matchAll(/(?<=^|\n)([^\0\n]+)\0(\d+)(?::(\d+):|-)([^\n]*)\n/g)) {
+    const [, file = "", line, column, text = ""] = found;
     lines.push({
       file: Buffer.from(file, "latin1").toString(),
       line: Number(line),
-      match: sign === ":",
-      bytes: Buffer.from(text, "latin1"),
+      match: column !== undefined,
+      column: Number(column ?? 1) - 1,
+      bytes: Buffer.from(text.endsWith("\r") ? text.slice(0, -1) : text, "latin1"),
     });
   }
   return lines;

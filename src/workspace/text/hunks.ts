@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { Hunk } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { sameBytes } from "../file-state.ts";
+import { cellHunks, withoutCellHunks } from "../notebook/cell-hunks.ts";
 import { type Change, diffItems } from "./diff.ts";
 import { openDocument } from "./document.ts";
 import { bytesOf, frameOf, isBinary } from "./frame.ts";
@@ -39,7 +40,10 @@ export function countChanges(
   after: Uint8Array | null,
 ): { added: number; removed: number; binary?: true } {
   if (eitherIsBinary(before, after)) return { added: 0, removed: 0, binary: true };
-  const count = { added: 0, removed: 0 };
+  const cells = cellHunks(before, after)?.flatMap(({ lines }) => lines);
+  const signed = (sign: string) => cells?.filter((line) => line.startsWith(sign)).length ?? 0;
+  const count = { added: signed("+"), removed: signed("-") };
+  if (cells) return count;
   for (const change of compare(before, after).changes) {
     count.added += change.newEnd - change.newStart;
     count.removed += change.oldEnd - change.oldStart;
@@ -47,10 +51,10 @@ export function countChanges(
   return count;
 }
 
-/** One hunk for each run of changed lines; none for a binary file. */
+/** One hunk for each run of changed lines, or for each changed cell of a notebook; none for a binary file. */
 export async function diffHunks(before: Uint8Array | null, after: Uint8Array | null, hint?: string): Promise<Hunk[]> {
   if (eitherIsBinary(before, after)) return [];
-  return describeChanges(compare(before, after), before, after, hint);
+  return cellHunks(before, after) ?? describeChanges(compare(before, after), before, after, hint);
 }
 
 /** The hunk of each of the comparison's changes. The bytes give the text to show. */
@@ -115,6 +119,8 @@ function digest(...groups: string[][]): string {
 /** `after` with those hunks taken back. Throws `hunk.unknown`. */
 export function withoutHunks(before: Uint8Array, after: Uint8Array, ids: readonly string[]): Uint8Array {
   if (ids.length === 0) return after;
+  const notebook = withoutCellHunks(before, after, ids);
+  if (notebook) return notebook;
   const comparison = compare(before, after);
   const byId = new Map<string, Change>();
   for (const { change, id, longId } of identify(comparison)) byId.set(id, change).set(longId, change);

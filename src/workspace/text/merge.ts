@@ -1,5 +1,6 @@
 import type { Hunk } from "../../protocol/changes.ts";
 import { sameBytes } from "../file-state.ts";
+import { parseNotebook } from "../notebook/notebook.ts";
 import { type Change, diffItems, firstIndex, originsOf, slack } from "./diff.ts";
 import { bytesOf, frameOf, isBinary } from "./frame.ts";
 import { describeChanges, diffHunks } from "./hunks.ts";
@@ -45,6 +46,10 @@ export async function merge(
   const raw = assemble(baseLines, our, their, accepted);
   const bom = sameBytes(baseFrame.bom, theirFrame.bom) ? ourFrame.bom : theirFrame.bom;
   const bytes = bytesOf({ ...theirFrame, bom, raw });
+  // Changes to different lines of a notebook can still break its JSON between them.
+  if (parseNotebook(theirs) && parseNotebook(ours) && !parseNotebook(bytes)) {
+    return { kind: "conflict", rebased: theirs, dropped: await diffHunks(base, ours, hint) };
+  }
   if (!outcomes.includes(undefined)) return { kind: "clean", bytes };
 
   const hunks = await describeChanges({ before: baseTexts, after: our.texts, changes: our.changes }, base, ours, hint);

@@ -1,5 +1,6 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import { KEY_MARK } from "../../protocol/settings.ts";
+import { fencedLines } from "./fences.ts";
 import { isBlank, LINE_BREAK } from "./lines.ts";
 
 /** A placeholder is a short remark; a longer line is code or prose. */
@@ -107,14 +108,14 @@ export function refusePlaceholders(before: string, after: string): void {
 
 function suspectsIn(text: string): { line: string; threshold: number; example: boolean }[] {
   const suspects = [];
-  let fenced = false;
+  const lines = text.split(LINE_BREAK);
+  const fenced = fencedLines(lines);
   let previous = "";
-  for (const whole of text.split(LINE_BREAK)) {
+  for (const [index, whole] of lines.entries()) {
     const line = whole.trim();
-    if (line.startsWith("```")) fenced = !fenced;
     const threshold =
       line.length <= MAX_PLACEHOLDER_CHARS && SUSPECT.test(line) ? lossThatCondemns(line, previous) : undefined;
-    if (threshold !== undefined) suspects.push({ line, threshold, example: fenced || line.startsWith("* ") });
+    if (threshold !== undefined) suspects.push({ line, threshold, example: fenced[index] || line.startsWith("* ") });
     previous = line || previous;
   }
   return suspects;

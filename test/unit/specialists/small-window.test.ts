@@ -58,5 +58,6 @@ test.each([
     contextWindow,
   });
   await run();
-  expect(toolResults(model.requests[1])).toEqual([text, "No matches."]);
+  const unsearched = "\n[Not searched, as they may hold secrets: .env.]";
+  expect(toolResults(model.requests[1])).toEqual([text + unsearched, `No matches.${unsearched}`]);
 });

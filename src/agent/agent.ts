@@ -26,6 +26,7 @@ export interface AgentEnvironment {
   readonly outputDir: string;
   readonly services: {
     checks: Checks;
+    models: { redact(text: string): string };
     hooks: AgentHooks[];
     hasBackgroundCommands(chatId: string): boolean;
     options: {
@@ -133,6 +134,7 @@ export async function createAgent(chat: AgentEnvironment, role: AgentRole): Prom
       const shown = filters.reduce<LiveUpdate | undefined>((left, filter) => left && filter.live(left), update);
       if (shown) transcript.live(shown);
     },
+    redact: (text) => chat.services.models.redact(text),
     flush: () => transcript.journal.flush(),
     touched: (paths) => activateRules(transcript, library, { paths, host: agent }),
   };
@@ -160,9 +162,9 @@ export function runContext(
     reviewRemarks: (callId) => state.conversation.reviewRemarks.get(callId || state.conversation.hostScope),
     hasBackgroundCommands: () => services.hasBackgroundCommands(chat.id),
     persist: () => transcript.journal.persist(),
-    loadChecks: (sources) => services.checks.load(sources),
+    loadChecks: (sources) => services.checks.load({ sources, chat: chat.id }),
     async reloadChecks() {
-      checks = extendChecks(await services.checks.load());
+      checks = extendChecks(await services.checks.load({ chat: chat.id }));
     },
     treeOf: (of) => services.checks.treeOf(of),
     emptyDraft: () => chat.emptyDraft(),

@@ -11,7 +11,7 @@ import type { Folder } from "../workspace/workspace.ts";
 const LIBRARY_SHARE = 0.15;
 /** Beyond these, a check is only counted, and its command is left out. */
 const MAX_CHECKS = 8;
-const MAX_COMMAND_CHARS = 40;
+const MAX_COMMAND_CHARS = 120;
 const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = { win32: "Windows", darwin: "macOS", linux: "Linux" };
 
 /** A file of prompts/system/. */

@@ -14,6 +14,7 @@ import { withoutKeys } from "../models/keys.ts";
 import type { Selection } from "../protocol/changes.ts";
 import type { ChatUpdate } from "../protocol/events.ts";
 import { Checks } from "../publish/checks/checks.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
 import { Approvals } from "../storage/approvals.ts";
 import { type ChatFolder, ChatStore as ChatFolders, type ChatSummary } from "../storage/chat-store.ts";
 import { applyPatchTool } from "../tools/built-in/apply-patch.ts";
@@ -45,6 +46,7 @@ export class Engine {
   readonly models: ModelCatalogue;
   readonly approvals: Approvals;
   readonly checks: Checks;
+  readonly sandbox: Sandbox;
   readonly mcp: McpServers;
   readonly preview: Preview;
   private readonly services: Services;
@@ -62,11 +64,12 @@ export class Engine {
   ) {
     const { installDir } = options;
     const approvals = new Approvals(workspace.storageDir);
-    const env = async () => withoutKeys(options.env);
-    const checks = new Checks({ workspace, approvals, env });
+    const env = async () => withoutKeys(options.env, models.keyVariablesInUse());
+    const sandbox = new Sandbox({ workspace, approvals, env: options.env, settings: options.settings });
+    const checks = new Checks({ workspace, approvals, sandbox, env });
     const shell = new ShellTools({ installDir });
-    const commands = new CommandTools({ approvals, env });
-    [this.models, this.approvals, this.checks] = [models, approvals, checks];
+    const commands = new CommandTools({ approvals, sandbox, env });
+    [this.models, this.approvals, this.checks, this.sandbox] = [models, approvals, checks, sandbox];
     this.mcp = new McpServers({ ...options, folders: workspace.folders }, approvals);
     this.preview = new Preview({ installDir, env });
     const features = allFeatures(this.preview);
@@ -74,12 +77,13 @@ export class Engine {
     checks.registerUnlisted("preview", this.preview.rule);
     for (const [name, rule] of features.flatMap(({ rules = {} }) => Object.entries(rules)))
       checks.registerUnlisted(name, rule);
-    this.owned = [this.preview, this.mcp, shell, commands, checks, models];
+    this.owned = [this.preview, this.mcp, shell, commands, checks, sandbox, models];
     this.services = {
       options,
       workspace,
       models,
       checks,
+      sandbox,
       tools: [
         ...[listFilesTool, searchFilesTool, readFileTool, editFileTool, applyPatchTool, writeFileTool],
         ...[...shell.tools, ...commands.tools, checkTool],

@@ -51,7 +51,7 @@ export class MainAgent {
       ),
       handoffTool(library, () => chat.state.activeJobs.some(reportsToAgent)),
     ];
-    const checks = await services.checks.load();
+    const checks = await services.checks.load({ chat: chat.id });
     chat.limitDraft(library, profile);
     return createAgent(chat, {
       ...{ transcript, library, profile, model, access, checks, signal },

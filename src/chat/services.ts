@@ -6,6 +6,7 @@ import type { ModelSource } from "../models/model-client.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Checks } from "../publish/checks/checks.ts";
 import type { EditorServices } from "../publish/context.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { InputSource } from "../tools/providers/mcp/launch.ts";
 import type { Tool, ToolProvider } from "../tools/tool.ts";
 import type { Network } from "../tools/web/network.ts";
@@ -44,6 +45,7 @@ export interface Services {
   workspace: Workspace;
   models: ModelCatalogue;
   checks: Checks;
+  sandbox: Sandbox;
   /** The built-in tools that keep nothing per chat or run. */
   tools: Tool[];
   providers: Set<ToolProvider>;

@@ -90,6 +90,9 @@ export class Planner {
     const hidesTracked = hidden.some((file) => survey.tracked.has(file));
     const host = this.hostAccess(options.readable);
     const slot = await this.slots.take(kind, name, basis, signal);
+    // What was built in place of a folder that was left out would now stand for the one on the disk.
+    if (slot.owner.without?.some((dir) => !options.without?.includes(dir))) slot.stale = true;
+    slot.owner.without = options.without;
     const over = installs?.owner.installed?.id;
     const installsChanged = !slot.stale && slot.owner.over !== over;
     slot.owner.over = over;

@@ -22,6 +22,8 @@ export interface Owner {
   basis: string;
   /** Identifies the installs that the scratch was last used with. */
   over?: string;
+  /** The folders that its last tree was without. */
+  without?: string[];
   /** For a slot of installs: the commands, and a digest of each manifest as they left it. */
   installed?: { id: string; commands: string[]; manifests: Record<string, string> };
 }

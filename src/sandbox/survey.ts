@@ -5,8 +5,8 @@ import { promisify } from "node:util";
 import { logged } from "../platform/log.ts";
 import type { Pace } from "../platform/pace.ts";
 import type { Visible } from "../workspace/paths/path-rules.ts";
-import { joinPath, parentOf, type Root } from "../workspace/paths/roots.ts";
-import { isSecret } from "../workspace/paths/special-names.ts";
+import { joinPath, nameOf, parentOf, type Root } from "../workspace/paths/roots.ts";
+import { holdsToken, isSecret, mayHoldToken } from "../workspace/paths/special-names.ts";
 import { isSettled, list, lstat, readText, stampAt, stampOf } from "./disk.ts";
 
 /** Scratch even where no .gitignore says so. */
@@ -44,6 +44,8 @@ interface Listing {
   entries: Dirent[];
   folders: string[];
   secrets: string[];
+  /** Secrets only while they hold a token, which the folder's time does not tell. */
+  settings: string[];
   generated: boolean;
   repository: boolean;
 }
@@ -71,7 +73,8 @@ export class Surveyor {
       const listing = this.list(dir, absolute);
       listings.set(dir, listing);
       if (!isRoot && listing.generated) return void found.generated.add(dir);
-      found.secrets.push(...listing.secrets);
+      const hasToken = (file: string) => holdsToken(path.join(absolute, nameOf(file)));
+      found.secrets.push(...listing.secrets, ...listing.settings.filter(hasToken));
       if (listing.repository) found.repositories.push(joinPath(dir, ".git"));
       const refused = visible
         ? listing.entries.filter((each) => !isShown(dir, each, visible)).map(({ name }) => name)
@@ -99,6 +102,7 @@ export class Surveyor {
       entries,
       folders: entries.filter((entry) => entry.isDirectory() && entry.name !== ".git").map(({ name }) => name),
       secrets: files.filter((file) => isSecret(file)),
+      settings: files.filter(mayHoldToken),
       generated: GENERATED_NAME.test(dir) || isGenerated(entries),
       repository: entries.some(({ name }) => name === ".git"),
     };

@@ -25,6 +25,8 @@ export interface CallHost
   /** The way to the user for one call, or for the host between rounds. */
   requests(callId?: string): Requests;
   live(update: LiveUpdate): void;
+  /** Removes Drydock's keys from a text. */
+  redact(text: string): string;
   /** Writes the journal's waiting lines. */
   flush(): Promise<void>;
   /** A call read or wrote these paths, which may bring rules into play. */

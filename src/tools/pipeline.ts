@@ -89,7 +89,7 @@ async function runCall(call: ToolCall, host: CallHost, earlier: CallResult[], li
     output = { code, text: messageOf(error) };
   }
   const { paths = [], ...rest } = output;
-  host.emit({ type: "call.ended", id: call.id, result: await storeResult(rest, limit, host.outputDir) });
+  host.emit({ type: "call.ended", id: call.id, result: await storeResult(rest, limit, host) });
   if (paths.length > 0) await host.touched(paths);
 }
 
@@ -134,13 +134,13 @@ async function execute(
 async function storeResult(
   { images = [], ...output }: ToolOutput,
   limit: number,
-  outputDir: string,
+  { outputDir, redact }: CallHost,
 ): Promise<CallResult> {
   const stored = await Promise.allSettled(images.map((bytes) => storeImage(bytes, outputDir)));
   const refs = stored.flatMap((image) => (image.status === "fulfilled" ? [image.value] : []));
   const remarks = stored.flatMap((image) =>
     image.status === "rejected" ? [`An image is left out: ${messageOf(image.reason)}`] : [],
   );
-  const text = await spill([output.text, ...remarks].join("\n").toWellFormed(), limit, outputDir);
+  const text = await spill(redact([output.text, ...remarks].join("\n").toWellFormed()), limit, outputDir);
   return { ...output, text, ...(refs.length > 0 && { images: refs }) };
 }

@@ -75,7 +75,7 @@ async function review(chat: ChatStore, signal: AbortSignal): Promise<void> {
 
 async function userContext(chat: ChatStore, signal: AbortSignal): Promise<PublishContext> {
   const { services, transcript, draft } = chat;
-  const [library, loaded] = await Promise.all([services.library(), services.checks.load()]);
+  const [library, loaded] = await Promise.all([services.library(), services.checks.load({ chat: chat.id })]);
   chat.limitDraft(library, USER);
   if (loaded.gates.length > 0) transcript.live({ type: "live.activity", text: "Running the gates" });
   const { checks, run } = runContext(chat, { transcript, draft, profile: USER, checks: loaded });

@@ -43,7 +43,7 @@ export async function raceTask(chat: ChatStore, args: string, message: UserMessa
   }
   const [library, checks, scheduler] = await Promise.all([
     services.library(),
-    services.checks.load(),
+    services.checks.load({ chat: chat.id }),
     jobsOf(chat).scheduler(),
   ]);
   const profile = library.profile(message.profile ?? "code");

@@ -1,12 +1,18 @@
-import type { Problem } from "../../protocol/checks.ts";
+import type { Ask } from "../../protocol/ask.ts";
+import type { CheckResult, Problem } from "../../protocol/checks.ts";
 import type { CallResult } from "../../protocol/events.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Approvals } from "../../storage/approvals.ts";
 import { hashOf } from "../../storage/blobs.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { Root } from "../../workspace/paths/roots.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 
 export const CHECKS_FILE = ".drydock/checks.json";
 export const ARGS_SLOT = "{args}";
 export const DEFAULT_TIMEOUT_S = 300;
+/** The kind of approval that lets a command run with the user's access. */
+export const CHECK_APPROVAL = "check";
 
 /** What an agent handed in, and every call that it made on the way, in order. */
 export interface Submission {
@@ -44,6 +50,43 @@ export interface Check {
   gate: boolean;
   timeoutS: number;
   action: Action;
+  /** Where the machine can confine its command. Unset, the command has the user's access, and needs their approval. */
+  confinement?: "always" | "unless-approved";
+}
+
+export interface ChecksOptions {
+  workspace: Workspace;
+  approvals: Approvals;
+  sandbox: Sandbox;
+  env(): Promise<NodeJS.ProcessEnv>;
+}
+
+export interface RunOptions {
+  draft: Draft;
+  args?: string[];
+  submission?: Submission;
+  ask: Ask;
+  signal: AbortSignal;
+  output?(text: string): void;
+}
+
+export interface RunOnOptions extends Pick<RunOptions, "draft" | "args" | "signal"> {
+  /** The draft's paths that stay as the workspace has them. */
+  without: string[];
+  /** More variables for the command. */
+  env?: NodeJS.ProcessEnv;
+}
+
+export interface CheckOutcome {
+  result: CheckResult;
+  /** For the model: the verdict, then the evidence. */
+  text: string;
+  problems: Problem[];
+}
+
+/** The value under which a command's approval is stored. */
+export function approvalOf(command: string, root: Root): string {
+  return root.prefix ? `${command} (in ${root.prefix})` : command;
 }
 
 export function definitionOf({ root, action }: Check): string {

@@ -1,43 +1,26 @@
 import path from "node:path";
 import { describeProblem, type LibraryProblem } from "../../library/problems.ts";
 import { readUserText } from "../../library/user-files.ts";
-import type { Ask } from "../../protocol/ask.ts";
-import type { CheckResult, Problem } from "../../protocol/checks.ts";
+import type { CheckResult } from "../../protocol/checks.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
-import type { Approvals } from "../../storage/approvals.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { Root } from "../../workspace/paths/roots.ts";
-import type { Workspace } from "../../workspace/workspace.ts";
-import { CHECKS_FILE, type Check, DEFAULT_TIMEOUT_S, definitionOf, type HostRule, type Submission } from "./check.ts";
+import {
+  CHECKS_FILE,
+  type Check,
+  type CheckOutcome,
+  type ChecksOptions,
+  DEFAULT_TIMEOUT_S,
+  definitionOf,
+  type HostRule,
+  type RunOnOptions,
+  type RunOptions,
+} from "./check.ts";
 import { parseChecks } from "./checks-file.ts";
 import { findChecks } from "./found-checks.ts";
 import type { CheckRunner } from "./runner.ts";
 
-export type { HostRule };
-
-const COMMAND_CHARS_SHOWN = 160;
-
-export interface ChecksOptions {
-  workspace: Workspace;
-  approvals: Approvals;
-  env(): Promise<NodeJS.ProcessEnv>;
-}
-
-export interface RunOptions {
-  draft: Draft;
-  args?: string[];
-  submission?: Submission;
-  ask: Ask;
-  signal: AbortSignal;
-  output?(text: string): void;
-}
-
-export interface CheckOutcome {
-  result: CheckResult;
-  /** For the model: the verdict, then the evidence. */
-  text: string;
-  problems: Problem[];
-}
+export type { CheckOutcome, HostRule };
 
 /** The checks as they were defined at one moment. An unknown name fails with `check.unknown`. */
 export interface CheckSet {
@@ -54,6 +37,11 @@ export interface CheckSet {
   approve(name: string, options: Pick<RunOptions, "draft" | "ask">): Promise<void>;
   /** Throws only if it is refused or stopped. A check that breaks has the status `error`. */
   run(name: string, options: RunOptions): Promise<CheckOutcome>;
+  /**
+   * Runs it on the workspace with only some of a draft's files, or none. A tree's outcome is remembered. It never asks:
+   * undefined stands for a command that is not approved, and for a rule that is about the draft itself.
+   */
+  runOn(name: string, options: RunOnOptions): Promise<CheckOutcome | undefined>;
   /** How an approved check does without any draft; undefined for a rule that is about the draft itself. */
   baseline(name: string, signal: AbortSignal): Promise<CheckResult["status"] | undefined>;
 }
@@ -72,8 +60,11 @@ export class Checks {
     this.unlistedRules.add(name);
   }
 
-  /** With `sources`, those texts stand for the checks.json files on the disk. */
-  async load(sources?: CheckSet["sources"]): Promise<CheckSet> {
+  /**
+   * With `sources`, those texts stand for the checks.json files on the disk. With `chat`, commands keep their build
+   * output in that chat's scratch, and take the packages that it installed.
+   */
+  async load({ sources, chat }: { sources?: CheckSet["sources"]; chat?: string } = {}): Promise<CheckSet> {
     const folders = await Promise.all(this.options.workspace.files.roots.all.map((root) => readFolder(root, sources)));
     const defined = folders.flatMap((folder) => folder.checks);
     const checks = new Map<string, Check>();
@@ -100,15 +91,17 @@ export class Checks {
       },
       definitionOf: (name) => definitionOf(find(name)),
       approve: async (name, options) => {
-        await (await this.runner()).approve(find(name), options);
+        await (await this.runner()).approve(find(name), chat, options);
       },
-      run: async (name, options) => (await this.runner()).run(find(name), options),
-      baseline: async (name, signal) => (await this.runner()).baseline(find(name), signal),
+      run: async (name, options) => (await this.runner()).run(find(name), chat, options),
+      runOn: async (name, options) => (await this.runner()).runOn(find(name), chat, options),
+      baseline: async (name, signal) =>
+        (await (await this.runner()).runOn(find(name), chat, { signal }))?.result.status,
     };
   }
 
   async treeOf(draft: Draft): Promise<string> {
-    return (await this.runner()).mirrors.treeOf(await draft.overlay());
+    return (await this.runner()).treeOf(await draft.overlay());
   }
 
   /** Adds a rule, as a check of that name and for entries that name it. Returns a function that removes it. */
@@ -120,11 +113,6 @@ export class Checks {
     return () => {
       if (this.rules.get(name) === rule) this.rules.delete(name);
     };
-  }
-
-  /** A mirror for the user to try the draft in by hand. Nothing that they change there comes back. */
-  async openMirror(draft: Draft): Promise<{ dir: string; env: NodeJS.ProcessEnv; release(): Promise<void> }> {
-    return (await this.runner()).openTerminal(draft);
   }
 
   /** Stops the checks that are running. */
@@ -166,16 +154,4 @@ export function refuseUnknown(name: string | undefined, names: string[]): never 
       ? `There is no check named "${name}". Use one of: ${names.join(", ")}.`
       : `This project has no checks. To add one, commit ${CHECKS_FILE}, as in {"test": {"command": "npm test -- {args}"}}.`,
   );
-}
-
-/** For the system prompt: each check's name and command. Empty if the project has none. */
-export function describeChecks({ names, gates, commandOf }: CheckSet): string {
-  if (names.length === 0) return "";
-  const lines = names.map((name) => {
-    const command = commandOf(name)?.replace(/\s+/g, " ");
-    const shown =
-      command && command.length > COMMAND_CHARS_SHOWN ? `${command.slice(0, COMMAND_CHARS_SHOWN)}…` : command;
-    return `- ${name}${gates.includes(name) ? " (must pass to commit)" : ""}${shown ? `: ${shown.toWellFormed()}` : ""}`;
-  });
-  return ["This project's checks:", ...lines].join("\n");
 }

@@ -1,89 +1,158 @@
 import type { CheckResult } from "../../protocol/checks.ts";
-import type { Mirror } from "../../sandbox/mirror/mirrors.ts";
-import { segmentsOf } from "../../sandbox/mirror/tree.ts";
-import { startProcess } from "../../sandbox/processes/process.ts";
-import { quoteWord } from "../../sandbox/processes/user-shell.ts";
-import { ARGS_SLOT } from "./check.ts";
+import { describeLeftRunning, type ProcessResult } from "../../sandbox/processes/process.ts";
+import { secretFilter } from "../../sandbox/processes/secret-values.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { SandboxTree } from "../../sandbox/tree.ts";
+import { sameContent } from "../../workspace/file-state.ts";
+import { withArguments } from "./check-arguments.ts";
 import { inputsOf } from "./command-inputs.ts";
+import { leavesCopy, unguardedPython } from "./copy-escapes.ts";
 import type { DraftView } from "./draft-view.ts";
-import { unguardedPython } from "./python-probe.ts";
+import { changedSources, findStaleBuilds, missesBuild, neverBuilds, type StaleBuild } from "./stale-builds.ts";
 
 /** Of a pass, the model needs only the summary at the end. */
 const PASS_OUTPUT_CHARS = 2000;
-const LEFT_OUT_NAMED = 5;
+const FILES_NAMED = 8;
 /** How shells report a program that is not installed. A missing script is worded otherwise, and a draft can add one. */
 const NO_PROGRAM = /: (?:command )?not found\b|^Could not start|Unknown command/m;
+/** A daemon cannot see an overlay, and sudo does not work in one. */
+const NEEDS_COPY = /\b(docker|podman|nerdctl|vagrant|sudo|doas)\b/;
 
 export interface Verdict {
   status: CheckResult["status"];
-  tree: string;
   text: string;
 }
 
-interface Job {
+/** One run of an approved command. */
+export interface CommandJob {
   command: string;
   args: string[];
   timeoutS: number;
+  confined: boolean;
+  /** Names its build output, which lasts from run to run. */
+  scratch: string;
+  /** The chat whose plain installs it takes. */
+  chat?: string;
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
   output?(text: string): void;
 }
 
-/** Runs an approved command in a mirror. Exit code 0 is a pass only if nothing suggests that it ran on other files. */
-export async function runCommand(job: Job, view: DraftView, mirror: Mirror): Promise<Verdict> {
-  const { paths, tree } = mirror;
-  const { scripts, programs } = await inputsOf(job.command, view);
-  // In a program, a path as short as /app is more likely a route than the workspace.
-  const distinctive = segmentsOf(view.root.path).length > 1;
-  const bound = [...scripts, ...(distinctive ? programs : [])].find(([, text]) => paths.text(text) !== text)?.[0];
-  if (bound) {
-    const text = `It was not run: ${bound} names the workspace by its absolute path, so it would use the user's files instead of the draft. Make that path relative.`;
-    return { status: "unverified", tree, text };
-  }
-
-  const words = job.args.map((arg) => quoteWord(paths.text(arg))).join(" ");
-  const command = paths.text(job.command).split(ARGS_SLOT).join(words);
-  const cwd = paths.path(view.root.path);
-  // CI keeps test runners from watching, and from writing a missing snapshot and calling that a pass.
-  const env = { CI: "true", ...mirror.env(job.env), PWD: cwd };
-  const timeout = AbortSignal.timeout(Math.ceil(job.timeoutS * 1000));
-  const signal = AbortSignal.any([job.signal, timeout]);
-  const { exitCode, output } = await startProcess({ command, cwd, env, signal, onOutput: job.output }).done;
-  job.signal.throwIfAborted();
-
-  const shown = paths.readable(output).trimEnd();
-  const report = (status: Verdict["status"], lines: string[]) => ({
-    status,
-    tree,
-    text: lines.filter(Boolean).join("\n"),
-  });
-  const doubts = await mirror.doubts();
-  const notes = [...doubts, describeLeftOut(mirror, view)];
-  if (exitCode !== 0) {
-    const ended = timeout.aborted ? `It was stopped after ${job.timeoutS} s.` : "It was ended by a signal.";
-    const crashed = exitCode === null ? !timeout.aborted : exitCode === 127 && NO_PROGRAM.test(output);
-    return report(crashed ? "error" : "failed", [
-      exitCode === null ? ended : `Exit code ${exitCode}.`,
-      ...notes,
-      shown,
-    ]);
-  }
-  const unguarded = await unguardedPython([job.command, ...scripts.values()], view, mirror, {
-    cwd,
-    env,
-    signal: job.signal,
-  });
-  job.signal.throwIfAborted();
-  const tail = shown.length > PASS_OUTPUT_CHARS ? `…${shown.slice(-PASS_OUTPUT_CHARS).toWellFormed()}` : shown;
-  if (doubts.length === 0 && !unguarded) return report("passed", [...notes, tail]);
-  return report("unverified", ["It exited with 0, but that is not a pass.", unguarded ?? "", ...notes, tail]);
+/** How a command ended, and what else bears on that. */
+interface Attempt extends ProcessResult {
+  /** As it was run, with its arguments. */
+  command: string;
+  timedOut: boolean;
+  /** Why it may not have run on the view's files. */
+  doubts: string[];
+  notes: string[];
 }
 
-function describeLeftOut({ leftOut }: Mirror, { workspace }: DraftView): string {
-  const named = leftOut
-    .slice(0, LEFT_OUT_NAMED)
-    .map(({ path, reason }) => `${workspace.relative(path) ?? path} (${reason})`);
-  return named.length > 0
-    ? `It ran without ${named.join(", ")}${leftOut.length > named.length ? " and more" : ""}.`
-    : "";
+/** Runs a command on the view's files. Exit code 0 is a pass only if nothing suggests that it ran on other files. */
+export async function runCommandCheck(job: CommandJob, view: DraftView, sandbox: Sandbox): Promise<Verdict> {
+  const { scratch, confined, env, signal } = job;
+  const [inputs, changed] = await Promise.all([inputsOf(job.command, view), changedSources(view)]);
+  const commands = [job.command, ...inputs.scripts.values()].join("\n");
+  const stale = await findStaleBuilds(view, changed);
+  const tree = await sandbox.open({
+    ...{ scratch, confined, signal },
+    files: view.overlay,
+    installsOf: job.chat,
+    without: stale.flatMap(({ outputs }) => outputs),
+    visible: confined ? await view.visibility() : undefined,
+    copy: !confined && NEEDS_COPY.test(commands),
+  });
+  try {
+    const culprit = tree.backEnd === "copy" && leavesCopy(job.command, inputs, view, tree, env.HOME);
+    if (culprit) {
+      const text = `It was not run: ${culprit} names the workspace by its absolute path, so it would use the user's files instead of the draft. Make that path relative.`;
+      return { status: "unverified", text };
+    }
+    const attempt = await runWithBuilds(job, view, tree, stale);
+    if (attempt.exitCode === 0) {
+      const doubts = [await neverBuilds(commands, view, changed), await unguardedPython(commands, view, tree, job)];
+      attempt.doubts.push(...doubts.filter((doubt) => doubt !== undefined));
+    }
+    signal.throwIfAborted();
+    attempt.output = (await secretFilter(sandbox, view.workspace, env))(attempt.output).trimEnd();
+    return await judge(attempt, job, view, tree);
+  } finally {
+    await tree.close();
+  }
+}
+
+/** Most checks build what they need, or do not use the build. One that misses it runs again after it has been made. */
+async function runWithBuilds(
+  job: CommandJob,
+  view: DraftView,
+  tree: SandboxTree,
+  stale: StaleBuild[],
+): Promise<Attempt> {
+  const timeout = AbortSignal.timeout(Math.ceil(job.timeoutS * 1000));
+  const signal = AbortSignal.any([job.signal, timeout]);
+  // CI keeps test runners from watching, and from writing a missing snapshot and calling that a pass.
+  const env = { CI: "true", ...job.env };
+  const run = (command: string, cwd: string) => tree.start({ command, cwd, env, signal, onOutput: job.output }).done;
+  const command = await withArguments(job.command, job.args, view, (text) => tree.relocate(text));
+  const notes: string[] = [];
+
+  let result = await run(command, view.root.path);
+  if (result.exitCode && missesBuild(result.output, stale)) {
+    let failedBuild: ProcessResult | undefined;
+    for (const { name, dir, outputs, build } of stale) {
+      if (failedBuild) break;
+      const built = build ? await run(build, view.workspace.absolute(dir)) : undefined;
+      if (built && built.exitCode !== 0) failedBuild = built;
+      const outcome = built ? `so ${name} ${failedBuild ? "had to be built first" : "was built first"}` : undefined;
+      notes.push(`${outputs[0]} is older than its sources, ${outcome ?? "and was left out. The check must build it"}.`);
+    }
+    if (stale.some(({ build }) => build)) result = failedBuild ?? (await run(command, view.root.path));
+  }
+  job.signal.throwIfAborted();
+  return { ...result, command, notes, timedOut: timeout.aborted, doubts: await tree.doubts() };
+}
+
+async function judge(attempt: Attempt, job: CommandJob, view: DraftView, tree: SandboxTree): Promise<Verdict> {
+  const { exitCode, output, timedOut } = attempt;
+  const writes = await tree.writes();
+  const rewrites = writes.files.filter(({ before, after }) => before && !sameContent(before, after));
+  const rewritten = [...rewrites, ...writes.dropped.filter(({ existed }) => existed)].map(({ path }) => path);
+  const doubts = [
+    ...attempt.doubts,
+    writes.refusal,
+    rewritten.length > 0 &&
+      `It changed ${some(rewritten)}, so it did not run on the draft as it is. If you want those changes, run it with shell, and check again: ${attempt.command}`,
+  ].filter(Boolean);
+  const leftOut = tree.leftOut.map(({ path, reason }) => `${view.workspace.relative(path) ?? path} (${reason})`);
+  const notes = [
+    ...attempt.notes,
+    tree.installs.length > 0 && `It ran with the packages from: ${tree.installs.join("; ")}`,
+    leftOut.length > 0 && `It ran without ${some(leftOut)}.`,
+    tree.confined && (await view.visibility()) && "It ran without the files that .drydockignore hides.",
+    describeLeftRunning(attempt.leftRunning),
+  ];
+  const verdict = (status: Verdict["status"], ...lines: unknown[]) => ({
+    status,
+    text: lines.flat().filter(Boolean).join("\n"),
+  });
+
+  if (exitCode === 0) {
+    const tail = output.length > PASS_OUTPUT_CHARS ? `…${output.slice(-PASS_OUTPUT_CHARS).toWellFormed()}` : output;
+    if (doubts.length === 0) return verdict("passed", notes, tail);
+    return verdict("unverified", "It exited with 0, but that is not a pass.", doubts, notes, tail);
+  }
+  const ended = timedOut ? `It was stopped after ${job.timeoutS} s.` : "It was ended by a signal.";
+  const crashed = exitCode === null ? !timedOut : exitCode === 127 && NO_PROGRAM.test(output);
+  const denials = tree.explain(output).filter((line) => line !== writes.refusal);
+  const unconfine =
+    tree.confined &&
+    denials.length > 0 &&
+    'The check ran confined. The user can give it their own access, with an entry in .drydock/checks.json that lacks "confined".';
+  const headline = exitCode === null ? ended : `Exit code ${exitCode}.`;
+  return verdict(crashed ? "error" : "failed", headline, doubts, notes, output, denials, unconfine);
+}
+
+function some(names: string[]): string {
+  const more = names.length - FILES_NAMED;
+  return names.slice(0, FILES_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }

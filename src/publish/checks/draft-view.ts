@@ -1,8 +1,10 @@
+import { existsSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { decodeUserText } from "../../library/user-files.ts";
-import type { Overlay } from "../../sandbox/mirror/mirrors.ts";
+import type { Overlay } from "../../sandbox/tree.ts";
 import { isLink, sameContent } from "../../workspace/file-state.ts";
+import { PathRules, type Visible } from "../../workspace/paths/path-rules.ts";
 import { resolveLinks } from "../../workspace/paths/resolve-links.ts";
 import { below, joinPath, type Root } from "../../workspace/paths/roots.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
@@ -46,6 +48,13 @@ export class DraftView {
     for (const name of await fs.readdir(absolute).catch(() => []))
       if (await this.exists(joinPath(file, name))) return true;
     return false;
+  }
+
+  /** What .drydockignore lets a confined command see. Undefined if the workspace has no such file. */
+  async visibility(): Promise<Visible | undefined> {
+    const { files } = this.workspace;
+    const hides = files.roots.all.some((root) => existsSync(path.join(root.path, ".drydockignore")));
+    return hides ? new PathRules(files.roots, files).visibility() : undefined;
   }
 
   /** Whether the draft, and not just the user's unsaved typing, has changed a file. */

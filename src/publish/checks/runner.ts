@@ -1,61 +1,124 @@
-import path from "node:path";
 import type { CheckResult, Problem } from "../../protocol/checks.ts";
-import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
-import { Mirrors, type Overlay } from "../../sandbox/mirror/mirrors.ts";
-import { commandEnv } from "../../sandbox/processes/command-env.ts";
+import { codeOf, messageOf } from "../../protocol/errors.ts";
+import type { Overlay } from "../../sandbox/tree.ts";
+import { hashOf } from "../../storage/blobs.ts";
 import type { Draft } from "../../workspace/draft.ts";
-import { ARGS_SLOT, type Check, definitionOf, type HostRule } from "./check.ts";
-import { approveCommand } from "./check-approval.ts";
-import type { CheckOutcome, ChecksOptions, RunOptions } from "./checks.ts";
-import { runCommand, type Verdict } from "./command-check.ts";
+import type { FileState } from "../../workspace/file-state.ts";
+import {
+  ARGS_SLOT,
+  type Check,
+  type CheckOutcome,
+  type ChecksOptions,
+  definitionOf,
+  type HostRule,
+  type RunOnOptions,
+  type RunOptions,
+} from "./check.ts";
+import { type Access, accessFor } from "./check-approval.ts";
+import { refuseBadArguments } from "./check-arguments.ts";
+import { runCommandCheck, type Verdict } from "./command-check.ts";
 import { DraftView } from "./draft-view.ts";
 import { applyRule } from "./host-rules.ts";
 
 const PROBLEMS_SHOWN = 30;
+/** Enough for every check of a few drafts. Each holds its output. */
+const OUTCOMES_KEPT = 32;
 const WORDS = { passed: "passed", failed: "failed", unverified: "is unverified", error: "could not run" };
 
-type Finding = Verdict & { problems?: Problem[] };
+type Finding = Verdict & { tree: string; problems?: Problem[] };
+
+/** All that one run of a check needs besides its files. */
+interface Job extends Partial<Omit<RunOptions, "ask">>, Pick<RunOnOptions, "env"> {
+  chat: string | undefined;
+  confined: boolean;
+  /** Runs on the draft and runs on older trees keep their build output apart. */
+  on: "draft" | "old";
+}
 
 /** Runs checks of every kind, and ties each result to its tree. */
 export class CheckRunner {
-  readonly mirrors: Mirrors;
   private readonly closing = new AbortController();
   private readonly running = new Set<Promise<unknown>>();
-  /** The latest result without a draft, by definition: a gate may fail many times over the same workspace. */
-  private readonly baselines = new Map<string, Finding>();
+  /** Of runs on older trees, the latest last: a gate may fail many times over the same workspace. */
+  private readonly outcomes = new Map<string, CheckOutcome>();
 
   constructor(
     private readonly options: ChecksOptions,
     private readonly rules: ReadonlyMap<string, HostRule>,
-  ) {
-    this.mirrors = new Mirrors(options.workspace);
-  }
+  ) {}
 
-  async approve(check: Check, { draft, ask }: Pick<RunOptions, "draft" | "ask">): Promise<DraftView> {
+  async approve(check: Check, chat: string | undefined, { draft, ask }: Pick<RunOptions, "draft" | "ask">) {
     const view = this.view(check, await draft.overlay());
-    if (check.action.kind === "command") {
-      await approveCommand(check.name, check.action.command, view, this.options.approvals, ask);
-    }
-    return view;
+    const { confined, approve } = await this.access(check, chat, view, draft);
+    await approve?.(ask);
+    return { view, confined };
   }
 
-  async run(check: Check, options: RunOptions): Promise<CheckOutcome> {
-    const { name, action } = check;
-    const given = options.args ?? [];
-    if (given.some((arg) => arg.includes("\0"))) {
-      throw new DrydockError("check.args", "An argument holds a NUL character. Leave it out.");
-    }
-    const args = action.kind === "command" && action.command.includes(ARGS_SLOT) ? given : [];
-    const view = await this.approve(check, options);
+  async run(check: Check, chat: string | undefined, options: RunOptions): Promise<CheckOutcome> {
+    if (takesArguments(check)) await refuseBadArguments(options.args ?? [], options.draft, check.root);
+    const { view, confined } = await this.approve(check, chat, options);
+    return this.outcome(check, view, { ...options, chat, confined, on: "draft" });
+  }
+
+  /** Without `draft`, it runs on the workspace as it is. */
+  async runOn(
+    check: Check,
+    chat: string | undefined,
+    options: Partial<RunOnOptions>,
+  ): Promise<CheckOutcome | undefined> {
+    if (!["command", "exists", "json"].includes(check.action.kind)) return undefined;
+    const { draft, without = [], args = [], env, signal } = options;
+    const unsaved = await this.options.workspace.files.overlay();
+    const dropped = new Set(without);
+    const kept = [...((await draft?.overlay()) ?? [])].filter(([file]) => !dropped.has(file));
+    const view = this.view(check, new Map<string, FileState | null>([...unsaved, ...kept]));
+    const { confined, approve } = await this.access(check, chat, view, draft);
+    if (approve) return undefined;
+
+    const tree = await this.treeOf(view.overlay, signal).catch(() => undefined);
+    const key = hashOf(JSON.stringify([tree, check.name, definitionOf(check), confined, args, env]));
+    const outcome =
+      this.outcomes.get(key) ?? (await this.outcome(check, view, { args, env, signal, chat, confined, on: "old" }));
+    const { status } = outcome.result;
+    this.outcomes.delete(key);
+    if (outcome.result.tree === tree && (status === "passed" || status === "failed")) this.outcomes.set(key, outcome);
+    for (const old of [...this.outcomes.keys()].slice(0, -OUTCOMES_KEPT)) this.outcomes.delete(old);
+    return outcome;
+  }
+
+  async treeOf(files: Overlay, signal?: AbortSignal): Promise<string> {
+    return this.options.sandbox.treeOf(files, signal);
+  }
+
+  async dispose(): Promise<void> {
+    this.closing.abort();
+    await Promise.allSettled(this.running);
+  }
+
+  private view(check: Check, overlay: Overlay): DraftView {
+    return new DraftView(this.options.workspace, check.root, overlay);
+  }
+
+  private async access(check: Check, chat: string | undefined, view: DraftView, draft?: Draft): Promise<Access> {
+    if (check.action.kind !== "command") return { confined: false };
+    const { approvals, sandbox } = this.options;
+    const limitsReading = draft?.limitsReading ?? false;
+    return accessFor(check, check.action.command, view, { approvals, sandbox, chat, limitsReading });
+  }
+
+  private async outcome(check: Check, view: DraftView, job: Job): Promise<CheckOutcome> {
+    const { name } = check;
+    const given = job.args ?? [];
+    const args = takesArguments(check) ? given : [];
     const started = performance.now();
-    const { status, tree, text, problems } = await this.examine(check, view, { ...options, args });
+    const { status, tree, text, problems } = await this.examine(check, view, { ...job, args });
     const durationMs = Math.round(performance.now() - started);
     const lines = [
       `Check "${name}" ${WORDS[status]}.`,
-      args.length < given.length ? "It takes no arguments, so all of it ran." : "",
+      args.length < given.length && "It takes no arguments, so all of it ran.",
       text,
     ];
-    const result = { name, status, tree, definition: definitionOf(check), durationMs };
+    const result: CheckResult = { name, status, tree, definition: definitionOf(check), durationMs };
     return {
       result: args.length > 0 ? { ...result, args } : result,
       text: lines.filter(Boolean).join("\n"),
@@ -63,45 +126,16 @@ export class CheckRunner {
     };
   }
 
-  async baseline(check: Check, signal: AbortSignal): Promise<CheckResult["status"] | undefined> {
-    if (!["command", "exists", "json"].includes(check.action.kind)) return undefined;
-    const overlay = await this.options.workspace.files.overlay();
-    const known = this.baselines.get(definitionOf(check));
-    if (known && known.tree === (await this.mirrors.treeOf(overlay, signal))) return known.status;
-    const finding = await this.examine(check, this.view(check, overlay), { signal });
-    this.baselines.set(definitionOf(check), finding);
-    return finding.status;
-  }
-
-  async openTerminal(draft: Draft) {
-    const base = await this.options.env();
-    const mirror = await this.mirrors.open(await draft.overlay(), "terminal", this.closing.signal);
-    const dir = mirror.paths.path(this.options.workspace.folders[0]?.path ?? path.sep);
-    const env = mirror.env(base);
-    // A person is at this terminal, so of a command's environment only the virtual environment applies.
-    const activated = Object.entries(commandEnv(env, [dir])).filter(([name]) => /^(PATH|VIRTUAL_ENV)$/i.test(name));
-    return { dir, env: { ...env, ...Object.fromEntries(activated) }, release: mirror.release };
-  }
-
-  async dispose(): Promise<void> {
-    this.closing.abort();
-    await Promise.allSettled([...this.running, this.mirrors.dispose()]);
-  }
-
-  private view(check: Check, overlay: Overlay): DraftView {
-    return new DraftView(this.options.workspace, check.root, overlay);
-  }
-
-  private async examine(check: Check, view: DraftView, options: Partial<RunOptions>): Promise<Finding> {
-    const signal = AbortSignal.any([this.closing.signal, ...(options.signal ? [options.signal] : [])]);
-    const work = this.dispatch(check, view, { ...options, signal });
+  private async examine(check: Check, view: DraftView, job: Job): Promise<Finding> {
+    const signal = AbortSignal.any([this.closing.signal, ...(job.signal ? [job.signal] : [])]);
+    const work = this.dispatch(check, view, { ...job, signal });
     this.running.add(work);
     try {
       return await work;
     } catch (error) {
       signal.throwIfAborted();
       const status = codeOf(error) === "mirror.too_large" ? "unverified" : "error";
-      return { status, tree: await this.mirrors.treeOf(view.overlay, signal).catch(() => ""), text: messageOf(error) };
+      return { status, tree: await this.treeOf(view.overlay, signal).catch(() => ""), text: messageOf(error) };
     } finally {
       this.running.delete(work);
     }
@@ -110,17 +144,26 @@ export class CheckRunner {
   private async dispatch(
     { action, timeoutS }: Check,
     view: DraftView,
-    { draft, args = [], submission, output, signal }: Partial<RunOptions> & { signal: AbortSignal },
+    job: Job & { signal: AbortSignal },
   ): Promise<Finding> {
+    const { draft, args = [], submission, output, signal, chat, confined } = job;
     if (action.kind === "command") {
-      const env = await this.options.env();
-      const mirror = await this.mirrors.open(view.overlay, "check", signal);
-      const job = { command: action.command, args, timeoutS, env, signal, output };
-      return runCommand(job, view, mirror).finally(mirror.release);
+      const env = { ...(await this.options.env()), ...job.env };
+      // What a confined check wrote, which nobody approved, never reaches one that has the user's access.
+      const scratch = `${chat ?? "workspace"}/checks-${confined ? "confined" : "approved"}-${job.on}`;
+      const command = { command: action.command, args, timeoutS, confined, scratch, chat, env, signal, output };
+      // Naming the tree looks at every file, so it is done while the command runs.
+      const [verdict, tree] = await Promise.allSettled([
+        runCommandCheck(command, view, this.options.sandbox),
+        this.treeOf(view.overlay, signal),
+      ]);
+      if (verdict.status === "rejected") throw verdict.reason;
+      if (tree.status === "rejected") throw tree.reason;
+      return { ...verdict.value, tree: tree.value };
     }
     // An answer that changes no file belongs to no tree, so the workspace need not be scanned for it.
     const isAnswer = action.kind === "registered" && submission && draft?.changes.length === 0;
-    const tree = isAnswer ? "" : await this.mirrors.treeOf(view.overlay, signal);
+    const tree = isAnswer ? "" : await this.treeOf(view.overlay, signal);
     const problems = await applyRule(action, { view, draft, submission, rules: this.rules, timeoutS, signal });
     const lines = problems
       .slice(0, PROBLEMS_SHOWN)
@@ -128,4 +171,8 @@ export class CheckRunner {
     if (problems.length > PROBLEMS_SHOWN) lines.push(`and ${problems.length - PROBLEMS_SHOWN} more`);
     return { status: problems.length > 0 ? "failed" : "passed", tree, text: lines.join("\n"), problems };
   }
+}
+
+function takesArguments({ action }: Check): boolean {
+  return action.kind === "command" && action.command.includes(ARGS_SLOT);
 }

@@ -1,19 +1,20 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Approval } from "../../protocol/requests.ts";
 import { named, REVIEW } from "../../publish/publish.ts";
+import { mayReadIn } from "../../sandbox/processes/named-paths.ts";
 import { type Dialect, userShell } from "../../sandbox/processes/user-shell.ts";
 import { type Approvals, CHAT_COMMANDS } from "../../storage/approvals.ts";
 import type { ToolContext } from "../tool.ts";
 import { COMMAND_RULE, judgeCommand } from "./command-rules.ts";
 import { commandParts } from "./command-words.ts";
-import { mayReadIn, onlyReads } from "./reading-commands.ts";
+import { onlyReads } from "./reading-commands.ts";
 
 interface CommandToApprove {
   command: string;
   /** Canonical. */
   folder: string;
   background: boolean;
-  /** It runs on a copy of the draft, which holds the unsaved documents too, but is not confined to it. */
+  /** It runs on the draft, which holds the unsaved documents too, but is not confined to it. */
   onDraft?: boolean;
   dialect?: Dialect;
 }
@@ -56,7 +57,7 @@ export async function commandApproval(
   const request: Approval = {
     kind: "approval",
     topic: "command",
-    title: `Run this command${onDraft ? " on a copy of the draft" : ""}${background ? " in the background" : ""}${folder && ` in ${folder}`}?`,
+    title: `Run this command${onDraft ? " on the draft" : ""}${background ? " in the background" : ""}${folder && ` in ${folder}`}?`,
     subject: command,
     note: notes.filter(Boolean).join(" ") || undefined,
     choices: [

@@ -1,7 +1,8 @@
+import type { MayRead } from "../../sandbox/processes/named-paths.ts";
 import type { Dialect } from "../../sandbox/processes/user-shell.ts";
 import type { Approvals } from "../../storage/approvals.ts";
 import { commandParts, type Words } from "./command-words.ts";
-import { GIT_MODES, type MayRead, onlyReads, readsUnseen } from "./reading-commands.ts";
+import { GIT_MODES, onlyReads, readsUnseen } from "./reading-commands.ts";
 
 /** The kind of approval whose value is a command prefix: words without spaces in them, joined by single spaces. */
 export const COMMAND_RULE = "command";

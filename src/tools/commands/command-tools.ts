@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { Type } from "@sinclair/typebox";
+import { secretFilter } from "../../sandbox/processes/secret-values.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { Approvals } from "../../storage/approvals.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { defineTool, type Tool } from "../tool.ts";
@@ -14,8 +16,8 @@ export class CommandTools {
   private readonly calls = new Set<Promise<unknown>>();
 
   /** `env` gives the user's environment without Drydock's provider keys. */
-  constructor({ approvals, env }: { approvals: Approvals; env(): Promise<NodeJS.ProcessEnv> }) {
-    const host = { approvals, env, background: this.background, closing: this.closing.signal };
+  constructor(options: { approvals: Approvals; sandbox: Sandbox; env(): Promise<NodeJS.ProcessEnv> }) {
+    const host = { ...options, background: this.background, closing: this.closing.signal };
     const runCommand = defineTool({
       name: "run_command",
       description: `Run a real ${process.platform === "win32" ? "PowerShell " : ""}command, with approval and no stdin. Commits the draft first. Use background for servers.`,
@@ -34,7 +36,14 @@ export class CommandTools {
         return call.finally(() => this.calls.delete(call));
       },
     });
-    this.tools = [runCommand, this.background.tool];
+    this.tools = [runCommand, this.background.tool].map((tool) => ({
+      ...tool,
+      async run(args, context) {
+        const output = await tool.run(args, context);
+        const withoutSecrets = await secretFilter(options.sandbox, context.draft.workspace, await options.env());
+        return { ...output, text: withoutSecrets(output.text) };
+      },
+    }));
   }
 
   hasRunning(chat: string): boolean {

@@ -1,12 +1,6 @@
-import { existsSync } from "node:fs";
 import path from "node:path";
-import { DrydockError } from "../../protocol/errors.ts";
-import type { Draft } from "../../workspace/draft.ts";
-import { isSecret } from "../../workspace/paths/special-names.ts";
+import { firstUnreadable, type MayRead } from "../../sandbox/processes/named-paths.ts";
 import type { Words } from "./command-words.ts";
-
-/** Whether a word of a command, taken as a path, is one that the model may read without asking. */
-export type MayRead = (word: string, options: { outsideToo: boolean }) => Promise<boolean>;
 
 const GIT_QUERY =
   /^(status|diff|log|show|blame|grep|shortlog|describe|merge-base|rev-parse|rev-list|ls-files|ls-tree|cat-file|check-ignore)$/;
@@ -65,33 +59,5 @@ export async function readsUnseen(words: Words, mayRead: MayRead): Promise<boole
   const recurses = (word = "") => /^-[a-z]*[rd]|^--(rec|der|dir)/i.test(word);
   const walks = /^(rg|ag|diff)$/.test(program) || (program.endsWith("grep") && words.some(recurses));
   if (prints && (walks || words.includes(undefined))) return true;
-  return !(await namesOnlyReadable(words, mayRead, prints));
-}
-
-/** `outsideToo` also refuses a word that names a file outside the workspace. */
-export async function namesOnlyReadable(words: Words, mayRead: MayRead, outsideToo: boolean): Promise<boolean> {
-  for (const word of words.slice(1)) {
-    // A path may follow an option or a commit: --file=.env, -f.env, HEAD:.env.
-    const paths = new Set([word, word?.replace(/^.*[=:]/, ""), word?.replace(/^-\w/, "")]);
-    for (const file of paths) if (file && !(await mayRead(file, { outsideToo }))) return false;
-  }
-  return true;
-}
-
-/** By the file tools' rules, for a command that runs in this canonical folder. */
-export function mayReadIn(draft: Draft, folder: string): MayRead {
-  const cwd = draft.workspace.absolute(folder || (draft.workspace.files.roots.all[0]?.prefix ?? ""));
-  return async (word, { outsideToo }) => {
-    const file = path.resolve(cwd, word);
-    // Windows sends the user's credentials to a server as soon as a path on it is looked up.
-    if (file.startsWith("\\\\") && !cwd.startsWith("\\\\")) return !outsideToo;
-    try {
-      const { secret, stat } = await draft.locate(file);
-      // A .env that is not on the disk may still be in git, while `process.env` is only a pattern.
-      return !secret || !(stat || path.basename(word).startsWith("."));
-    } catch (error) {
-      if (!(error instanceof DrydockError)) throw error;
-      return !existsSync(file) || (error.code === "path.outside" && !outsideToo && !isSecret(word));
-    }
-  };
+  return (await firstUnreadable(words.slice(1), mayRead, prints)) !== undefined;
 }

@@ -1,8 +1,15 @@
 import fs from "node:fs/promises";
+import { approve } from "../../protocol/ask.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { oweGates } from "../../publish/gates.ts";
 import { named, publish } from "../../publish/publish.ts";
-import { describeLeftRunning, type ProcessOptions, startProcess } from "../../sandbox/processes/process.ts";
+import {
+  describeLeftRunning,
+  type ProcessOptions,
+  type ProcessResult,
+  startProcess,
+} from "../../sandbox/processes/process.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { Approvals } from "../../storage/approvals.ts";
 import { ifExists } from "../../storage/files.ts";
 import { GlobList } from "../../workspace/paths/scopes.ts";
@@ -10,6 +17,7 @@ import type { ToolContext, ToolOutput } from "../tool.ts";
 import { BACKGROUND_TOOL, type BackgroundCommands } from "./background-commands.ts";
 import { type Recorded, recordChanges } from "./change-recorder.ts";
 import { commandApproval } from "./command-approval.ts";
+import { type Reading, readingOf, runOnDraft } from "./read-on-draft.ts";
 
 const DEFAULT_TIMEOUT_S = 600;
 /** A day. Timers overflow not far beyond, and anything longer belongs in the background. */
@@ -28,6 +36,7 @@ interface CommandArgs {
 
 interface CommandHost {
   approvals: Approvals;
+  sandbox: Sandbox;
   env(): Promise<NodeJS.ProcessEnv>;
   background: BackgroundCommands;
   closing: AbortSignal;
@@ -42,6 +51,12 @@ export async function runCommand(args: CommandArgs, context: ToolContext, host: 
   if (background) host.background.checkRoom();
   const { folder, cwd, root } = await workingFolder(args.cwd ?? "", context);
 
+  const options = { command, cwd, venvRoot: root, env: await host.env(), signal: host.closing };
+  const timeoutS = args.timeout_s || DEFAULT_TIMEOUT_S;
+  const reading =
+    background || context.draft.changes.length === 0 ? undefined : await readingOf(command, folder, context);
+  if (reading) return read({ ...options, folder, timeoutS }, reading, context, host);
+
   const approval = await commandApproval(context, host.approvals, { command, folder, background });
   const published = await publish(context, {
     message: `Before ${headline(command)}`,
@@ -54,21 +69,58 @@ export async function runCommand(args: CommandArgs, context: ToolContext, host: 
     return { code: "command.cwd", text: joined(published.text, problem) };
   }
 
-  const options = { command, cwd, venvRoot: root, env: await host.env() };
   const unsaved = [...(await context.draft.workspace.files.unsaved()).keys()];
   await oweGates(context, { untracked: background });
   // The journal must show that this began, or a crash would leave a command that ran looking as if it had not.
   await context.run.persist();
   context.signal.throwIfAborted();
   const outcome = background
-    ? await startInBackground({ ...options, signal: host.closing }, context, host.background)
-    : await context.shield(
-        runToEnd({ ...options, signal: host.closing }, args.timeout_s || DEFAULT_TIMEOUT_S, context),
-      );
+    ? await startInBackground(options, context, host.background)
+    : await context.shield(runToEnd(options, timeoutS, context));
   const missed = unsaved.length > 0 && `The command did not see the unsaved changes in ${named(unsaved)}.`;
   const mounts = context.draft.mounts.filter(({ name }) => outcome.code && command.includes(name));
   const hints = mounts.map(({ name, dir }) => `A real command does not know ${name}. For it, that is ${dir}`);
   return { ...outcome, text: joined(published.text, outcome.text, missed, ...hints), attention: published.attention };
+}
+
+/** A command that only reads sees the draft, and so needs no commit. Confined, it needs no approval either. */
+async function read(
+  {
+    folder,
+    timeoutS,
+    ...options
+  }: Omit<ProcessOptions, "signal"> & { folder: string; timeoutS: number; signal: AbortSignal },
+  { ignoresDraft, fitsConfinement }: Reading,
+  context: ToolContext,
+  { sandbox, approvals }: CommandHost,
+): Promise<ToolOutput> {
+  const { command } = options;
+  const stopped = AbortSignal.any([options.signal, context.signal]);
+  const timed = () => ({
+    ...options,
+    signal: AbortSignal.any([stopped, AbortSignal.timeout(Math.ceil(timeoutS * 1000))]),
+  });
+  const report = (result: ProcessResult, signal: AbortSignal): ToolOutput => {
+    const { code, text } = ending({ ...result, timedOut: signal.aborted && !stopped.aborted }, timeoutS, stopped);
+    return { code, text: joined(text, !ignoresDraft && "It ran on the draft, which is still uncommitted.") };
+  };
+  if (!ignoresDraft && fitsConfinement && (await sandbox.status()).confinement) {
+    const confined = timed();
+    const result = await runOnDraft(confined, true, sandbox, context);
+    if (!result.denied) return report(result, confined.signal);
+  }
+  const approval = await commandApproval(context, approvals, {
+    command,
+    folder,
+    background: false,
+    onDraft: !ignoresDraft,
+  });
+  await approval.honour(approval.request && (await approve(context.ask, `command:${command}`, approval.request)));
+  const approved = timed();
+  const result = await (ignoresDraft
+    ? startProcess({ ...approved, onOutput: context.output }).done
+    : runOnDraft(approved, false, sandbox, context));
+  return report(result, approved.signal);
 }
 
 function refuseUnusable({ command, timeout_s = 0 }: CommandArgs): void {
@@ -121,19 +173,25 @@ async function runToEnd(
     }, timeoutS * 1000);
     const ended = await process.done;
     clearTimeout(timer);
-    return { ...ended, timedOut: timedOut && ended.exitCode === null };
+    return { ...ended, timedOut };
   });
 
   const changes = reportChanges(recorded, context);
+  const { code, text } = ending(result, timeoutS, stopped);
+  return { code: changes.code ?? code, text: joined(text, changes.text) };
+}
+
+/** A command's output, and how it ended. */
+function ending(result: ProcessResult & { timedOut: boolean }, timeoutS: number, stopped: AbortSignal): ToolOutput {
   const report = (code: string | undefined, status: string) => ({
-    code: changes.code ?? code,
-    text: joined(result.output.trimEnd(), status, describeLeftRunning(result.leftRunning), changes.text),
+    code,
+    text: joined(result.output.trimEnd(), status, describeLeftRunning(result.leftRunning)),
   });
-  if (result.timedOut) {
-    return report("command.timeout", `Stopped after ${timeoutS} s. Raise timeout_s, or use background for a server.`);
-  }
   if (result.exitCode !== null) {
     return report(result.exitCode === 0 ? undefined : "command.failed", `Exit code ${result.exitCode}.`);
+  }
+  if (result.timedOut) {
+    return report("command.timeout", `Stopped after ${timeoutS} s. Raise timeout_s, or use background for a server.`);
   }
   return stopped.aborted
     ? report("command.stopped", "Stopped by the user before it ended.")

@@ -12,7 +12,7 @@ import { findObstacle, type Kind, type Stat } from "../layer.ts";
 import { MAX_FILE_BYTES } from "../limits.ts";
 import { notebookFromCells } from "../notebook/cell-text.ts";
 import { isNotebookPath, refuseBrokenNotebook } from "../notebook/notebook.ts";
-import type { Mount, Place } from "../paths/path-rules.ts";
+import type { Mount, Place, Visible } from "../paths/path-rules.ts";
 import { decodeText } from "../text/codec.ts";
 import type { TextEdit } from "../text/edit.ts";
 import { appendText, applyEdits, cellText, diffHunks, editNotebook, merge, windowOfBytes } from "../text-work.ts";
@@ -63,6 +63,16 @@ export class DraftFiles {
 
   get mounts(): readonly Mount[] {
     return this.view.rules.mounts;
+  }
+
+  /** Whether a profile lets it read only some of the workspace. */
+  get limitsReading(): boolean {
+    return this.view.rules.limitsReading;
+  }
+
+  /** What its profiles and .drydockignore let be seen. */
+  visibility(): Promise<Visible> {
+    return this.view.rules.visibility();
   }
 
   async locate(input: string): Promise<{ path: string; secret: boolean; stat: Stat | undefined }> {

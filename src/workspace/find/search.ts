@@ -5,7 +5,7 @@ import { refuseSecret, type View } from "../draft/view.ts";
 import { isLink, readDisk, specialFile, statDisk } from "../file-state.ts";
 import { isNotebookPath } from "../notebook/notebook.ts";
 import { below, joinPath } from "../paths/roots.ts";
-import { isSecret } from "../paths/special-names.ts";
+import { holdsToken, isSecret, mayHoldToken } from "../paths/special-names.ts";
 import { decodeText } from "../text/codec.ts";
 import { firstIndex } from "../text/diff.ts";
 import { LINE_BREAK, withoutEnding } from "../text/lines.ts";
@@ -70,8 +70,10 @@ export async function search(
   const { kind } = await view.existing(start);
   if (kind === "special") throw specialFile(start.path);
   if (kind === "file") refuseSecret(start);
+  const hasToken = (file: string) =>
+    mayHoldToken(file) && !start.mounted && holdsToken(view.files.roots.absolute(file));
   const admits = async (file: string) =>
-    !isSecret(file) && extent.wants(file, false) && !(await extent.skips(file, false));
+    !isSecret(file) && !hasToken(file) && extent.wants(file, false) && !(await extent.skips(file, false));
   const run = new Search(view, ripgrep, options, extent);
 
   const onDisk = async (file: string) => !overlay.has(file) && admits(file);

@@ -11,7 +11,7 @@ import { decodeText } from "../text/codec.ts";
 import { resolveLinks } from "./resolve-links.ts";
 import { ancestorsOf, below, joinPath, type Root, type Roots, within } from "./roots.ts";
 import { GlobList, type Scope } from "./scopes.ts";
-import { isInGit, isProtected, isSecret, isUnsafeOnWindows, PROTECTED_NAMES } from "./special-names.ts";
+import { holdsToken, isInGit, isProtected, isSecret, isUnsafeOnWindows, PROTECTED_NAMES } from "./special-names.ts";
 
 /** A folder or file from outside the workspace, under a name such as "@output" or "@skills/release". */
 export interface Mount {
@@ -56,6 +56,11 @@ export class PathRules {
     this.readable = scopes.flatMap(({ read }) => (read ? [new GlobList(read, nocase)] : []));
     this.writable = scopes.flatMap(({ write }) => (write ? [new GlobList(write, nocase)] : []));
     this.mounts = mounts.map((mount) => ({ ...mount, name: mount.name.replace(/\/+$/, "") }));
+  }
+
+  /** Whether a scope lets only some of the workspace be read. */
+  get limitsReading(): boolean {
+    return this.readable.length > 0;
   }
 
   async forReading(input: string): Promise<Place> {
@@ -133,7 +138,7 @@ export class PathRules {
     const asked = this.roots.relative(wanted);
     if (resolved === undefined) throw outside(input, asked !== undefined);
     const file = this.spelledAsDrafted(resolved);
-    return { path: file, asked: asked ?? file, secret: isSecret(file) || isSecret(asked ?? file) };
+    return { path: file, asked: asked ?? file, secret: isSecret(file) || isSecret(asked ?? file) || holdsToken(real) };
   }
 
   private async resolveMounted(text: string, explicit: boolean): Promise<Place | undefined> {

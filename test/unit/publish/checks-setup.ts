@@ -1,5 +1,6 @@
 import { onTestFinished } from "vitest";
 import { Checks } from "../../../src/publish/checks/checks.ts";
+import { Sandbox } from "../../../src/sandbox/sandbox.ts";
 import { Approvals } from "../../../src/storage/approvals.ts";
 import { runFacts } from "../../support/run-facts.ts";
 import { workspaceWith } from "../../support/workspace.ts";
@@ -10,8 +11,12 @@ export async function checksWith(entries, files = {}, options = {}) {
   const world = await workspaceWith({ ...(entries && { ".drydock/checks.json": text }), ...files }, options);
   const approvals = new Approvals(world.workspace.storageDir);
   const env = { ...process.env };
-  const checks = new Checks({ workspace: world.workspace, approvals, env: async () => env });
-  onTestFinished(() => checks.dispose());
+  // The copy needs no self-test, so it serves wherever the back end does not matter.
+  const settings = () => ({ sandbox: options.backEnd === "overlay" ? "auto" : "copy" });
+  const sandbox = new Sandbox({ workspace: world.workspace, approvals, env, settings });
+  const checks = new Checks({ workspace: world.workspace, approvals, sandbox, env: async () => env });
+  onTestFinished(() => Promise.all([checks.dispose(), sandbox.dispose()]));
+  const load = () => checks.load({ chat: "chat" });
   const user = { answer: { kind: "accept" }, asked: [] };
   const ask = async (_key, request) => {
     user.asked.push(request);
@@ -23,18 +28,21 @@ export async function checksWith(entries, files = {}, options = {}) {
   return {
     ...world,
     checks,
+    load,
+    sandbox,
+    signal,
     approvals,
     env,
     user,
     events,
     put: (file, content) => world.draft.writeBytes(file, Buffer.from(content)),
     async run(name = "test", more = {}) {
-      const outcome = await (await checks.load()).run(name, { draft: world.draft, ask, signal, ...more });
+      const outcome = await (await load()).run(name, { draft: world.draft, ask, signal, ...more });
       return { ...outcome, status: outcome.result.status };
     },
     context: async () => ({
       draft: world.draft,
-      checks: await checks.load(),
+      checks: await load(),
       ask,
       signal,
       recall: () => undefined,

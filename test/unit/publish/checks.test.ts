@@ -11,7 +11,7 @@ describe("checks.json", () => {
 
   test.each([
     "npm test",
-    { command: "npm test -- {args}", timeout_s: 5, gate: true, description: "All tests" },
+    { command: "npm test -- {args}", timeout_s: 5, gate: true, confined: true, description: "All tests" },
     { exists: ["a"] },
     { json: { path: "a.json", schema: "schema.json" } },
     { only: "src/**" },
@@ -60,6 +60,38 @@ describe("checks.json", () => {
     await expect(w.run()).rejects.toThrow("pnpm run test {args}");
   });
 
+  test.each([
+    [
+      { "CMakeLists.txt": "enable_testing()", "build-debug/CMakeCache.txt": "x" },
+      {
+        test: "cmake -S . -B build-debug && cmake --build build-debug && ctest --test-dir build-debug --output-on-failure --no-tests=error {args}",
+        build: "cmake -S . -B build-debug && cmake --build build-debug",
+      },
+    ],
+    [
+      { "CMakeLists.txt": "", "build/script.sh": "" },
+      { build: "cmake -S . -B cmake-build && cmake --build cmake-build" },
+    ],
+    [{ "build.gradle.kts": "", gradlew: "" }, { test: "./gradlew --no-daemon test {args}" }],
+    [{ "pom.xml": "" }, { test: "mvn -B test {args}" }],
+    [{ "App.csproj": "" }, { build: "dotnet build App.csproj --disable-build-servers" }],
+    [
+      { "App.sln": "", "App.csproj": "" },
+      {
+        build: "dotnet build App.sln --disable-build-servers",
+        test: "dotnet test App.sln --disable-build-servers {args}",
+      },
+    ],
+    [
+      { "pyproject.toml": "\uFEFF[tool.ruff.lint]\r\n[tool.mypy]\r\nfiles = ['src']\r\n[tool.tox]", "poetry.lock": "" },
+      { ruff: "poetry run ruff check --no-fix {args}", mypy: "poetry run mypy", tox: "poetry run tox -e py -- {args}" },
+    ],
+    [{ "setup.cfg": "[mypy]\nstrict = 1\n[other]\nfiles = x", "tox.ini": "[flake8]" }, { mypy: "mypy ." }],
+  ])("finds the checks of %j", async (files, expected) => {
+    const { names, commandOf } = await (await checksWith(undefined, files)).checks.load();
+    expect(Object.fromEntries(names.map((name) => [name, commandOf(name)]))).toEqual(expected);
+  });
+
   test("each folder of a multi-root workspace has its own", async () => {
     const files = { "a/.drydock/checks.json": '{"test": "cat x"}', "b/.drydock/checks.json": '{"test": "ls $PWD/x"}' };
     const w = await checksWith(undefined, files, { roots: ["a", "b"] });
@@ -81,6 +113,37 @@ describe("a command", () => {
     },
   );
 
+  test.each([
+    [[], "test ./..."],
+    [["-run", "pkg"], "test ./... -run pkg"],
+    [["-count", "1", "pkg/..."], "test ./pkg/... -count 1"],
+    [["pkg/a_test.go", "TestA", "./pkg"], "test ./pkg -run TestA"],
+    [["main_test.go", "example.test/m/other"], "test . example.test/m/other"],
+  ])("go test takes %j as %s", async (args, expected) => {
+    const w = await checksWith({ test: "go() { echo $@; }; go test ./... {args}" }, { "pkg/a_test.go": "" });
+    expect((await w.run("test", { args })).text).toBe(`Check "test" passed.\n${expected}`);
+  });
+
+  test("takes no argument that reaches what the model may not read", async () => {
+    const files = { "src/a.txt": "open", "src/inner/b.txt": "x", "private/c.txt": "x", ".env": "x" };
+    const w = await checksWith({ test: "grep -r {args}" }, files);
+    await w.put("private/drafted.txt", "x");
+    const refused = (arg) => expect(w.run("test", { args: ["x", arg] })).rejects.toMatchObject({ code: "check.args" });
+    await refused("--file=.env");
+    w.draft.configure({ scopes: [{ read: ["src", "!src/inner"] }], mounts: [] });
+    const reaching = [
+      "private/c.txt",
+      "src/../private",
+      "private/drafted.txt",
+      "private/c.txt::test",
+      ".",
+      "*/c.txt",
+      "..",
+    ];
+    for (const arg of [...reaching, "src", "src/*/b.txt"]) await refused(arg);
+    expect((await w.run("test", { args: ["open", "src/a.txt"] })).status).toBe("passed");
+  });
+
   test("without a slot runs whole, and says so", async () => {
     const { text, result } = await (await checksWith({ test: "true" })).run("test", { args: ["x"] });
     expect([text, result.args]).toEqual([expect.stringContaining("takes no arguments"), undefined]);
@@ -97,15 +160,15 @@ describe("a command", () => {
     await expect(w.run("test", { signal: stop.signal, output: () => stop.abort() })).rejects.toThrow(/abort/i);
   });
 
-  test("stays in the mirror when it, or the environment, names the workspace", async () => {
+  test("stays in the copy when it, or the environment, names the workspace", async () => {
     const w = await checksWith({}, { "a.txt": "mine" });
     w.disk.write(
       ".drydock/checks.json",
-      JSON.stringify({ test: `cd ${w.disk.dir} && cat a.txt && rm "$PROJECT/a.txt"` }),
+      JSON.stringify({ test: `cd ${w.disk.dir} && cat a.txt && touch "$PROJECT/b.txt"` }),
     );
     w.env.PROJECT = w.disk.dir;
     await w.put("a.txt", "drafted");
-    expect([(await w.run()).text, w.disk.read("a.txt")]).toEqual(['Check "test" passed.\ndrafted', "mine"]);
+    expect([(await w.run()).text, w.disk.has("b.txt")]).toEqual(['Check "test" passed.\ndrafted', false]);
   });
 
   test.each(["sh test.sh", "node test.js"])("%s is not run when that file names the workspace", async (command) => {
@@ -116,23 +179,11 @@ describe("a command", () => {
 
   test("make rebuilds what the draft changed, and never sees another draft's output", async () => {
     const Makefile = "test: out\n\tgrep -q good out\nout: in\n\tcp in out\n";
-    const w = await checksWith(undefined, { Makefile, in: "bad", out: "bad" });
+    const w = await checksWith(undefined, { Makefile, ".gitignore": "out", in: "bad", out: "bad" });
     await w.put("in", "good");
     expect((await w.run()).status).toBe("passed");
     w.draft.discard();
     expect([(await w.run()).status, w.disk.read("out")]).toEqual(["failed", "bad"]);
-  });
-
-  test("a terminal gets the draft, and keeps it while checks run", async () => {
-    const w = await checksWith({ test: "rm a.txt" });
-    await w.put("a.txt", "drafted");
-    const terminal = await w.checks.openMirror(w.draft);
-    await w.run();
-    expect([fs.readFileSync(path.join(terminal.dir, "a.txt"), "utf8"), terminal.env.TERM]).toEqual([
-      "drafted",
-      w.env.TERM,
-    ]);
-    await terminal.release();
   });
 });
 

@@ -23,10 +23,11 @@ sys.meta_path.append(Finder)
 };
 
 /** A project whose check prints `app.value`, which the draft changes from "old" to "new". */
-async function project({ install, local, prefix = "" }) {
+async function project({ install, local, prefix = "", backEnd = "copy" }) {
   const w = await checksWith(
     { test: `${prefix}show` },
     { "src/app/__init__.py": "from .core import value", "src/app/core.py": "value = 'old'" },
+    { backEnd },
   );
   const venv = local ? w.disk.at(".venv") : scratch().at("env");
   execFileSync("python3", ["-m", "venv", "--without-pip", venv]);
@@ -70,5 +71,10 @@ test("an installed copy of the project is unverified", async () => {
 
 test("a command that puts the sources first on PYTHONPATH needs no help", async () => {
   const w = await project({ install: EDITABLE["a path"], local: false, prefix: "PYTHONPATH=src " });
+  expect((await w.run()).text).toBe('Check "test" passed.\nnew');
+});
+
+test.each(["overlay", "copy"])("on the %s, a program of the environment may be named by its path", async (backEnd) => {
+  const w = await project({ install: EDITABLE["a path"], local: true, prefix: ".venv/bin/", backEnd });
   expect((await w.run()).text).toBe('Check "test" passed.\nnew');
 });

@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { mayReadIn } from "../../../../src/sandbox/processes/named-paths.ts";
 import { Approvals } from "../../../../src/storage/approvals.ts";
 import { COMMAND_RULE, judgeCommand } from "../../../../src/tools/commands/command-rules.ts";
 import { commandParts } from "../../../../src/tools/commands/command-words.ts";
-import { mayReadIn, onlyReads } from "../../../../src/tools/commands/reading-commands.ts";
+import { onlyReads } from "../../../../src/tools/commands/reading-commands.ts";
 import { scratch } from "../../../support/scratch.ts";
 import { workspaceWith } from "../../../support/workspace.ts";
 

@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { Sandbox } from "../../../../src/sandbox/sandbox.ts";
 import { Approvals } from "../../../../src/storage/approvals.ts";
 import { CommandTools } from "../../../../src/tools/commands/command-tools.ts";
+import { commitAll, git } from "../../../support/sandbox.ts";
 import { scratch } from "../../../support/scratch.ts";
 import { eventually, isRunning, pidsIn } from "./processes.ts";
 import { rig } from "./rig.ts";
@@ -10,8 +12,10 @@ import { rig } from "./rig.ts";
 async function project(files, options) {
   const base = await rig(files, options);
   const approvals = new Approvals(base.workspace.storageDir);
-  const tools = new CommandTools({ approvals, env: async () => ({ PATH: process.env.PATH }) });
-  onTestFinished(() => tools.dispose());
+  const env = { PATH: process.env.PATH, ...options?.env };
+  const sandbox = new Sandbox({ workspace: base.workspace, approvals, env, settings: () => options?.settings ?? {} });
+  const tools = new CommandTools({ approvals, sandbox, env: async () => env });
+  onTestFinished(() => Promise.all([tools.dispose(), sandbox.dispose()]));
   const [runCommand, background] = tools.tools;
   return {
     ...base,
@@ -33,6 +37,47 @@ describe.skipIf(process.platform === "win32")("run_command", () => {
     let streamed = "";
     const result = await run({ command: "cat a.txt; exit 3", cwd: "sub" }, { output: (text) => (streamed += text) });
     expect([result.code, result.text, streamed]).toEqual(["command.failed", "hello\nExit code 3.", "hello\n"]);
+  });
+
+  test.each([
+    ["auto", []],
+    ["copy", ["Run this command on the draft?"]],
+  ])("with sandbox %s, one that only reads sees the draft and commits nothing", async (sandbox, titles) => {
+    const { run, disk, draft, asked } = await project({ "a.txt": "old\n" }, { settings: { sandbox } });
+    commitAll(disk.dir);
+    await draft.writeBytes("a.txt", Buffer.from("fresh\n"));
+    expect((await run("git diff 2>&1 | head -20")).text).toMatch(/\+fresh.*still uncommitted/s);
+    expect([asked.map(({ title }) => title), disk.read("a.txt"), draft.changes.length]).toEqual([titles, "old\n", 1]);
+  });
+
+  test("one that reads a secret or the repository asks, and commits nothing either", async () => {
+    const { run, disk, draft, asked } = await project({ "a.txt": "old\n" });
+    commitAll(disk.dir);
+    disk.write("a.txt", "stashed\n");
+    git(disk.dir, "stash");
+    disk.write(".env", "MODE=on\n");
+    await draft.writeBytes("a.txt", Buffer.from("fresh\n"));
+    expect((await run("cat .env a.txt")).text).toContain("MODE=on\nfresh");
+    expect((await run("git stash list")).text).toContain("stash@{0}");
+    expect([asked.length, disk.read("a.txt")]).toEqual([2, "old\n"]);
+  });
+
+  test("has the user's variables, and keeps the values of secrets out of its result", async () => {
+    const files = {
+      ".env":
+        "\uFEFFDB_PASSWORD='hunter2 x' # dev\r\nT=Odd-Words\r\nHOST=localhost\r\nURL=http://localhost:3000/api\r\n",
+      "app/.npmrc": "//r.invalid/:_authToken=npm_abcdef\nregistry=https://r.invalid/\n",
+      ".git/config": "url = https://me:in-the-url@r.invalid/x\n",
+      "server.key": "-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n",
+    };
+    const { run } = await project(files, { env: { HF_TOKEN: "hf_mine-1234" } });
+    const { text } = await run(`cat ${Object.keys(files).join(" ")}; echo "$HF_TOKEN has \${#HF_TOKEN}"`);
+    expect(text.replaceAll("[secret removed]", "#").split("\n")).toEqual([
+      expect.stringContaining("DB_PASSWORD='#' # dev"),
+      ...["T=#", "HOST=localhost", "URL=http://localhost:3000/api"],
+      ...["//r.invalid/:_authToken=#", "registry=https://r.invalid/", "url = https://me:#@r.invalid/x"],
+      ...["-----BEGIN KEY-----", "#", "# has 12", "Exit code 0."],
+    ]);
   });
 
   test("does not run when the user says no", async () => {
@@ -92,8 +137,8 @@ describe.skipIf(process.platform === "win32")("run_command", () => {
   test("commits the draft on the same card, and may run in a folder that the draft makes", async () => {
     const { run, draft, asked } = await project({}, { review: "ask" });
     await draft.writeText("new/a.txt", "fresh\n");
-    expect((await run({ command: "cat a.txt", cwd: "new" })).text).toContain("fresh");
-    expect(asked).toMatchObject([{ kind: "review", command: { subject: "cat a.txt" } }]);
+    expect((await run({ command: "sh -c 'cat a.txt'", cwd: "new" })).text).toContain("fresh");
+    expect(asked).toMatchObject([{ kind: "review", command: { subject: "sh -c 'cat a.txt'" } }]);
   });
 
   test("runs in the first of several folders unless told otherwise", async () => {

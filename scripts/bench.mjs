@@ -10,6 +10,7 @@ const PARTS = {
   requests: "requests.ts",
   search: "search.ts",
   commit: "commit.ts",
+  scale: "scale.ts",
   mirror: "mirror.ts",
   "command-changes": "command-changes.ts",
   subtasks: "subtasks.ts",

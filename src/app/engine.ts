@@ -1,3 +1,4 @@
+import path from "node:path";
 import { userMessage } from "../agent/history.ts";
 import { completeText } from "../agent/model-access.ts";
 import { Chat } from "../chat/chat.ts";
@@ -11,12 +12,14 @@ import { type Library, loadLibrary } from "../library/library.ts";
 import { userHomeIn } from "../library/places.ts";
 import { ModelCatalogue } from "../models/catalogue.ts";
 import { withoutKeys } from "../models/keys.ts";
+import { logged } from "../platform/log.ts";
 import type { Selection } from "../protocol/changes.ts";
 import type { ChatUpdate } from "../protocol/events.ts";
 import { Checks } from "../publish/checks/checks.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { Approvals } from "../storage/approvals.ts";
-import { type ChatFolder, ChatStore as ChatFolders, type ChatSummary } from "../storage/chat-store.ts";
+import { type ChatFolder, ChatFolders, type ChatSummary } from "../storage/chat-folders.ts";
+import { type StoredPart, sizeOf, storedParts } from "../storage/usage.ts";
 import { applyPatchTool } from "../tools/built-in/apply-patch.ts";
 import { askUserTool } from "../tools/built-in/ask-user.ts";
 import { checkTool } from "../tools/built-in/check.ts";
@@ -159,14 +162,29 @@ export class Engine {
     return latest && this.chat(latest.id);
   }
 
-  /** Frees the chat's storage, its undo history included. The user's files stay as they are. */
+  /** The user's files stay as they are, and its commits can be undone for as long as the retention rule keeps them. */
   async deleteChat(id: string): Promise<void> {
     const chat = this.open.get(id);
     await chat?.stop();
     await chat?.idle();
     const stored = (await this.folders.recent()).some((other) => other.id === id);
-    if (stored) await this.folders.delete(id, () => this.workspace.commits.forget(id));
+    if (stored) await this.folders.delete(id);
     this.open.delete(id);
+    await this.workspace.commits.collectGarbage().catch(logged("Freeing old undo history"));
+  }
+
+  storedParts(): Promise<StoredPart[]> {
+    return storedParts(this.workspace.storage);
+  }
+
+  /** Deletes what this workspace stores that nothing needs any more. Returns how many bytes that was. */
+  async freeSpace(): Promise<number> {
+    const stored = (name: string) => sizeOf(path.join(this.workspace.storageDir, name));
+    const size = async () => (await stored("chats")) + (await stored("commits"));
+    const before = await size();
+    await this.folders.collectGarbage();
+    await this.workspace.commits.collectGarbage();
+    return Math.max(0, before - (await size()));
   }
 
   undo(id?: string, selection?: Selection): Promise<UndoResult> {

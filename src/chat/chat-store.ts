@@ -8,10 +8,14 @@ import type { CommitSummary, DraftEntry, DraftPatch } from "../protocol/changes.
 import { codeOf } from "../protocol/errors.ts";
 import type { ChatEvent, EventBody } from "../protocol/events.ts";
 import type { Profile } from "../protocol/profile.ts";
-import { type ChatFolder, chatLocked } from "../storage/chat-store.ts";
+import { collectChatBlobs } from "../storage/chat-blobs.ts";
+import { type ChatFolder, chatLocked } from "../storage/chat-folders.ts";
 import { JOURNAL_FORMAT } from "../storage/journal.ts";
 import { Draft, type Mount } from "../workspace/draft.ts";
 import type { Services } from "./services.ts";
+
+/** Finding unused blobs reads the whole journal, which is worth doing only after this much was stored. */
+const COLLECT_AFTER_BYTES = 100_000;
 
 /**
  * A chat's journal and draft, kept in step with the disk. Writing needs `hold`, which keeps other processes out only
@@ -121,6 +125,15 @@ export class ChatStore {
     this.draft = this.openDraft();
   }
 
+  /** Frees the versions of files that the draft only passed through. The caller must be holding the chat. */
+  async collectGarbage(): Promise<void> {
+    const { journal } = this.transcript;
+    if (this.folder.blobs.addedBytes < COLLECT_AFTER_BYTES) return;
+    if (this.state.activeJobs.some(({ phase }) => phase !== "ready")) return;
+    await journal.persist();
+    await collectChatBlobs(this.folder);
+  }
+
   /** Journals undos and redos, which the workspace's commit log learns of first. */
   async syncCommits(): Promise<void> {
     for (const commit of await this.changedCommits()) this.transcript.emit({ type: "commit.changed", commit });
@@ -140,7 +153,7 @@ export class ChatStore {
     const { transcript } = this;
     await this.released;
     if (!(await transcript.journal.acquire())) throw chatLocked();
-    await this.catchUp();
+    await Promise.all([this.catchUp(), this.services.workspace.storage.sign()]);
     this.isHeld = true;
     if (transcript.events.length === 0)
       transcript.emit({ type: "chat.created", format: JOURNAL_FORMAT, id: this.folder.id });

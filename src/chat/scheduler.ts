@@ -1,5 +1,5 @@
 import { Mutex } from "../platform/concurrency.ts";
-import { logError } from "../platform/log.ts";
+import { logError, logged } from "../platform/log.ts";
 import { codeOf, messageOf } from "../protocol/errors.ts";
 import type { ChatStore } from "./chat-store.ts";
 
@@ -100,6 +100,7 @@ export class Scheduler {
       chat.transcript.live({ type: "live.task", kind: task.kind });
       begun.resolve();
       await task.run(abort.signal).catch((error: unknown) => this.report(task, error, abort.signal));
+      await chat.collectGarbage().catch(logged("Freeing the chat's unused blobs"));
       this.afterTask();
     };
     const done = chat.hold(work).then(

@@ -101,12 +101,12 @@ export function installedIn(dir: string): string {
   return marks.length > 0 ? hashOf(marks.join("\n")) : "";
 }
 
-/** Changes when the user switches branch or installs, after which an older scratch would mislead. */
+/** Changes when the user switches branch, installs or moves the workspace, after which an older scratch would mislead. */
 export function basisOf(workspace: Workspace): string {
   const marks = workspace.folders.flatMap(({ path: root }) => {
     const git = enclosingGitFolder(root);
     const packages = ["node_modules", ...VENV_NAMES].map((name) => path.join(root, name)).filter(isPackages);
-    return [git && readText(path.join(git, "HEAD")), ...packages.map(installedIn)];
+    return [root, git && readText(path.join(git, "HEAD")), ...packages.map(installedIn)];
   });
   return hashOf(marks.join(""));
 }

@@ -1,11 +1,11 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
-import { logError } from "../platform/log.ts";
+import { logged } from "../platform/log.ts";
 import { isValid } from "../platform/validate.ts";
-import { codeOf } from "../protocol/errors.ts";
+import { parseJson } from "../protocol/schema.ts";
 import { hashOf } from "./blobs.ts";
-import { writeAtomic } from "./files.ts";
+import { ifExists, writeAtomic } from "./files.ts";
 
 /** The kind of approval whose value is the id of a chat in which no command or check asks. */
 export const CHAT_COMMANDS = "chat-commands";
@@ -25,10 +25,7 @@ export class Approvals {
   }
 
   async list(): Promise<ApprovalRule[]> {
-    const names = await fs.readdir(this.dir).catch((error: unknown) => {
-      if (codeOf(error) === "ENOENT") return [];
-      throw error;
-    });
+    const names = (await ifExists(fs.readdir(this.dir))) ?? [];
     const rules: ApprovalRule[] = [];
     for (const file of names.map((name) => path.join(this.dir, name))) {
       const rule = await readRule(file);
@@ -57,11 +54,6 @@ export class Approvals {
 }
 
 async function readRule(file: string): Promise<ApprovalRule | undefined> {
-  try {
-    const rule: unknown = JSON.parse(await fs.readFile(file, "utf8"));
-    return isValid(ApprovalRule, rule) ? rule : undefined;
-  } catch (error) {
-    if (codeOf(error) !== "ENOENT") logError(`Reading the approval ${file}`, error);
-    return undefined;
-  }
+  const rule = parseJson((await ifExists(fs.readFile(file, "utf8")).catch(logged(`Reading ${file}`))) ?? "");
+  return isValid(ApprovalRule, rule) ? rule : undefined;
 }

@@ -21,6 +21,8 @@ export class BlobStore {
   private readonly known = new Set<string>();
   private failure?: unknown;
   private namesSynced = true;
+  /** How much this process has added since its last `sweep`. */
+  addedBytes = 0;
 
   constructor(private readonly dir: string) {}
 
@@ -36,7 +38,10 @@ export class BlobStore {
       // A fresh time tells a collection in another process that the blob is about to be referred to again.
       fs.utimesSync(file, new Date(), new Date());
       if (this.known.has(hash)) return hash;
-    } else await writeAtomic(file, bytes, { sync: false });
+    } else {
+      await writeAtomic(file, bytes, { sync: false });
+      this.addedBytes += bytes.length;
+    }
     this.known.add(hash);
     this.namesSynced = false;
     if (this.unsynced.add(file).size === 1) void this.syncing.run(() => this.syncQueued());
@@ -69,6 +74,7 @@ export class BlobStore {
 
   /** Deletes the files that `isGarbage` picks, those that a crash left half written included. */
   async sweep(isGarbage: (name: string, stats: Stats) => boolean): Promise<void> {
+    this.addedBytes = 0;
     for (const name of (await ifExists(fs.promises.readdir(this.dir))) ?? []) {
       await breathe();
       const stats = lstatIfExists(path.join(this.dir, name));

@@ -1,9 +1,12 @@
 import fs, { type FileHandle } from "node:fs/promises";
 import path from "node:path";
+import { Mutex } from "../platform/concurrency.ts";
+import { logged } from "../platform/log.ts";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { ChatEvent } from "../protocol/events.ts";
-import { isRecord } from "../protocol/schema.ts";
+import { isRecord, parseJson } from "../protocol/schema.ts";
 import type { BlobStore } from "./blobs.ts";
+import { verifyChecksum, withChecksum } from "./checksum.ts";
 import { ifExists, makePrivateDir } from "./files.ts";
 import { type Lock, tryLock } from "./lock.ts";
 
@@ -23,17 +26,12 @@ export interface JournalOptions {
 export async function decodeLine(line: string, blobs: BlobStore): Promise<ChatEvent | undefined> {
   const event = parseEvent(line);
   if (!event || !("blob" in event)) return event;
-  const bytes = await blobs.get(String(event.blob)).catch(() => undefined);
+  const bytes = await blobs.get(String(event.blob)).catch(logged("Reading a large event"));
   return bytes && parseEvent(new TextDecoder().decode(bytes));
 }
 
 function parseEvent(line: string): ChatEvent | undefined {
-  let event: unknown;
-  try {
-    event = JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  const event = parseJson(line);
   if (!isRecord(event)) return undefined;
   if (typeof event.format === "number" && event.format > JOURNAL_FORMAT) {
     throw new DrydockError(
@@ -41,7 +39,8 @@ function parseEvent(line: string): ChatEvent | undefined {
       `This chat was stored by a newer version of Drydock (format ${event.format}), and is left as it is. Update Drydock to open it.`,
     );
   }
-  return typeof event.seq === "number" && typeof event.type === "string" ? (event as ChatEvent) : undefined;
+  if (verifyChecksum(line, event) === "bad") return undefined;
+  return Number.isSafeInteger(event.seq) && typeof event.type === "string" ? (event as ChatEvent) : undefined;
 }
 
 /** An append-only file of events. Lines that cannot be written wait in memory, in order, until they can. */
@@ -50,7 +49,7 @@ export class Journal {
   private size = 0;
   private lastSeq = 0;
   private readonly waiting: ChatEvent[] = [];
-  private work: Promise<unknown> = Promise.resolve();
+  private readonly mutex = new Mutex();
   private lock?: Lock;
   private handle?: FileHandle;
   private problem?: string;
@@ -63,20 +62,28 @@ export class Journal {
 
   /** The events that are on disk and have not been seen yet. A torn last line is left out. */
   readNew(): Promise<ChatEvent[]> {
-    return this.inTurn(async () => {
-      const stats = await fs.stat(this.file).catch(() => undefined);
+    return this.mutex.run(async () => {
+      const stats = await ifExists(fs.stat(this.file)).catch(logged(`Reading ${this.file}`));
       if (!stats?.isFile() || stats.size <= this.size || this.waiting.length > 0) return [];
       const bytes = (await fs.readFile(this.file)).subarray(this.size);
       const whole = bytes.lastIndexOf(NEWLINE) + 1;
       const events: ChatEvent[] = [];
+      let skipped = 0;
       for (const line of bytes.toString("utf8", 0, whole).split("\n").filter(Boolean)) {
         // An await for each line would be a good part of the time that a long chat takes to open.
         const parsed = parseEvent(line);
-        const event =
-          (parsed && "blob" in parsed ? await decodeLine(line, this.blobs) : parsed) ?? damaged(this.lastSeq + 1);
+        const event = parsed && "blob" in parsed ? await decodeLine(line, this.blobs) : parsed;
+        if (!event) {
+          skipped += line.length;
+          continue;
+        }
+        // Damage may join lines or split them, so the next good one says how many events were lost.
+        for (; skipped > 0 && this.lastSeq + 1 < event.seq; skipped--) events.push(damaged(++this.lastSeq));
+        skipped = 0;
         this.lastSeq = event.seq;
         events.push(event);
       }
+      if (skipped > 0) events.push(damaged(++this.lastSeq));
       this.size += whole;
       return events;
     });
@@ -84,7 +91,7 @@ export class Journal {
 
   /** False while another process is the writer. A disk that cannot hold the lock shows up later, as a problem. */
   acquire(): Promise<boolean> {
-    return this.inTurn(() => this.takeLock().catch(() => true));
+    return this.mutex.run(async () => (await this.takeLock().catch(logged("Locking the chat"))) ?? true);
   }
 
   append(event: ChatEvent): void {
@@ -94,12 +101,12 @@ export class Journal {
 
   /** Tries to write what is waiting. What it wrote survives the end of the process. */
   flush(): Promise<void> {
-    return this.inTurn(() => this.attempt(() => this.write()));
+    return this.mutex.run(() => this.attempt(() => this.write()));
   }
 
   /** Resolves once everything would survive a power cut. Throws `storage.unwritable`. */
   async persist(): Promise<void> {
-    await this.inTurn(() =>
+    await this.mutex.run(() =>
       this.attempt(async () => {
         await this.write();
         // An open file still takes lines after it has been deleted or replaced, so it is found by its name again.
@@ -112,19 +119,13 @@ export class Journal {
 
   /** Lets another process write, unless lines are still waiting. */
   release(): Promise<void> {
-    return this.inTurn(async () => {
+    return this.mutex.run(async () => {
       await this.attempt(() => this.write());
       await this.closeFile();
       if (this.waiting.length > 0) return;
-      await this.lock?.release().catch(() => {});
+      await this.lock?.release().catch(logged("Unlocking the chat"));
       this.lock = undefined;
     });
-  }
-
-  private inTurn<T>(step: () => Promise<T>): Promise<T> {
-    const result = this.work.then(step);
-    this.work = result.catch(() => {});
-    return result;
   }
 
   private async takeLock(): Promise<boolean> {
@@ -175,15 +176,15 @@ export class Journal {
   }
 
   private async closeFile(): Promise<void> {
-    await this.handle?.close().catch(() => {});
+    await this.handle?.close().catch(logged(`Closing ${this.file}`));
     this.handle = undefined;
   }
 
   private async encode(event: ChatEvent): Promise<string> {
     const line = withoutKeys(event, this.options.redact);
-    if (line.length <= MAX_LINE_CHARS) return `${line}\n`;
+    if (line.length <= MAX_LINE_CHARS) return `${withChecksum(line)}\n`;
     const blob = await this.blobs.put(Buffer.from(line));
-    return `${JSON.stringify({ seq: event.seq, at: event.at, type: event.type, blob })}\n`;
+    return `${withChecksum(JSON.stringify({ seq: event.seq, at: event.at, type: event.type, blob }))}\n`;
   }
 }
 

@@ -3,6 +3,7 @@ import fs from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { logError, logged } from "../platform/log.ts";
 import { codeOf } from "../protocol/errors.ts";
 import { hashOf } from "./blobs.ts";
 import { ifExists, makePrivateDir } from "./files.ts";
@@ -35,7 +36,7 @@ export async function tryLock(dir: string): Promise<Lock | undefined> {
     await makePrivateDir(prepared);
     await fs.writeFile(path.join(prepared, owner), "", { mode: 0o600 });
     // Windows will not rename over even an empty folder.
-    await fs.rmdir(dir).catch(() => {});
+    await removeIfEmpty(dir);
     await fs.rename(prepared, dir);
   } catch (error) {
     await fs.rm(prepared, { recursive: true, force: true });
@@ -57,14 +58,23 @@ export async function lock(dir: string, signal?: AbortSignal): Promise<Lock> {
 }
 
 function hold(file: string): Lock {
-  const heartbeat = setInterval(() => fs.utimes(file, new Date(), new Date()).catch(() => {}), HEARTBEAT_MS).unref();
+  const heartbeat = setInterval(
+    () => ifExists(fs.utimes(file, new Date(), new Date())).catch(logged(`Renewing ${file}`)),
+    HEARTBEAT_MS,
+  ).unref();
   return {
     async release() {
       clearInterval(heartbeat);
       await fs.rm(file, { force: true });
-      await fs.rmdir(path.dirname(file)).catch(() => {});
+      await removeIfEmpty(path.dirname(file));
     },
   };
+}
+
+async function removeIfEmpty(dir: string): Promise<void> {
+  await fs.rmdir(dir).catch((error: unknown) => {
+    if (!["ENOENT", "ENOTEMPTY", "EEXIST"].includes(codeOf(error) ?? "")) logError(`Removing ${dir}`, error);
+  });
 }
 
 async function isAlive(file: string, machine: string): Promise<boolean> {

@@ -5,7 +5,7 @@ import { logError, logged } from "../platform/log.ts";
 import type { CommitSummary, FileChange, Hunk, Selection } from "../protocol/changes.ts";
 import { codeOf, DrydockError } from "../protocol/errors.ts";
 import { BlobStore } from "../storage/blobs.ts";
-import { ChatStore } from "../storage/chat-store.ts";
+import { ChatFolders } from "../storage/chat-folders.ts";
 import { lstatIfExists } from "../storage/files.ts";
 import { lock, tryLock } from "../storage/lock.ts";
 import { keptChanging, recoveryFailure, writeFailure } from "./commit/errors.ts";
@@ -199,19 +199,14 @@ export class CommitLog {
     return hunks.map((hunk) => (undone === "all" || undone?.includes(hunk.id) ? { ...hunk, undone: true } : hunk));
   }
 
-  /** For a chat that is being deleted. Its commits can still be undone for as long as the retention rule keeps them. */
-  forget(chat: string): Promise<void> {
-    return this.collectGarbage(chat);
-  }
-
   /** Drops the commits that are past retention and that no chat shows, and every blob that no commit uses. */
-  async collectGarbage(deletedChat?: string): Promise<void> {
+  async collectGarbage(): Promise<void> {
     if (!lstatIfExists(path.dirname(this.lockPath))) return;
     await this.exclusively(async () => {
       // Nobody can tell what a damaged record refers to.
       if (this.log.isDamaged) return;
       const expired = pastRetention(replay(this.log.records));
-      const unshown = await new ChatStore(this.storageDir).notShown(expired, deletedChat);
+      const unshown = await new ChatFolders(this.storageDir).notShown(expired);
       const dropped = new Set(unshown.map(({ id }) => id));
       const records = without(this.log.records, dropped);
       if (dropped.size > 0) await this.log.rewrite(records);

@@ -1,4 +1,5 @@
 import fs from "node:fs/promises";
+import { logged } from "../platform/log.ts";
 import { codeOf, DrydockError } from "../protocol/errors.ts";
 import { ifExists } from "../storage/files.ts";
 import type { Buffers } from "./buffers.ts";
@@ -27,7 +28,9 @@ export class LiveFiles implements Layer {
   async unsaved(): Promise<Map<string, string>> {
     const documents = new Map<string, string>();
     for (const document of this.buffers?.unsaved() ?? []) {
-      const path = this.roots.relative(await resolveLinks(document).catch(() => document));
+      const path = this.roots.relative(
+        (await resolveLinks(document).catch(logged(`Resolving ${document}`))) ?? document,
+      );
       if (path) documents.set(path, document);
     }
     return documents;
@@ -38,7 +41,7 @@ export class LiveFiles implements Layer {
     // The text comes first: if the user saves in between, the disk is then no older than it.
     const text = document && this.buffers?.text(document);
     const read = () => readDisk(this.roots.absolute(path), path).catch((error) => unreadable(path, error));
-    // Another process's commit frees a name for an instant, which must not be taken for a deletion.
+    // Another process's commit may have deleted the file, and may yet be rolled back.
     const disk = (await read()) ?? (await this.atRest().then(read));
     if (!document || text === undefined || isLink(disk)) return disk;
     return { bytes: await this.encode(disk, text, path), mode: disk?.mode, buffer: { path: document, text } };
@@ -48,7 +51,7 @@ export class LiveFiles implements Layer {
     if (!this.roots.rootOf(path)) return path ? undefined : IMPLIED_FOLDER;
     const stats = await statDisk(this.roots.absolute(path)).catch((error) => unreadable(path, error));
     const unsaved = await this.unsaved();
-    const size = unsaved.has(path) ? (await this.file(path).catch(() => null))?.bytes.length : undefined;
+    const size = unsaved.has(path) ? (await this.file(path).catch(logged(`Loading ${path}`)))?.bytes.length : undefined;
     if (size !== undefined)
       return { mode: 0o644, ...(stats && statOf(stats)), kind: "file", size, mtimeMs: Date.now() };
     if (stats) return statOf(stats);
@@ -68,7 +71,7 @@ export class LiveFiles implements Layer {
     const files = new Map<string, FileState | null>();
     for (const path of (await this.unsaved()).keys()) {
       // One document that is too large to load must not stop every search; its saved version stands in.
-      const file = await this.file(path).catch(() => null);
+      const file = await this.file(path).catch(logged(`Loading ${path}`));
       if (file?.buffer) files.set(path, file);
     }
     return files;

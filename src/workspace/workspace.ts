@@ -1,7 +1,6 @@
 import fs from "node:fs/promises";
-import path from "node:path";
-import { hashOf } from "../storage/blobs.ts";
 import { ifExists } from "../storage/files.ts";
+import { WorkspaceStorage } from "../storage/workspace-storage.ts";
 import type { Buffers } from "./buffers.ts";
 import { CommitLog } from "./commit-log.ts";
 import { isLink, refuseSpecial } from "./file-state.ts";
@@ -10,10 +9,11 @@ import { type Folder, Roots } from "./paths/roots.ts";
 
 export type { Folder };
 
-/** The user's folders, and what Drydock stores about them. Opening one writes nothing unless there was a crash. */
+/** The user's folders, and what Drydock stores about them. Opening one stores nothing new. */
 export class Workspace {
   /** With real paths and distinct names. */
   readonly folders: Folder[];
+  readonly storage: WorkspaceStorage;
   readonly storageDir: string;
   readonly buffers?: Buffers;
   readonly commits: CommitLog;
@@ -27,13 +27,8 @@ export class Workspace {
     redact = (text: string) => text,
   ) {
     this.folders = files.roots.all.map(({ name, path }) => ({ name, path }));
-    const id = hashOf(
-      this.folders
-        .map((folder) => folder.path)
-        .sort()
-        .join("\0"),
-    );
-    this.storageDir = path.join(home, "workspaces", id.slice(0, 16));
+    this.storage = new WorkspaceStorage(home, this.folders);
+    this.storageDir = this.storage.dir;
     this.buffers = files.buffers;
     this.commits = new CommitLog(this.storageDir, files, (note) => this.recovered.push(note), redact);
   }
@@ -48,6 +43,7 @@ export class Workspace {
   }): Promise<Workspace> {
     const files = new LiveFiles(await Roots.open(options.folders), options.buffers, () => workspace.commits.atRest());
     const workspace: Workspace = new Workspace(files, options.home, options.ripgrep, options.redact);
+    workspace.recovered.push(...(await workspace.storage.open()));
     await workspace.commits.open();
     return workspace;
   }

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { DrydockError } from "../../protocol/errors.ts";
+import { formatBytes, type StoredPart } from "../../storage/usage.ts";
 import { showUndoConflict } from "../diff/diff-views.ts";
 import { openDraftTerminal } from "../draft-terminal.ts";
 import type { Commands, EditorHost } from "../host.ts";
@@ -7,7 +8,9 @@ import { notify } from "../notify.ts";
 import type { PanelHost } from "../panel/panel-host.ts";
 import { writeCommitMessage } from "./commit-message.ts";
 
-/** The commands on a workspace's commits, drafts and approvals. */
+const MEASURING = { location: vscode.ProgressLocation.Window, title: "Measuring what Drydock stores" };
+
+/** The commands on a workspace's commits, drafts, storage and approvals. */
 export function workspaceCommands(app: EditorHost, panel: PanelHost): Commands {
   async function move(direction: "undo" | "redo") {
     const engine = await app.engine();
@@ -34,6 +37,26 @@ export function workspaceCommands(app: EditorHost, panel: PanelHost): Commands {
     async clearAcceptanceMemory() {
       await (await app.engine()).clearAcceptanceMemory();
       notify("info", "Cleared the record of how this workspace's subtasks did.");
+    },
+
+    async showStorage() {
+      const engine = await app.engine();
+      const rows = (await vscode.window.withProgress(MEASURING, () => engine.storedParts())).map((part) => ({
+        label: part.label,
+        description: formatBytes(part.bytes),
+        detail: part.path,
+        part,
+      }));
+      const free = { label: "Free unused space", detail: "Every message, draft and commit of your chats stays." };
+      const chosen = await vscode.window.showQuickPick<vscode.QuickPickItem & { part?: StoredPart }>([...rows, free], {
+        title: "What Drydock stores",
+        placeHolder: "Choose the chats to delete some, or another line to copy its path",
+      });
+      if (!chosen) return;
+      if (!chosen.part) return notify("info", `Freed ${formatBytes(await engine.freeSpace())}.`);
+      if (chosen.part.kind === "chats") return panel.showHistory();
+      await vscode.env.clipboard.writeText(chosen.part.path);
+      notify("info", `Copied ${chosen.part.path}.`);
     },
 
     async reviewApprovals() {

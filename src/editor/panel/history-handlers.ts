@@ -23,7 +23,8 @@ export const historyHandlers = {
   async deleteChat({ id }, caller) {
     const engine = await caller.engine();
     const title = (await engine.chats()).find((chat) => chat.id === id)?.title || "this chat";
-    const detail = "Its conversation and its uncommitted draft are deleted for good. Your files are not touched.";
+    const detail =
+      "Its conversation and its uncommitted draft are deleted for good. Your files are not touched, and its latest commits can still be undone.";
     if (!(await confirm(`Delete "${title}"?`, detail, "Delete"))) return;
     await engine.deleteChat(id);
     caller.host.forget(id, engine);

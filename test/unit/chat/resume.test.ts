@@ -164,7 +164,7 @@ test("chats are listed, searched, renamed, exported and deleted with their stora
   expect(await engine.chats("walrus")).toEqual([]);
   expect(chat.export("markdown")).toMatch(/^# Zoo.*````\n.*old ```\n````.*Quokka/s);
   await engine.deleteChat(chat.id);
-  const left = fs.readdirSync(home.dir, { recursive: true }).filter((name) => /chats.|blobs./.test(name));
+  const left = fs.readdirSync(home.dir, { recursive: true }).filter((name) => /chats./.test(name));
   expect([left, await engine.chats(), disk.read("a.txt")]).toEqual([[], [], "new ```\n"]);
 });
 

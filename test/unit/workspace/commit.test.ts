@@ -172,7 +172,7 @@ describe("the commit log", () => {
 
   test("stores only the touched files, and a deleted chat's recent commit can still be undone", async () => {
     const { workspace, blobs, disk } = await committed();
-    await workspace.commits.forget("chat");
+    await workspace.commits.collectGarbage();
     expect(blobs()).toHaveLength(2);
     await workspace.commits.undo();
     expect(disk.read("a.txt")).toBe("a\n");

@@ -7,6 +7,7 @@ import type { ChatEvent, ReplyPart } from "../protocol/events.ts";
 import { titleOf } from "../protocol/reducer.ts";
 import { replyTexts } from "../protocol/reply-text.ts";
 import { BlobStore } from "./blobs.ts";
+import { collectChatBlobs } from "./chat-blobs.ts";
 import { ifExists } from "./files.ts";
 import { decodeLine } from "./journal.ts";
 import { tryLock } from "./lock.ts";
@@ -46,7 +47,7 @@ export interface ChatFolder {
 }
 
 /** The chats of one workspace, a folder each. */
-export class ChatStore {
+export class ChatFolders {
   private readonly dir: string;
 
   constructor(storageDir: string) {
@@ -93,12 +94,9 @@ export class ChatStore {
   }
 
   /** Those of the commits that no chat made or shows, as a fork shows its origin's. An unreadable chat may show any. */
-  async notShown<Commit extends { id: string; chat: string }>(
-    commits: Commit[],
-    ignoredChat?: string,
-  ): Promise<Commit[]> {
+  async notShown<Commit extends { id: string; chat: string }>(commits: Commit[]): Promise<Commit[]> {
     if (commits.length === 0) return [];
-    const chats = new Set((await this.recent()).map(({ id }) => id).filter((id) => id !== ignoredChat));
+    const chats = new Set((await this.recent()).map(({ id }) => id));
     let unshown = commits.filter(({ chat }) => !chats.has(chat));
     for (const chat of chats) {
       if (unshown.length === 0) break;
@@ -109,16 +107,29 @@ export class ChatStore {
     return unshown;
   }
 
-  /** `forget` frees what the chat holds elsewhere. It runs only once no other process can be using the chat. */
-  async delete(id: string, forget: () => Promise<void>): Promise<void> {
+  /** Throws `chat.locked` while another process is using the chat. */
+  async delete(id: string): Promise<void> {
     const { dir, journal } = await this.find(id);
     const lock = await tryLock(`${journal}.lock`);
     if (!lock) throw chatLocked();
     try {
-      await forget();
+      // The journal goes first, so that a crash cannot leave a chat that opens with half of its files.
+      await fs.rm(journal);
       await fs.rm(dir, { recursive: true, force: true, maxRetries: 3 });
     } finally {
       await lock.release();
+    }
+  }
+
+  /** Frees the blobs that no chat needs. A chat that is running is left to do so itself, when its task ends. */
+  async collectGarbage(): Promise<void> {
+    for (const { id } of await this.recent()) {
+      const folder = this.folder(id);
+      const lock = await tryLock(`${folder.journal}.lock`);
+      if (!lock) continue;
+      await collectChatBlobs(folder)
+        .catch(logged(`Freeing space in the chat ${id}`))
+        .finally(() => lock.release());
     }
   }
 

@@ -13,6 +13,9 @@ export interface WorkerOptions {
   failure(cause: string): string;
 }
 
+/** The default lets 48 MB of short-lived garbage pile up in each thread. */
+const YOUNG_HEAP_MB = 12;
+
 type Reply<Result> = { value: Result } | { code: string; message: string };
 
 /** Runs jobs, one at a time, in the thread that `<name>.worker.ts` is built into. That file calls `serveJobs`. */
@@ -42,6 +45,15 @@ export class WorkerThread {
     }, signal);
   }
 
+  /** Ends the thread after the jobs that were given so far, which frees their memory at once. */
+  rest(): Promise<void> {
+    return this.mutex.run(async () => {
+      const { worker } = this;
+      this.worker = undefined;
+      await worker?.terminate();
+    });
+  }
+
   private async send<Result>(job: unknown, signal?: AbortSignal): Promise<Reply<Result>> {
     this.worker ??= this.start();
     const { worker } = this;
@@ -66,13 +78,17 @@ export class WorkerThread {
   }
 
   private start(): Worker {
+    const { maxHeapMb } = this.options;
     const worker = new Worker(workerFile(this.name), {
       execArgv: [],
       env: {},
       // What a library prints must not land in the CLI's output.
       stdout: true,
       stderr: true,
-      resourceLimits: this.options.maxHeapMb ? { maxOldGenerationSizeMb: this.options.maxHeapMb } : {},
+      resourceLimits: {
+        maxYoungGenerationSizeMb: YOUNG_HEAP_MB,
+        ...(maxHeapMb && { maxOldGenerationSizeMb: maxHeapMb }),
+      },
     });
     return worker.on("error", logged(`The ${this.name} thread`)).on("exit", () => {
       if (this.worker === worker) this.worker = undefined;

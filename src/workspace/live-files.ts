@@ -3,15 +3,28 @@ import { logged } from "../platform/log.ts";
 import { codeOf, DrydockError } from "../protocol/errors.ts";
 import { ifExists } from "../storage/files.ts";
 import type { Buffers } from "./buffers.ts";
-import { explainSystemError, type FileState, isLink, isRealPath, readDisk, statDisk } from "./file-state.ts";
+import {
+  diskHolds,
+  explainSystemError,
+  type FileState,
+  isLink,
+  isRealPath,
+  modeOf,
+  readDisk,
+  statDisk,
+} from "./file-state.ts";
 import { addChildren, IMPLIED_FOLDER, type Kind, kindOf, type Layer, type Stat, statOf } from "./layer.ts";
 import { resolveLinks } from "./paths/resolve-links.ts";
 import { below, type Roots } from "./paths/roots.ts";
 import { decodeText } from "./text/codec.ts";
 import { encodeExactly } from "./text-work.ts";
 
+const SHARED_BYTES = 1024 * 1024;
+
 /** The workspace as the user sees it: unsaved documents over the disk. */
 export class LiveFiles implements Layer {
+  private readonly large = new Map<string, WeakRef<Uint8Array>>();
+
   constructor(
     readonly roots: Roots,
     readonly buffers: Buffers | undefined,
@@ -40,7 +53,7 @@ export class LiveFiles implements Layer {
     const document = (await this.unsaved()).get(path);
     // The text comes first: if the user saves in between, the disk is then no older than it.
     const text = document && this.buffers?.text(document);
-    const read = () => readDisk(this.roots.absolute(path), path).catch((error) => unreadable(path, error));
+    const read = () => this.readDisk(path).catch((error) => unreadable(path, error));
     // Another process's commit may have deleted the file, and may yet be rolled back.
     const disk = (await read()) ?? (await this.atRest().then(read));
     if (!document || text === undefined || isLink(disk)) return disk;
@@ -83,6 +96,17 @@ export class LiveFiles implements Layer {
 
   removedLinks(): string[] {
     return [];
+  }
+
+  /** One edit and its commit read a file several times. While a large one is unchanged, they share one copy. */
+  private async readDisk(path: string): Promise<FileState | null> {
+    const file = this.roots.absolute(path);
+    const bytes = this.large.get(path)?.deref();
+    const stats = bytes && (await diskHolds(file, { bytes })) && (await statDisk(file));
+    if (bytes && stats) return { bytes, mode: modeOf(stats) };
+    const disk = await readDisk(file, path);
+    if (disk && disk.bytes.length > SHARED_BYTES) this.large.set(path, new WeakRef(disk.bytes));
+    return disk;
   }
 
   /** Bytes that decode to exactly `text`, and that match the disk wherever the text does. */

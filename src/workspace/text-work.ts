@@ -13,6 +13,9 @@ import { merge as mergeHere } from "./text/merge.ts";
 /** Of all arguments together. Comparing this much takes up to about 30 ms. */
 const MAX_INLINE_BYTES = 256 * 1024;
 
+/** A job leaves several times its size behind as garbage. Above this, that matters more than starting a new thread. */
+const MAX_KEPT_BYTES = 8 * 1024 * 1024;
+
 export const TEXT_WORK = {
   appendText: codec.appendText,
   applyEdits: edit.applyEdits,
@@ -46,7 +49,9 @@ function offThread<Name extends keyof Work>(name: Name) {
     let size = 0;
     for (const arg of args) if (arg instanceof Uint8Array || typeof arg === "string") size += arg.length;
     if (size <= MAX_INLINE_BYTES) return Reflect.apply(TEXT_WORK[name], undefined, args);
-    return thread.run<Result>({ name, args } satisfies TextJob);
+    const result = thread.run<Result>({ name, args } satisfies TextJob);
+    if (size > MAX_KEPT_BYTES) void thread.rest();
+    return result;
   };
 }
 

@@ -59,7 +59,7 @@ const NOT_WESTERN = new RegExp(
   ].join("|"),
 );
 
-const UTF8: Charset = {
+export const UTF8: Charset = {
   name: "utf8",
   decode: (raw) => Buffer.from(raw, "latin1").toString("utf8"),
   encode: (text) => Buffer.from(text, "utf8").toString("latin1"),

@@ -1,7 +1,7 @@
 import { DrydockError } from "../../protocol/errors.ts";
-import { type Charset, charsetOf, REPLACEMENT } from "./charset.ts";
+import { type Charset, charsetOf, REPLACEMENT, UTF8 } from "./charset.ts";
 import { diffItems, firstIndex, originsOf } from "./diff.ts";
-import { BOMS, bytesOf, type Frame, frameOf, isBinary } from "./frame.ts";
+import { BOMS, bytesOf, type Frame, frameOf, isBinary, readUtf8 } from "./frame.ts";
 import { splitLines, withoutEnding } from "./lines.ts";
 
 /** A character that would not encode to the bytes it came from: an invalid byte, or a code page's duplicate. */
@@ -13,7 +13,7 @@ interface Irregular {
 
 /** Decoded text that encodes back to exactly the bytes it came from, whether or not `charset` is the right one. */
 export interface TextDocument {
-  frame: Frame;
+  frame: Omit<Frame, "raw">;
   charset: Charset;
   text: string;
   irregulars: Irregular[];
@@ -33,6 +33,8 @@ export async function openDocument(bytes: Uint8Array | null, hint?: string): Pro
   if (bytes && isBinary(bytes, hint)) {
     throw new DrydockError("file.binary", "The file is binary, so it cannot be read or edited as text.");
   }
+  const utf8 = bytes?.length ? readUtf8(bytes, hint) : undefined;
+  if (utf8) return { frame: { ...newFrame(), bom: utf8.bom }, charset: UTF8, text: utf8.text, irregulars: [] };
   const frame = bytes?.length ? frameOf(bytes, hint) : newFrame(hint);
   const charset = await charsetOf(frame, hint);
   const text = charset.decode(frame.raw);
@@ -203,6 +205,9 @@ function offsetsOf(lines: readonly string[]): number[] {
 
 /** Throws `text.unencodable` rather than write a character as anything but itself. */
 export function encodeDocument({ frame, charset, text, irregulars }: TextDocument): Uint8Array {
+  if (charset === UTF8 && irregulars.length === 0 && text.isWellFormed()) {
+    return Buffer.from(frame.bom.length > 0 ? `\ufeff${text}` : text);
+  }
   let raw = "";
   let position = 0;
   for (const irregular of irregulars) {

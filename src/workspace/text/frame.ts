@@ -1,4 +1,6 @@
+import { isUtf8 } from "node:buffer";
 import { sameBytes } from "../file-state.ts";
+
 /** The size and order of a file's code units. Every supported encoding but UTF-16 writes CR and LF as single bytes. */
 export type Unit = "byte" | "utf16le" | "utf16be";
 
@@ -63,6 +65,13 @@ export function frameOf(bytes: Uint8Array, hint?: string): Frame {
   const end = bytes.length - (unit === "byte" ? 0 : bytes.length % 2);
   const raw = unitsOf(bytes.subarray(start, end), unit);
   return { unit, bom: bytes.subarray(0, start), raw, tail: bytes.subarray(end) };
+}
+
+/** Most files are valid UTF-8, which needs no frame to come back unaltered. A large one is spared several copies. */
+export function readUtf8(bytes: Uint8Array, hint?: string): { bom: Uint8Array; text: string } | undefined {
+  if ((hint && !hint.startsWith("utf8")) || unitOf(bytes, hint) !== "byte" || !isUtf8(bytes)) return undefined;
+  const bom = bytes.subarray(0, hasBom(bytes, "byte") ? BOMS.byte.length : 0);
+  return { bom, text: bufferOf(bytes).toString("utf8", bom.length) };
 }
 
 export function bytesOf({ unit, bom, raw, tail }: Frame): Uint8Array {

@@ -3,15 +3,18 @@ import type { Hunk } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { sameBytes } from "../file-state.ts";
 import { cellHunks, withoutCellHunks } from "../notebook/cell-hunks.ts";
+import { type ChangedPart, changedPart } from "./changed-part.ts";
 import { type Change, diffItems } from "./diff.ts";
 import { openDocument } from "./document.ts";
 import { bytesOf, frameOf, isBinary } from "./frame.ts";
-import { clip, splitLines, withoutEnding } from "./lines.ts";
+import { clip, lineSlicer, splitLines, withoutEnding } from "./lines.ts";
 
 const CONTEXT_LINES = 3;
 /** What the model is shown of a diff: enough to see that an edit landed, and small beside an 8k window. */
 const MAX_FORMATTED_CHARS = 6000;
 const MAX_FORMATTED_LINE_CHARS = 400;
+
+const LARGE_BYTES = 256 * 1024;
 
 const EMPTY = new Uint8Array();
 
@@ -44,7 +47,8 @@ export function countChanges(
   const signed = (sign: string) => cells?.filter((line) => line.startsWith(sign)).length ?? 0;
   const count = { added: signed("+"), removed: signed("-") };
   if (cells) return count;
-  for (const change of compare(before, after).changes) {
+  const part = largePart(before, after) ?? { before, after };
+  for (const change of compare(part.before, part.after).changes) {
     count.added += change.newEnd - change.newStart;
     count.removed += change.oldEnd - change.oldStart;
   }
@@ -54,7 +58,16 @@ export function countChanges(
 /** One hunk for each run of changed lines, or for each changed cell of a notebook; none for a binary file. */
 export async function diffHunks(before: Uint8Array | null, after: Uint8Array | null, hint?: string): Promise<Hunk[]> {
   if (eitherIsBinary(before, after)) return [];
-  return cellHunks(before, after) ?? describeChanges(compare(before, after), before, after, hint);
+  const cells = cellHunks(before, after);
+  if (cells) return cells;
+  const describe = (old: Uint8Array | null, next: Uint8Array | null) =>
+    describeChanges(compare(old, next), old, next, hint);
+  const part = hint && !hint.startsWith("utf8") ? undefined : largePart(before, after);
+  return part?.place(await describe(part.before, part.after)) ?? describe(before, after);
+}
+
+function largePart(before: Uint8Array | null, after: Uint8Array | null): ChangedPart | undefined {
+  return before && after && before.length > LARGE_BYTES ? changedPart(before, after) : undefined;
 }
 
 /** The hunk of each of the comparison's changes. The bytes give the text to show. */
@@ -66,21 +79,21 @@ export async function describeChanges(
 ): Promise<Hunk[]> {
   const { changes } = comparison;
   if (changes.length === 0) return [];
-  const before = splitLines((await openDocument(beforeBytes, hint)).text);
-  const after = splitLines((await openDocument(afterBytes, hint)).text);
+  const before = lineSlicer((await openDocument(beforeBytes, hint)).text);
+  const after = lineSlicer((await openDocument(afterBytes, hint)).text);
   const show = (sign: string, lines: string[]) => lines.map((line) => sign + withoutEnding(line));
   return identify(comparison).map(({ change, id }, index) => {
     const start = Math.max(change.oldStart - CONTEXT_LINES, changes[index - 1]?.oldEnd ?? 0);
-    const end = Math.min(change.oldEnd + CONTEXT_LINES, changes[index + 1]?.oldStart ?? before.length);
+    const end = Math.min(change.oldEnd + CONTEXT_LINES, changes[index + 1]?.oldStart ?? comparison.before.length);
     return {
       id,
       oldStart: start + 1,
       newStart: change.newStart - (change.oldStart - start) + 1,
       lines: [
-        ...show(" ", before.slice(start, change.oldStart)),
-        ...show("-", before.slice(change.oldStart, change.oldEnd)),
-        ...show("+", after.slice(change.newStart, change.newEnd)),
-        ...show(" ", before.slice(change.oldEnd, end)),
+        ...show(" ", before(start, change.oldStart)),
+        ...show("-", before(change.oldStart, change.oldEnd)),
+        ...show("+", after(change.newStart, change.newEnd)),
+        ...show(" ", before(change.oldEnd, end)),
       ],
     };
   });

@@ -5,6 +5,19 @@ export function splitLines(text: string): string[] {
   return text.match(/[^\r\n]*(?:\r\n?|\n|$)/g)?.slice(0, -1) ?? [];
 }
 
+/** Gives runs of the lines that `splitLines` would, without making a string of every line of a large text. */
+export function lineSlicer(text: string): (from: number, to: number) => string[] {
+  const starts = [0];
+  const lineBreak = new RegExp(LINE_BREAK);
+  return (from, to) => {
+    while (starts.length <= to) {
+      lineBreak.lastIndex = starts.at(-1) ?? 0;
+      starts.push(lineBreak.test(text) ? lineBreak.lastIndex : text.length);
+    }
+    return splitLines(text.slice(starts[from], starts[to]));
+  };
+}
+
 /** The line break that `text` ends in, or "". */
 export function endingOf(text: string): string {
   if (text.endsWith("\n")) return text.endsWith("\r\n") ? "\r\n" : "\n";

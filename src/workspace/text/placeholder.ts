@@ -107,6 +107,7 @@ export function refusePlaceholders(before: string, after: string): void {
 }
 
 function suspectsIn(text: string): { line: string; threshold: number; example: boolean }[] {
+  if (!SUSPECT.test(text)) return [];
   const suspects = [];
   const lines = text.split(LINE_BREAK);
   const fenced = fencedLines(lines);

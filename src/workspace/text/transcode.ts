@@ -1,6 +1,7 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import { NOT_ASCII, REPLACEMENT } from "./charset.ts";
 import { encodeDocument, openDocument, replaceRanges, type TextDocument } from "./document.ts";
+import { frameOf } from "./frame.ts";
 
 /**
  * `base` and `ours` in the encoding of `theirs`, so that a merge never mixes two encodings in one file.
@@ -28,11 +29,13 @@ export async function inTheirEncoding(
 function differInEncoding(a: TextDocument, b: TextDocument): boolean {
   if (a.frame.unit !== b.frame.unit) return true;
   if (a.charset.name === b.charset.name) return false;
-  if (shareLine(a.frame.raw, b.frame.raw)) return false;
+  if (shareLine(rawOf(a), rawOf(b))) return false;
   if (shareLine(a.text, b.text)) return true;
-  const committed = ({ frame }: TextDocument) => frame.bom.length > 0 || NOT_ASCII.test(frame.raw);
+  const committed = (document: TextDocument) => document.frame.bom.length > 0 || NOT_ASCII.test(rawOf(document));
   return committed(a) && committed(b) && (a.charset.name === "utf8" || b.charset.name === "utf8");
 }
+
+const rawOf = (document: TextDocument) => frameOf(encodeDocument(document), document.charset.name).raw;
 
 /** Whether some line with a non-ASCII character is in both. */
 function shareLine(a: string, b: string): boolean {

@@ -26,7 +26,7 @@ const trial = fc.record({
   first: write,
   later: fc.array(fc.record({ after: fc.integer({ min: 1, max: 60 }), write }), { maxLength: 3 }),
   fault: fc.constantFrom("once", "crash"),
-  faultAfter: fc.oneof(fc.constant(0), fc.integer({ min: 1, max: 80 })),
+  faultAfter: fc.oneof(fc.constant(null), fc.integer({ min: 0, max: 60 })),
   clean: fc.boolean(),
 });
 
@@ -84,19 +84,20 @@ async function stageFor(action) {
   return { disk, reset, stored, restart };
 }
 
+// faults.test.ts fails each operation of a commit and an undo. Here a failure follows about half of the writes.
 test.each([
-  ["commit", false],
-  ["commit", true],
-  ["undo", false],
-  ["undo", true],
-  ["recovery", false],
-  ["recovery", true],
-])("%s loses no line that is written at any file operation (with a failure too: %s)", async (action, fails) => {
+  ["commit", "now and then"],
+  ["undo", "now and then"],
+  ["recovery", "now and then"],
+  ["recovery", "at that operation"],
+])("%s loses no line that is written at any file operation, with a failure %s", async (action, failing) => {
   const { disk, reset, stored, restart } = await stageFor(action);
-  const trials = fc.sample(trial, { seed: SEED + Number(fails) * 1000, numRuns: 1000 });
+  const trials = fc.sample(trial, { seed: SEED, numRuns: 1000 });
   let target = 0;
   for (let reached = true; reached; target++) {
-    const { first, later, fault, faultAfter, clean } = trials[target];
+    const { first, later, fault, clean } = trials[target];
+    const faultAfter = failing === "at that operation" ? 0 : trials[target].faultAfter;
+    const fails = faultAfter !== null;
     const note = `operation ${target}: ${JSON.stringify(trials[target])}`;
     const { act, notes } = await reset(clean);
     const lines = [];

@@ -102,21 +102,6 @@ describe.each(["commit", "undo"])("%s", (action) => {
       expect(Object.keys(snapshot(disk.dir)).join(), note).not.toContain(".drydock-");
     });
   });
-
-  test.each([action === "commit" ? "edited.txt" : "old/deleted.txt", "new/added.txt"])(
-    "keeps a save of %s that lands before any write",
-    async (file) => {
-      await atEveryOperation(action, isWrite, async ({ run, disk, note }) => {
-        let saved;
-        await run(() => {
-          saved = `${disk.has(file) ? disk.read(file) : ""}mine\n`;
-          disk.write(file, saved);
-        });
-        if (saved) expect(disk.read(file), note).toMatch(/mine\n$/);
-        expect(Object.keys(snapshot(disk.dir)).join(), note).not.toContain(".drydock-");
-      });
-    },
-  );
 });
 
 test("a window that stays open does not take a file that a dead process's commit removed for deleted", async () => {

@@ -6,7 +6,8 @@ import { runAgent } from "./support/agents.ts";
 import { fileName, fileText, git } from "./support/fixtures.ts";
 import { compare, verdict } from "./support/measure.ts";
 
-const SED = "find packages -name '*.ts' -exec sed -i s/value/amount/ {} +";
+/** In two halves, since one command may put only 5,000 files into a draft. */
+const SED = ["0-4", "5-9"].map((half) => `find packages -path '*/p[${half}]/*.ts' -exec sed -i s/value/amount/ {} +`);
 const upTo = (count) => Array.from({ length: count }, (_, n) => n);
 
 for (const megabytes of [1.5, 15]) {
@@ -24,7 +25,7 @@ for (const count of [1000, 10_000]) {
   const files = Object.fromEntries(upTo(count).map((n) => [fileName(n), fileText(n)]));
   const { peakMb, cpuMs } = await runAgent("drydock", {
     files,
-    script: () => [["shell", { command: SED, timeout_s: 600 }]],
+    script: () => SED.map((command) => ["shell", { command }]),
     check: (disk) => assert.ok(Object.keys(files).every((name) => disk.read(name).includes("amount"))),
   });
   const byHand = sedAndGit(files);
@@ -44,7 +45,7 @@ function sedAndGit(files) {
   try {
     for (const args of [["init"], ["add", "-A"], ["commit", "-m", "Start"]]) git(disk.dir, ...args);
     const commit = "git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0 commit -qm Change";
-    return { sed: cpuMs(SED), git: cpuMs(`git add -A; ${commit}`) };
+    return { sed: cpuMs(SED.join(";")), git: cpuMs(`git add -A; ${commit}`) };
   } finally {
     disk.remove();
   }

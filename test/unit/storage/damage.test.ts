@@ -16,10 +16,18 @@ const bitFlip = fc.tuple(place, fc.nat(7)).map(([at, bit]) => (bytes) => {
   return copy;
 });
 const splice = fc
-  .tuple(place, fc.nat(40), fc.constantFrom("", "\n", "\0\0\0", '"', "}", "9", "null\n", '{"seq":1e9}\n'))
-  .map(([at, removed, added]) => (bytes) => {
+  .tuple(
+    place,
+    fc.boolean(),
+    fc.constantFrom("\0".repeat(40), "\n", "\0\0\0", '"', "}", "9", "null\n", '{"seq":1e9}\n'),
+  )
+  .map(([at, overwrites, added]) => (bytes) => {
     const start = at % bytes.length;
-    return Buffer.concat([bytes.subarray(0, start), Buffer.from(added), bytes.subarray(start + removed)]);
+    return Buffer.concat([
+      bytes.subarray(0, start),
+      Buffer.from(added),
+      bytes.subarray(start + (overwrites ? added.length : 0)),
+    ]);
   });
 const cut = place.map((at) => (bytes) => bytes.subarray(0, at % bytes.length));
 const damage = fc.oneof(bitFlip, splice, cut);

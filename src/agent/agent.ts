@@ -155,6 +155,8 @@ export function runContext(
     unattended: services.options.autoAnswer !== undefined,
     review: reviewModeOf(profile, services.options.settings().review ?? "ask"),
     gates: { state: chat.transcript.state.gates, emit: (event) => chat.transcript.emit(event) },
+    canEscalate: () => transcript === chat.transcript && state.escalation(services.options.settings()) !== undefined,
+    evidence: { enabled: services.options.settings().evidence !== false, latest: () => state.evidence },
     // A background job's files may arrive in a run that has no way to commit them.
     hasUncommittedWork: () =>
       profile.write?.length !== 0 && draft.changes.some(({ path }) => state.run?.written.has(path)),

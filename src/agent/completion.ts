@@ -11,6 +11,8 @@ import type { Round } from "./run-state.ts";
 import { remind, textOf } from "./stuck.ts";
 
 const MAKE_THE_CALL = "No tool ran, because that was only text. Make the tool call now.";
+const NOTHING_CHANGED =
+  "No files changed in this run: none of your edits was applied. Make the change now, or tell the user plainly that it was not made.";
 const INTENT = /\b(?:I(?:'ll| will| need to| am going to|'m going to)|let me)\b(?! know| explain| show)/i;
 const LOOKING = new RegExp(`${INTENT.source} (?:first |now )?(?:look|check|read|search|inspect|open)\\b`, "i");
 
@@ -25,6 +27,10 @@ export async function mainAgentEnding(agent: Agent, round: Round): Promise<Endin
   const results = [...round.results.values()];
   const ended = results.find(({ end, handoff }) => end || handoff);
   if (ended) return { status: "completed", summary: ended.end?.summary, handoff: ended.handoff };
+
+  if (agent.run.gates.state.failures.at(-1)?.escalates && agent.run.canEscalate?.()) {
+    throw new DrydockError("gate.failed", "The model could not make the gates pass. Its draft is kept.");
+  }
 
   const fit = (text: string) => elide(text, resultLimit(agent.contextWindow));
   const published = await publishRound(contextFor(agent, { roundFailed: results.some(blocksRound) })).catch(asRemark);
@@ -45,7 +51,7 @@ export async function mainAgentEnding(agent: Agent, round: Round): Promise<Endin
 
 async function leftUndone(agent: Agent, round: Round): Promise<Unfinished | undefined> {
   const { toolbox, transcript } = agent;
-  const { rounds = [], commits = [], attempt } = transcript.state.run ?? {};
+  const { rounds = [], commits = [], written, attempt } = transcript.state.run ?? {};
   if (round.reply.cutOff) {
     return { needed: "go on", text: "Your reply hit the output limit. Go on from there, in smaller steps." };
   }
@@ -60,8 +66,11 @@ async function leftUndone(agent: Agent, round: Round): Promise<Unfinished | unde
   const hasCalled = rounds.some(({ calls }) => calls.length > 0);
   const meantToCall =
     round.reply.sealed?.includes(SEALED_TEXT) || announcesCall(textOf(round), toolbox.existing, hasCalled);
-  if (meantToCall && !attempt?.reminders.some(({ text }) => text === MAKE_THE_CALL)) {
-    return { needed: "call the tool", text: MAKE_THE_CALL };
+  const wasTold = (reminder: string) => attempt?.reminders.some(({ text }) => text === reminder);
+  if (meantToCall && !wasTold(MAKE_THE_CALL)) return { needed: "call the tool", text: MAKE_THE_CALL };
+  const triedToEdit = rounds.some(({ calls }) => calls.some(({ name }) => toolbox.get(name)?.tool.edits));
+  if (triedToEdit && !written?.size && commits.length === 0 && !wasTold(NOTHING_CHANGED)) {
+    return { needed: "make its change, or say that it made none", text: NOTHING_CHANGED };
   }
   // A plain answer to a question is never held up by gates that an earlier run left owing.
   const refusal = hasCalled && (await settleOwedGates(contextFor(agent)).catch(asRemark));

@@ -13,6 +13,7 @@ import type {
 import { hasEnded, JOB_TOPIC, type Job, needsTelling } from "../protocol/jobs.ts";
 import { queueAfter, titleOf } from "../protocol/reducer.ts";
 import type { Answer } from "../protocol/requests.ts";
+import type { Settings, Thinking } from "../protocol/settings.ts";
 import { addUsage, type Usage } from "../protocol/usage.ts";
 import { GateState } from "../publish/gate-state.ts";
 
@@ -46,6 +47,8 @@ export interface Run {
   /** The rules and skills that it has drawn on, as `kind:name`. */
   used: Set<string>;
   usage?: Usage;
+  /** The `escalate` role has taken it over. */
+  escalated?: boolean;
   /** What counts towards being stuck. It lasts through approvals and handoffs, and starts again at a Retry. */
   attempt: { firstRound: number; reminders: { round?: Round; text: string }[]; repairs: number; handoffs: number };
 }
@@ -104,6 +107,11 @@ export class Conversation {
         if (this.run) this.run.status = event.status;
         if (event.status !== "waiting") this.round = undefined;
         this.paused = event.status === "failed" || event.status === "cancelled";
+        break;
+      case "run.escalated":
+        if (!this.run) break;
+        this.run.escalated = true;
+        this.run.attempt = { ...this.run.attempt, firstRound: this.run.rounds.length, reminders: [] };
         break;
       case "reply":
         this.applyReply(event);
@@ -223,6 +231,8 @@ export class RunState {
   /** The latest result of each check since the last commit. */
   readonly checks = new Map<string, CheckResult>();
   readonly draft = new Map<string, FileChange>();
+  /** The latest evidence, unless the draft has changed since. */
+  evidence?: EventOf<"evidence">;
   /** The last draft, or part of one, that was rejected or discarded and has not been brought back. */
   discarded?: EventOf<"draft.discarded">;
   /** Rewound calls count too, since a request's id is made from its call's. */
@@ -241,6 +251,13 @@ export class RunState {
   get isUserReviewing(): boolean {
     const { review, epoch } = this.conversation;
     return review?.openedAt === epoch;
+  }
+
+  /** The role that would take the run over if its model gave up on the gates. */
+  escalation({ roles }: Settings): { model: string; thinking?: Thinking } | undefined {
+    const { model, thinking } = roles?.escalate ?? {};
+    const { run } = this;
+    return model && run && !run.escalated && run.setup.model !== model ? { model, thinking } : undefined;
   }
 
   get allJobs(): Job[] {
@@ -291,6 +308,9 @@ export class RunState {
       case "draft.changed":
         this.applyPatch(event);
         break;
+      case "evidence":
+        this.evidence = event;
+        break;
       case "draft.discarded":
         this.discarded = event.paths.length > 0 ? event : undefined;
         break;
@@ -299,6 +319,7 @@ export class RunState {
 
   private applyPatch({ patch: { set = [], drop = [] } }: EventOf<"draft.changed">): void {
     if (set.length + drop.length === 0) return;
+    this.evidence = undefined;
     for (const path of drop) this.draft.delete(path);
     for (const { change } of set) this.draft.set(change.path, change);
     for (const [name, result] of this.checks) this.checks.set(name, { ...result, stale: true });

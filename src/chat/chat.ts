@@ -12,6 +12,7 @@ import type { Feature, Jobs } from "./feature.ts";
 import { holdUnsent, MainAgent } from "./main-agent.ts";
 import { parseSlash, refuseEmpty, type UserMessage } from "./messages.ts";
 import { changeQueued, enqueue, sendable, unqueue } from "./queue.ts";
+import { ReviewEvidence } from "./review-evidence.ts";
 import { copyChat, type RestoreResult, restore, restoreDraft } from "./rewind.ts";
 import type { RunOptions } from "./run-plan.ts";
 import { andThen, type ChatTask, Scheduler } from "./scheduler.ts";
@@ -25,6 +26,7 @@ export type { RunOptions, UserMessage };
 export class Chat {
   readonly id: string;
   readonly dir: string;
+  readonly evidence: ReviewEvidence;
   private readonly view: ChatView;
   private readonly scheduler: Scheduler;
   private readonly main: MainAgent;
@@ -37,6 +39,7 @@ export class Chat {
   ) {
     ({ id: this.id, dir: this.dir } = store.folder);
     this.view = new ChatView(this.id, store.transcript);
+    this.evidence = new ReviewEvidence(store);
     this.scheduler = new Scheduler(store, () => this.afterTask());
     this.main = new MainAgent(store, features, (text) => this.commandFor({ text }) !== undefined);
     this.background = features.find(({ jobs }) => jobs)?.jobs?.(store);
@@ -109,7 +112,7 @@ export class Chat {
 
   /** Stops the task and all subtasks. `interrupted` is for when Drydock closes, and the user has not given them up. */
   async stop(jobs: "aborted" | "interrupted" = "aborted"): Promise<void> {
-    await Promise.all([this.background?.stop(jobs), this.scheduler.stop()]);
+    await Promise.all([this.background?.stop(jobs), this.scheduler.stop(), this.evidence.stop()]);
   }
 
   /** Resolves when the chat has no task, and none is about to start. Subtasks may still be at work. */
@@ -349,6 +352,7 @@ export class Chat {
 
   private afterTask(): void {
     for (const feature of this.features) feature.afterTask?.(this.store);
+    this.evidence.start();
   }
 }
 

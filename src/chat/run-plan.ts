@@ -51,7 +51,8 @@ export async function planResume({ state, services }: ChatStore, options: RunOpt
   }
   // After an answer the run goes on as it was. A retry takes the model that is chosen now.
   const same = run?.status === "waiting" ? run.setup : undefined;
-  const chosen = { ...options, model: options.model ?? same?.model, thinking: options.thinking ?? same?.thinking };
+  const { model, thinking } = same && run?.escalated ? same : options;
+  const chosen = { ...options, model: model ?? same?.model, thinking: thinking ?? same?.thinking };
   return planRun(services, await services.library(), chosen, { model: run?.setup.model, stored: run?.setup.profile });
 }
 

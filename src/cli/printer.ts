@@ -1,6 +1,8 @@
 import type { ChatUpdate, EventOf, ToolCall } from "../protocol/events.ts";
+import { describeFinding } from "../protocol/evidence.ts";
 import { canAdopt, hasEnded, type Job } from "../protocol/jobs.ts";
 import { type Grade, VERDICTS } from "../protocol/quiz.ts";
+import { receiptLines } from "../protocol/receipt.ts";
 import { replyTexts } from "../protocol/reply-text.ts";
 import { jsonLine, oneLine, plain, say } from "./terminal-text.ts";
 
@@ -63,7 +65,11 @@ export function textPrinter(redact: (text: string) => string, again: string): Pr
       case "commit.changed":
         return update.checks && tell(`Committed: ${update.commit.files.map(({ path }) => path).join(", ")}`);
       case "check.changed":
-        return tell(`  ${update.result.name}: ${update.result.status}`);
+        return tell(
+          `  ${update.result.name}: ${update.result.status}${update.result.failedBefore ? ", only as it did before" : ""}`,
+        );
+      case "evidence":
+        return tell(update.findings.map((finding) => `  ${describeFinding(finding)}`).join("\n"));
       case "job.changed": {
         const { job } = update;
         const isNews = phases.get(job.id) !== job.phase && !job.adopted;
@@ -81,6 +87,7 @@ export function textPrinter(redact: (text: string) => string, again: string): Pr
         return tell(update.text);
       case "run.ended":
         if (update.summary) write(`${update.summary}\n`);
+        tell(update.receipt && receiptLines(update.receipt).join("\n"));
         return tell(describeEnd(update, again));
     }
   };

@@ -2,8 +2,10 @@ import type { CommitSummary, FileChange } from "./changes.ts";
 import type { CheckResult } from "./checks.ts";
 import type { Failure } from "./errors.ts";
 import type { Attachment, CallResult, PlanStep, QueuedMessage, ReplyPart, RunStatus, ToolCall } from "./events.ts";
+import type { Finding } from "./evidence.ts";
 import type { Job } from "./jobs.ts";
 import type { Profile } from "./profile.ts";
+import type { Receipt } from "./receipt.ts";
 import type { Answer, UserRequest } from "./requests.ts";
 import type { Usage } from "./usage.ts";
 
@@ -35,6 +37,7 @@ export type ItemBody =
       summary?: string;
       failure?: Failure;
       commits: string[];
+      receipt?: Receipt;
       usage?: Usage;
       used: Run["used"];
       /** The checks that the run's profile had to pass. */
@@ -53,6 +56,7 @@ export interface Run {
   /** The rules and skills that the run has drawn on. */
   used: { kind: "rule" | "skill"; name: string }[];
   gatesOverridden?: boolean;
+  escalated?: boolean;
   /** Set while the host waits to send a failed request again. */
   retry?: { attempt: number; until: number; failure: Failure };
 }
@@ -75,6 +79,8 @@ export interface ChatState {
   discarded?: string[];
   /** The latest result of each check since the last commit. */
   checks: CheckResult[];
+  /** What the tests of the draft, as it is, show. */
+  evidence?: { findings: Finding[]; pending?: boolean };
   plan: PlanStep[];
   /** Subtasks that have not ended. */
   jobs: Job[];

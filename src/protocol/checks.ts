@@ -1,4 +1,5 @@
 import { type Static, Type } from "@sinclair/typebox";
+import { TestReport } from "./evidence.ts";
 import { oneOf } from "./schema.ts";
 
 export const Problem = Type.Object({ path: Type.String(), code: Type.String(), message: Type.String() });
@@ -16,6 +17,9 @@ export const CheckResult = Type.Object({
   definition: Type.Optional(Type.String()),
   /** It was run as a gate, so the model has been told that it stands in the way. */
   gate: Type.Optional(Type.Boolean()),
+  tests: Type.Optional(TestReport),
+  /** It failed only as it does without the chat's changes, which its entry allows. */
+  failedBefore: Type.Optional(Type.Boolean()),
   durationMs: Type.Number(),
   /** The draft or the workspace has changed since. */
   stale: Type.Optional(Type.Boolean()),

@@ -2,9 +2,11 @@ import { type Static, type TProperties, Type } from "@sinclair/typebox";
 import { CommitSummary, DraftPatch, Hunk } from "./changes.ts";
 import { CheckResult } from "./checks.ts";
 import { Failure } from "./errors.ts";
+import { Finding } from "./evidence.ts";
 import { Job } from "./jobs.ts";
 import { Profile } from "./profile.ts";
 import { Grade } from "./quiz.ts";
+import { Receipt } from "./receipt.ts";
 import { Answer, UserRequest } from "./requests.ts";
 import { nullable, oneOf } from "./schema.ts";
 import { Role, Thinking } from "./settings.ts";
@@ -133,6 +135,8 @@ export const EventBody = Type.Union([
     contextWindow: Type.Integer(),
     profile: Profile,
   }),
+  /** The run's model could not pass the gates, and this one takes over for the rest of the run. */
+  event("run.escalated", { model: Type.String() }),
   event("run.retrying", { attempt: Type.Integer(), delayMs: Type.Number(), failure: Failure }),
   /** `commits` are those of the whole run, resumes included, that Undo would revert. */
   event("run.ended", {
@@ -140,8 +144,8 @@ export const EventBody = Type.Union([
     summary: Type.Optional(Type.String()),
     failure: Type.Optional(Failure),
     commits: Type.Array(Type.String()),
-    /** The gates that have not passed since the chat changed the workspace. */
-    owedGates: Type.Optional(Type.Array(Type.String())),
+    /** Absent while it waits, and after a crash. */
+    receipt: Type.Optional(Receipt),
   }),
   /** A stopped reply is shown, but never sent to the model, and has no calls. */
   event("reply", {
@@ -162,8 +166,8 @@ export const EventBody = Type.Union([
   }),
   /** Spending outside the chat's own replies. */
   event("usage", { role: Role, usage: Usage }),
-  /** During a read-only call, the draft changes only by following the user. */
-  event("call.started", { id: Type.String(), readOnly: Type.Boolean() }),
+  /** During a read-only call, the draft changes only by following the user. An `untracked` one may write unseen. */
+  event("call.started", { id: Type.String(), readOnly: Type.Boolean(), untracked: Type.Optional(Type.Boolean()) }),
   event("call.ended", { id: Type.String(), result: CallResult, sealed }),
   /** `call` is absent when the host asks between rounds; `job` is set when a subtask asks. */
   event("request.opened", {
@@ -188,6 +192,8 @@ export const EventBody = Type.Union([
     unsaved: Type.Optional(Type.Array(Type.String())),
   }),
   event("check.changed", { result: CheckResult }),
+  /** What the tests of the draft with this key show. While `pending`, runs that will say more are still to come. */
+  event("evidence", { draft: Type.String(), findings: Type.Array(Finding), pending: Type.Optional(Type.Boolean()) }),
   /** The chat is about to change the workspace, which is now `tree`. `sources` are the files that define the gates. */
   event("gates.owed", {
     gates: Type.Array(Type.String()),
@@ -195,8 +201,15 @@ export const EventBody = Type.Union([
     tree: Type.String(),
     /** Not all of the change will be in a commit, so an undo may not take it back. */
     untracked: Type.Optional(Type.Boolean()),
+    /** For each gate that allows existing failures, marks of those that it has now. */
+    existing: Type.Optional(Type.Record(Type.String(), Type.Array(Type.String()))),
   }),
-  event("gates.failed", { gates: Type.Array(Type.String()), tree: Type.String() }),
+  /** `escalates`: the model has had its attempts, and the `escalate` role is next. */
+  event("gates.failed", {
+    gates: Type.Array(Type.String()),
+    tree: Type.String(),
+    escalates: Type.Optional(Type.Boolean()),
+  }),
   /** Nothing is owed any more: the gates passed on the workspace, or were overridden. */
   event("gates.settled", {}),
   /** The user lets the rest of this run commit and complete with failing gates. */

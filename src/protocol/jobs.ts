@@ -1,6 +1,7 @@
 import { type Static, Type } from "@sinclair/typebox";
 import { FileChange } from "./changes.ts";
 import { CheckResult, Problem } from "./checks.ts";
+import { Finding } from "./evidence.ts";
 import { nullable, oneOf } from "./schema.ts";
 import { Usage } from "./usage.ts";
 
@@ -48,6 +49,8 @@ export const Job = Type.Object({
   result: Type.Optional(Type.String()),
   problems: Type.Array(Problem),
   checks: Type.Array(CheckResult),
+  /** For an entrant of a race: what its tests show. */
+  findings: Type.Optional(Type.Array(Finding)),
   repairs: Type.Integer(),
   /** Model requests, the reviewer's included. */
   turns: Type.Integer(),

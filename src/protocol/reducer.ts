@@ -145,10 +145,15 @@ function applyEvent(next: NextState, event: ChatEvent): void {
       break;
     case "run.started": {
       const earlier = event.resumed ? state.run : undefined;
-      state.run = { used: [], ...earlier, status: "running", model: event.model, profile: event.profile };
+      // The model that took over does not become the chat's.
+      const model = earlier?.escalated ? earlier.model : event.model;
+      state.run = { used: [], ...earlier, status: "running", model, profile: event.profile };
       state.context = { ...state.context, window: event.contextWindow };
       break;
     }
+    case "run.escalated":
+      next.changeRun(() => ({ escalated: true }));
+      break;
     case "run.retrying":
       state.streaming = [];
       next.changeRun(() => ({
@@ -201,6 +206,9 @@ function applyEvent(next: NextState, event: ChatEvent): void {
     case "check.changed":
       state.checks = [...state.checks.filter(({ name }) => name !== event.result.name), event.result];
       break;
+    case "evidence":
+      state.evidence = { findings: event.findings, pending: event.pending };
+      break;
     case "gates.overridden":
       next.changeRun(() => ({ gatesOverridden: true }));
       next.add(event.seq, { kind: "notice", text: "Failing gates are overridden for this run." });
@@ -237,14 +245,14 @@ function applyReply(next: NextState, { seq, parts, usage, stopped = false }: Eve
   }
 }
 
-function applyEnd(next: NextState, { seq, status, summary, failure, commits }: EventOf<"run.ended">): void {
+function applyEnd(next: NextState, { seq, status, summary, failure, commits, receipt }: EventOf<"run.ended">): void {
   next.state.streaming = [];
   next.state.activity = undefined;
   next.changeRun(() => ({ status, retry: undefined }));
   if (status === "waiting") return;
   const { usage, used = [], profile } = next.state.run ?? {};
   const required = profile?.acceptance?.checks ?? [];
-  next.add(seq, { kind: "end", status, summary, failure, commits, usage, used, required });
+  next.add(seq, { kind: "end", status, summary, failure, commits, receipt, usage, used, required });
 }
 
 function applyDraft(state: ChatState, { patch: { set = [], drop = [] } }: EventOf<"draft.changed">): void {
@@ -253,5 +261,6 @@ function applyDraft(state: ChatState, { patch: { set = [], drop = [] } }: EventO
   for (const path of drop) files.delete(path);
   for (const { change } of set) files.set(change.path, change);
   state.draft = [...files.values()];
+  state.evidence = undefined;
   state.checks = state.checks.map((result) => ({ ...result, stale: true }));
 }

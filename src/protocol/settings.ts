@@ -62,6 +62,7 @@ export const Settings = Type.Object({
       reviewer: RoleChoice,
       summary: RoleChoice,
       vision: RoleChoice,
+      escalate: RoleChoice,
     }),
   ),
   /** US dollars a run may spend; 0 is no limit. */
@@ -82,6 +83,8 @@ export const Settings = Type.Object({
   /** Seconds. */
   reviewerTimeout: Type.Optional(Type.Integer({ minimum: 1, maximum: 86_400 })),
   acceptanceMemory: Type.Optional(Type.Boolean()),
+  /** Whether reviews say what the draft's tests show. On unless false. */
+  evidence: Type.Optional(Type.Boolean()),
   raceModels: Type.Optional(Type.Array(Type.String())),
   /** `manual` allows /remember; `auto` also extracts after each completed run. */
   projectMemory: Type.Optional(oneOf("off", "manual", "auto")),

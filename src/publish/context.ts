@@ -1,6 +1,6 @@
 import type { Ask } from "../protocol/ask.ts";
 import type { CheckResult, Problem } from "../protocol/checks.ts";
-import type { EventBody } from "../protocol/events.ts";
+import type { EventBody, EventOf } from "../protocol/events.ts";
 import type { Profile } from "../protocol/profile.ts";
 import type { Answer } from "../protocol/requests.ts";
 import type { ReviewMode } from "../protocol/settings.ts";
@@ -40,6 +40,10 @@ export interface RunFacts {
   unattended?: boolean;
   /** The chat's gates. A subagent shares them with its parent. */
   gates: { state: GateState; emit(event: EventBody): void };
+  /** Another model would take the run over if this one gave up on the gates. */
+  canEscalate?(): boolean;
+  /** `enabled` is the user's setting. `latest` is the evidence that was journaled for the draft as it is. */
+  evidence?: { enabled: boolean; latest(): EventOf<"evidence"> | undefined };
   /** This run, resumes included, wrote to files that are still in the draft. */
   hasUncommittedWork(): boolean;
   /** The latest result of each check since the last commit. */

@@ -3,7 +3,7 @@ import type { CheckResult } from "../protocol/checks.ts";
 import type { ChatEvent, EventOf } from "../protocol/events.ts";
 
 /** The gates that a chat must pass because it has changed the workspace, as they were defined at the first change. */
-export type Debt = Pick<EventOf<"gates.owed">, "gates" | "sources" | "tree">;
+export type Debt = Pick<EventOf<"gates.owed">, "gates" | "sources" | "tree" | "existing">;
 
 /**
  * The part of `RunState` that decides about gates. A rewind takes back what was decided, such as an override. It does
@@ -41,6 +41,7 @@ export class GateState {
       case "request.opened":
         if (event.request.kind === "approval" && event.request.topic === "gate") this.decisions.push(event);
         break;
+      case "run.escalated":
       case "gates.failed":
       case "gates.settled":
       case "gates.overridden":
@@ -59,14 +60,14 @@ export class GateState {
 
   /** The attempts of the latest run that failed since the gates last passed, or since the user was last asked. */
   get failures(): EventOf<"gates.failed">[] {
-    const since = this.latest("run.started", "gates.settled", "request.opened");
+    const since = this.latest("run.started", "run.escalated", "gates.settled", "request.opened");
     return this.decisions.filter((event) => event.type === "gates.failed").filter(({ seq }) => seq > since);
   }
 
   /** The last tree that the gates refused in the latest run. */
   get refusedTree(): string | undefined {
     const last = this.decisions.findLast((event) => event.type === "gates.failed");
-    return last && last.seq > this.latest("run.started") ? last.tree : undefined;
+    return last && last.seq > this.latest("run.started", "run.escalated", "gates.settled") ? last.tree : undefined;
   }
 
   /** Undefined if nothing is owed, or if all that the chat changed has been undone. */

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { parseUserJson } from "../library/user-files.ts";
 import { reasonOf } from "../protocol/ask.ts";
-import type { CheckResult } from "../protocol/checks.ts";
 import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
 import type { Answer } from "../protocol/requests.ts";
 import { isRecord } from "../protocol/schema.ts";
@@ -9,6 +8,8 @@ import { hashOf } from "../storage/blobs.ts";
 import type { Draft } from "../workspace/draft.ts";
 import type { CheckSet } from "./checks/checks.ts";
 import type { PublishContext } from "./context.ts";
+import { compareFailures, existingFailures, failsOnlyAsBefore, whyNotAllowed } from "./evidence/existing-failures.ts";
+import { describeDoubts, reportEvidence } from "./evidence/report.ts";
 
 /** After this many failed attempts in a row, the next failure goes to the user rather than to the model. */
 const ATTEMPTS_BEFORE_OVERRIDE = 2;
@@ -17,11 +18,6 @@ const MAX_STALE_RUNS = 2;
 
 /** The override's card shows the end of each failure, where runners put their summary. */
 const LOG_CHARS = 4000;
-
-const WITHOUT_DRAFT: Partial<Record<CheckResult["status"], string>> = {
-  passed: "It passes without your draft.",
-  failed: "It also fails without your draft.",
-};
 
 interface Gate {
   name: string;
@@ -78,7 +74,9 @@ export async function passGates(
   const summary = failures.map(({ summary }) => summary);
   const names = failures.map(({ name }) => name);
   const exhausted = state.refusedTree === tree || state.failures.length >= ATTEMPTS_BEFORE_OVERRIDE;
-  if (needsUser || exhausted || options.userIsDeciding) {
+  const forUser = needsUser || options.userIsDeciding;
+  const escalates = exhausted && !forUser && context.run.canEscalate?.() === true;
+  if (forUser || (exhausted && !escalates)) {
     const answer = await context.ask(needsUser ? keys.unstable : keys.tree(tree), {
       kind: "approval",
       topic: "gate",
@@ -90,7 +88,7 @@ export async function passGates(
     });
     return applyOverride(answer, context, options, tree);
   }
-  emit({ type: "gates.failed", gates: names, tree });
+  emit({ type: "gates.failed", gates: names, tree, ...(escalates && { escalates }) });
   const outcome = draft.changes.length > 0 ? "Nothing was committed; the draft is kept." : "The run cannot end yet.";
   const next =
     "Fix the cause and try again. If you cannot, try again unchanged, and the user decides whether to override.";
@@ -114,13 +112,31 @@ export async function oweGates(context: PublishContext, { untracked = false } = 
   const owed = run.gates.state.debt ?? checks;
   if (owed.gates.length === 0) return;
   const tree = run.gates.state.debt?.tree ?? (await run.treeOf(run.emptyDraft()));
+  const existing = run.gates.state.debt ? undefined : await allowedFailures(context);
   run.gates.emit({
+    ...(existing && { existing }),
     type: "gates.owed",
     gates: owed.gates,
     sources: owed.sources,
     tree,
     ...(untracked && { untracked }),
   });
+}
+
+/** What fails in the workspace now, for each gate that allows that. After the change it could no longer be found out. */
+async function allowedFailures({
+  checks,
+  run,
+  ask,
+  signal,
+}: PublishContext): Promise<Record<string, string[]> | undefined> {
+  const draft = run.emptyDraft();
+  const existing: [string, string[]][] = [];
+  for (const name of checks.gates.filter((gate) => checks.optionsOf(gate).allowExistingFailures)) {
+    await checks.approve(name, { draft, ask });
+    existing.push([name, await existingFailures(checks, name, draft, signal)]);
+  }
+  return existing.length > 0 ? Object.fromEntries(existing) : undefined;
 }
 
 /** Ends the debt after a commit, if the workspace is now the tree that passed and nothing else is writing to it. */
@@ -203,18 +219,19 @@ async function runGates(
 }
 
 async function runGatesOnce(
-  { run, ask, signal, output, emit }: PublishContext,
+  context: PublishContext,
   draft: Draft,
   gates: Gate[],
   tree: string,
   { userIsDeciding }: GateOptions,
 ): Promise<GateFailure[]> {
+  const { run, ask, emit } = context;
   const failures: GateFailure[] = [];
   const due: Gate[] = [];
   // Asking suspends the call, so all approvals come before any gate runs.
   for (const { name, checks } of gates) {
     const known = run.gates.state.result(name, checks.definitionOf(name));
-    if (known?.tree === tree && known.status === "passed") {
+    if (known?.tree === tree && (known.status === "passed" || known.failedBefore)) {
       // The draft may have changed and come back to this tree, which marked the result as stale.
       const shown = run.checkResults().find((result) => result.name === name);
       if (shown?.tree !== tree || shown.stale) emit({ type: "check.changed", result: { ...known, stale: false } });
@@ -228,16 +245,31 @@ async function runGatesOnce(
       failures.push({ name, summary: `The gate "${name}" was not allowed to run.`, text: messageOf(error) });
     }
   }
-  for (const { name, checks } of due) {
-    const { result, text } = await checks.run(name, { draft, ask, signal, output });
-    emit({ type: "check.changed", result: { ...result, gate: true } });
-    if (result.status === "passed") continue;
-    const compare = result.status === "failed" && draft.changes.length > 0;
-    const baseline = compare ? await checks.baseline(name, signal) : undefined;
-    const summary = `The gate "${name}" did not pass. ${(baseline && WITHOUT_DRAFT[baseline]) ?? ""}`.trim();
-    failures.push({ name, summary, text });
-  }
-  return failures;
+  for (const gate of due) failures.push(...(await runGate(context, draft, gate)));
+  const strict = gates.find(({ name, checks }) => checks.optionsOf(name).evidence);
+  if (failures.length > 0 || !strict || draft.changes.length === 0) return failures;
+  const doubts = describeDoubts(await reportEvidence({ ...context, draft }));
+  const summary = `The gate "${strict.name}" asks for evidence, and the tests are in doubt.`;
+  return doubts.length > 0 ? [{ name: strict.name, summary, text: doubts.join("\n") }] : [];
+}
+
+async function runGate(context: PublishContext, draft: Draft, { name, checks }: Gate): Promise<GateFailure[]> {
+  const { run, ask, signal, output, emit } = context;
+  const outcome = await checks.run(name, { draft, ask, signal, output });
+  const { result, text } = outcome;
+  const allows = result.status === "failed" && checks.optionsOf(name).allowExistingFailures;
+  // Once the chat has changed the workspace, what fails there may be its own doing.
+  const { debt } = run.gates.state;
+  const existing = !allows ? [] : debt ? debt.existing?.[name] : await existingFailures(checks, name, draft, signal);
+  const failedBefore = allows && failsOnlyAsBefore(outcome, existing ?? []);
+  emit({ type: "check.changed", result: { ...result, gate: true, ...(failedBefore && { failedBefore }) } });
+  if (result.status === "passed" || failedBefore) return [];
+
+  const without = draft.changes.map(({ path }) => path);
+  const compares = result.status === "failed" && without.length > 0;
+  const old = compares ? await checks.runOn(name, { draft, without, signal }) : undefined;
+  const comparison = allows ? whyNotAllowed(outcome) : compareFailures(result, old?.result);
+  return [{ name, summary: `The gate "${name}" did not pass. ${comparison}`.trim(), text }];
 }
 
 function applyOverride(answer: Answer, { run }: PublishContext, { outsideRun }: GateOptions, tree: string): string {

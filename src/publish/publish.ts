@@ -9,6 +9,7 @@ import { CHECKS_FILE } from "./checks/check.ts";
 import type { CheckSet } from "./checks/checks.ts";
 import { DraftView } from "./checks/draft-view.ts";
 import type { PublishContext } from "./context.ts";
+import { describeDoubts, finalEvidence, reportEvidence } from "./evidence/report.ts";
 import { changedGates, oweGates, passGates, settleAfterCommit, showGates } from "./gates.ts";
 
 /** The key under which the user's answer to a review is recorded. */
@@ -95,12 +96,17 @@ async function openReview(context: PublishContext, options: PublishOptions): Pro
   await refuseConflicts(context);
   if (draft.changes.length === 0) return undefined;
   // The user may look at a draft that fails. The model may not put one before them.
+  const gated = await isGated(context, options);
   if (route === "user") await showGates(context);
-  else if (await isGated(context, options)) await passGates(context, draft);
+  else if (gated) await passGates(context, draft);
+  const guarded = draft.protectedPaths();
+  const asks = run.review === "ask" || guarded.length > 0;
+  // In the editor the review opens at once, and the chat fills in what takes a run.
+  const readOnly = !gated || (asks && context.editor !== undefined);
+  if (run.evidence?.enabled) await reportEvidence(context, { readOnly });
   await run.persist();
 
-  const guarded = draft.protectedPaths();
-  if (run.review !== "ask" && guarded.length === 0) return undefined;
+  if (!asks) return undefined;
   const changed = guarded.length > 0 ? changedGates(...(await checksBeforeAndAfter(context))) : [];
   return context.ask(REVIEW, {
     kind: "review",
@@ -216,6 +222,7 @@ async function commitDraft(
   const gateOptions = { outsideRun, userIsDeciding: outsideRun || (wasReviewed && !run.unattended) };
   const passedTree = (await isGated(context, options)) ? await passGates(context, draft, gateOptions) : undefined;
   const [checks, newChecks] = [await currentResults(context, passedTree), await changesChecks(context)];
+  const findings = await finalEvidence(context);
   await oweGates(context);
   await run.persist();
   signal.throwIfAborted();
@@ -235,7 +242,9 @@ async function commitDraft(
   if (newChecks) await adoptNewChecks(context);
 
   const errors = (await newErrors?.(signal)) ?? [];
-  const toRead = [...remarks];
+  const doubts = describeDoubts(findings);
+  const toRead = [...remarks, ...doubts];
+  if (doubts.length > 0) toRead.push("The user sees these too. Mend the tests, or say why they are right as they are.");
   if (errors.length > 0) {
     toRead.push("The editor reports new errors:", ...errors.map((error) => `${error.path}: ${error.message}`));
   }

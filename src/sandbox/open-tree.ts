@@ -4,6 +4,8 @@ import path from "node:path";
 import { logged } from "../platform/log.ts";
 import { Pace } from "../platform/pace.ts";
 import { codeOf, messageOf } from "../protocol/errors.ts";
+import { MAX_FILE_BYTES } from "../workspace/limits.ts";
+import { ancestorsOf } from "../workspace/paths/roots.ts";
 import type { Launch, Layout, Plan } from "./back-end.ts";
 import { confinedEnv } from "./confinement/access.ts";
 import { explainDenials } from "./confinement/denials.ts";
@@ -148,6 +150,15 @@ export class OpenTree implements SandboxTree {
     return this.refusal
       ? { files: [], dropped: [], refusal: this.refusal }
       : readWrites(changes, this.plan, this.layout, this.host.startedAt);
+  }
+
+  written(file: string): Uint8Array | undefined {
+    const place = this.layout.fileOf(file);
+    const stats = lstat(place);
+    const isNew = stats?.isFile() && stats.ctimeMs >= (this.launchedAt ?? Infinity) && stats.size <= MAX_FILE_BYTES;
+    // A command may have made a folder on the way a link, to a place that it could not read itself.
+    const isBeyondLink = ancestorsOf(file).some((dir) => lstat(this.layout.fileOf(dir))?.isSymbolicLink());
+    return isNew && !isBeyondLink ? fs.readFileSync(place) : undefined;
   }
 
   async wroteScratch(file: string): Promise<boolean> {

@@ -105,6 +105,8 @@ export interface SandboxTree {
   ): { file: string; args: string[]; cwd: string; env: NodeJS.ProcessEnv };
   /** What its commands changed, once they have ended. Ignored files are left out, unless `ignored` is set. */
   writes(options?: { ignored?: boolean }): Promise<Writes>;
+  /** The file at this canonical path, ignored or not, if its commands wrote it. */
+  written(path: string): Uint8Array | undefined;
   /** Whether its commands wrote this canonical path to the scratch. */
   wroteScratch(path: string): Promise<boolean>;
   /** For `purpose: "install"`: notes that the command succeeded, and left these files. Only then are its packages taken. */

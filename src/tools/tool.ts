@@ -15,6 +15,8 @@ export interface Tool<Args = unknown> {
    * the run, which is refused once an earlier call of the round has failed.
    */
   effect: "read" | "draft" | "host" | "control";
+  /** A call of it means that the model set out to change a file. */
+  edits?: boolean;
   /** May run at the same time as its concurrent neighbours in the round. */
   concurrent?: boolean;
   /** 30 s unless set; Infinity for a tool that keeps its own time. Waiting for the user is not counted. */

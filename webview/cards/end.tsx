@@ -8,6 +8,7 @@ import { Button } from "../controls/toolkit.tsx";
 import { plural, usageLine, usageTitle } from "../format.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { current, isRunning, raise, update, usePanel } from "../store.ts";
+import { RunReceipt } from "./evidence.tsx";
 import { Fixes } from "./fixes.tsx";
 import { UnshownPages } from "./made.tsx";
 
@@ -28,6 +29,7 @@ export function End({ item }: { item: EndItem }) {
       ) : (
         <Unfinished item={item} latest={latest} />
       )}
+      {item.receipt && <RunReceipt receipt={item.receipt} />}
       {item.used.length > 0 && <Used item={item} />}
       <Footer item={item} latest={latest} />
     </div>

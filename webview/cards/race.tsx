@@ -2,6 +2,7 @@ import { canAdopt, hasEnded, type Job } from "../../src/protocol/jobs.ts";
 import { act } from "../bridge.ts";
 import { Button } from "../controls/toolkit.tsx";
 import { cost, duration } from "../format.ts";
+import { Evidence } from "./evidence.tsx";
 import { Details, Findings, JobFiles, PhaseIcon } from "./job.tsx";
 import { phaseOf } from "./job-words.ts";
 
@@ -33,6 +34,7 @@ function Entrant({ job, decided }: { job: Job; decided: boolean }) {
       <JobFiles job={job} />
       <div class="card-body">
         <Findings job={job} />
+        <Evidence findings={job.findings ?? []} />
         <Details job={job} />
         {!decided && canAdopt(job) && (
           <div class="buttons">

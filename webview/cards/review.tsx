@@ -4,6 +4,7 @@ import { Icon, IconButton } from "../controls/icon.tsx";
 import { Button, Checkbox } from "../controls/toolkit.tsx";
 import { usePanel } from "../store.ts";
 import { Checks } from "./checks.tsx";
+import { DraftEvidence } from "./evidence.tsx";
 import { Files } from "./files.tsx";
 import type { RequestProps } from "./request.tsx";
 
@@ -21,6 +22,7 @@ export function ReviewCard({ id, request }: RequestProps<"review">) {
       <DraftFiles name={id} unfolded />
       <div class="card-body">
         <Checks results={partial ? checks.map((result) => ({ ...result, stale: true })) : checks} />
+        <DraftEvidence stale={partial} />
         {guarded.length > 0 && <Warning text={`This changes what Drydock or VS Code may do: ${guarded.join(", ")}`} />}
         {changedGates.length > 0 && <Warning text={`This changes the gates ${changedGates.join(", ")}.`} />}
       </div>

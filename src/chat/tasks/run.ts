@@ -15,8 +15,10 @@ import { DrydockError } from "../../protocol/errors.ts";
 import type { Submission } from "../../publish/checks/check.ts";
 import { elide, resultLimit } from "../../tools/spill.ts";
 import type { ChatStore } from "../chat-store.ts";
+import { escalate } from "../escalation.ts";
 import type { MainAgent } from "../main-agent.ts";
 import { messageEvent, profileFor, type UserMessage } from "../messages.ts";
+import { receiptOf } from "../receipt.ts";
 import { closeWaitingRun } from "../rewind.ts";
 import { planResume, planRun, type RunOptions, type RunPlan } from "../run-plan.ts";
 import type { ChatTask } from "../scheduler.ts";
@@ -74,28 +76,29 @@ async function runToEnd(main: MainAgent, plan: RunPlan, signal: AbortSignal, res
   const ending = await runProfile(main, plan, signal, resumeRound).catch((error) => endingOf(error, signal));
   if (ending.status !== "waiting") abandonRound(chat.transcript, "interrupted");
   await main.log.flush();
-  const owedGates = ending.status === "completed" ? unpaidGates(chat) : undefined;
-  if (owedGates) {
-    const text = `These gates have not passed since this chat changed your files: ${owedGates.join(", ")}.`;
-    chat.emit({ type: "notice", text });
-  }
+  const receipt = ending.status === "waiting" ? undefined : await receiptOf(chat, state.run?.seq ?? 0, signal);
   chat.emit({
     type: "run.ended",
     status: ending.status,
     ...(ending.status === "completed" && { summary: ending.summary }),
     ...(ending.status === "failed" && { failure: ending.failure }),
     commits: (state.run?.commits ?? []).filter((id) => state.commits.get(id)?.commit.state !== "undone"),
-    ...(owedGates && { owedGates }),
+    ...(receipt && { receipt }),
   });
 }
 
-/** Runs the agent under one profile, and then under the next if it hands the run over. */
+/** Runs the agent under one profile, and then under the next if it hands the run over, or with a stronger model. */
 async function runProfile(main: MainAgent, plan: RunPlan, signal: AbortSignal, resumeRound: boolean): Promise<Ending> {
   const { chat } = main;
   const agent = await main.create(plan, signal, await main.providedTools(plan, signal));
   agent.access.log?.mark(`Run ${chat.state.run?.seq} on ${plan.model.client.ref}`);
   if (!resumeRound || !chat.state.conversation.round) await brief(main, agent, plan);
   const ending = await runUntilAccepted(main, agent, plan, resumeRound);
+  const stronger = await escalate(chat, plan, ending);
+  if (stronger) {
+    journalStart(chat, stronger, true);
+    return runProfile(main, stronger, signal, false);
+  }
   if (ending.status !== "completed" || !ending.handoff) return ending;
 
   refuseEndlessHandoffs(chat.state.run);
@@ -163,10 +166,4 @@ async function applyRules(agent: Agent, rules: string[], submission: Submission)
     problems.push(...found);
   }
   return problems;
-}
-
-/** The gates that a run completes without, because it could not write or made no call. */
-function unpaidGates({ state, services, id }: ChatStore): string[] | undefined {
-  // While a background command runs, the debt stays open even after a pass.
-  return state.gates.overridden || services.hasBackgroundCommands(id) ? undefined : state.gates.debt?.gates;
 }

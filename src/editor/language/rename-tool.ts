@@ -22,6 +22,7 @@ export function renameTool(view: WorkspaceView): Tool {
     description: "Rename a symbol and its uses, into the draft, with the editor's language support. Moves no files.",
     parameters: Type.Object({ ...symbolPlace, new_name: Type.String({ minLength: 1 }) }),
     effect: "draft",
+    edits: true,
     async run({ path, symbol, line, new_name }, { draft, signal, shield }) {
       const origin = await SourceFile.open(view, draft, path);
       const position = origin.positionOf(symbol, line);

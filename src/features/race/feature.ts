@@ -4,7 +4,7 @@ import type { Feature } from "../../chat/feature.ts";
 export const race: Feature = {
   commands: {
     race: {
-      description: "Give one task to several models, compare their work and keep one",
+      description: "Give one task to several models, or try it several times, and keep the best",
       task: async (chat, args, message) => (await import("./race.ts")).raceTask(chat, args, message),
     },
   },

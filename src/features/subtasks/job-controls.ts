@@ -118,7 +118,7 @@ class JobControls implements Jobs {
   }
 
   /** Takes a draft that was kept aside into the chat's, whole or not at all. Keeping one entrant ends its race. */
-  private async adopt(id: string): Promise<Job> {
+  async adopt(id: string): Promise<Job> {
     const { chat } = this;
     const job = this.get(id);
     const isRival = (other: Job) => job.race !== undefined && other.race === job.race;

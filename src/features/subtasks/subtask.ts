@@ -13,7 +13,7 @@ import type { SubtaskSpec } from "./contract.ts";
 import { checkResult, normalise } from "./contract.ts";
 import { JobCard } from "./job-card.ts";
 import type { JobScope, Subagent } from "./subagent.ts";
-import { overlaps, problemOf, Rejection, runChecks, runReview, TURN_LIMIT } from "./validation.ts";
+import { judgeEntrant, overlaps, problemOf, Rejection, runChecks, runReview, TURN_LIMIT } from "./validation.ts";
 import { artifactsOf, briefOf, picturesOf, workerFor } from "./worker.ts";
 
 /** The card and the parent get this much of the problems. The subagent, which must repair them, gets more. */
@@ -150,9 +150,11 @@ export class Subtask {
       summary: await spill(summary, limit, this.chat.outputDir),
       result: result === undefined ? result : await spill(JSON.stringify(result), limit, this.chat.outputDir),
       checks: [],
+      findings: undefined,
       reviewed: undefined,
     });
     let problems = misfits.length > 0 ? misfits : await runChecks(scope, worker.draft, submission);
+    if (problems.length === 0 && spec.race) problems = await judgeEntrant(scope, worker.draft);
     if (problems.length === 0 && spec.contract.review) problems = await runReview(scope, worker.draft);
     return { submission, problems };
   }

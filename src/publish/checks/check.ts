@@ -43,7 +43,17 @@ export type Action =
   /** Stands for a checks.json that cannot be used, whose gates are therefore unknown. */
   | { kind: "broken"; problems: string[] };
 
-export interface Check {
+/** What an entry says about its tests. */
+export interface TestOptions {
+  /** The JUnit file that its command writes. */
+  junit?: string;
+  /** As a gate, it also fails while the draft's tests are in doubt. */
+  evidence?: boolean;
+  /** As a gate, it passes if it fails only as it did before the chat's changes. */
+  allowExistingFailures?: boolean;
+}
+
+export interface Check extends TestOptions {
   name: string;
   /** The workspace folder that it runs in, and that its paths start from. */
   root: Root;

@@ -7,7 +7,7 @@ import { type Action, ARGS_SLOT, type Check, DEFAULT_TIMEOUT_S } from "./check.t
 
 /** A day. Timers overflow not far above it. */
 const MAX_TIMEOUT_S = 86_400;
-const SETTINGS = ["gate", "confined", "timeout_s", "description"];
+const SETTINGS = ["gate", "confined", "evidence", "allow_existing_failures", "junit", "timeout_s", "description"];
 
 /** Each way to define a check: what its value must be, and how to read it. */
 const ACTIONS: Record<string, { expected: string; read(value: unknown): Action | undefined }> = {
@@ -92,12 +92,26 @@ function readEntry(
     return fault(kind, `${ARGS_SLOT} must stand outside quotes, because its words arrive quoted.`);
   }
   const { gate = false, confined = false, timeout_s: timeoutS = DEFAULT_TIMEOUT_S } = entry;
-  if (typeof gate !== "boolean") return fault("gate", '"gate" must be true or false.');
-  if (typeof confined !== "boolean") return fault("confined", '"confined" must be true or false.');
+  const { junit, evidence = false, allow_existing_failures: allows = false } = entry;
+  const flags = Object.entries({ gate, confined, evidence, allow_existing_failures: allows });
+  const [misfit] = flags.find(([, value]) => typeof value !== "boolean") ?? [];
+  if (misfit) return fault(misfit, `"${misfit}" must be true or false.`);
+  if (evidence && !gate) return fault("evidence", '"evidence" needs "gate": true.');
+  if (junit !== undefined && !isInnerPath(junit)) return fault("junit", '"junit" must be a path inside the workspace.');
   if (typeof timeoutS !== "number" || !(timeoutS > 0 && timeoutS <= MAX_TIMEOUT_S)) {
     return fault("timeout_s", `"timeout_s" must be a number of seconds, above 0 and at most ${MAX_TIMEOUT_S}.`);
   }
-  return { action, gate, timeoutS, ...(confined && { confinement: "always" }) };
+  return {
+    ...{
+      action,
+      timeoutS,
+      junit,
+      gate: gate === true,
+      evidence: evidence === true,
+      allowExistingFailures: allows === true,
+    },
+    ...(confined === true && { confinement: "always" }),
+  };
 }
 
 function unquoteSlot(command: string): string {

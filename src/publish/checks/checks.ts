@@ -1,7 +1,6 @@
 import path from "node:path";
 import { describeProblem, type LibraryProblem } from "../../library/problems.ts";
 import { readUserText } from "../../library/user-files.ts";
-import type { CheckResult } from "../../protocol/checks.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { Root } from "../../workspace/paths/roots.ts";
@@ -15,6 +14,7 @@ import {
   type HostRule,
   type RunOnOptions,
   type RunOptions,
+  type TestOptions,
 } from "./check.ts";
 import { parseChecks } from "./checks-file.ts";
 import { findChecks } from "./found-checks.ts";
@@ -31,6 +31,8 @@ export interface CheckSet {
   sources: Record<string, string>;
   /** The command of a check that has one. */
   commandOf(name: string): string | undefined;
+  /** `folder` is the canonical path of the folder that it runs in. */
+  optionsOf(name: string): TestOptions & { folder: string };
   /** What `CheckResult.definition` is for a result of this check. */
   definitionOf(name: string): string;
   /** Asks what `run` would ask. Asking suspends the call, so do it for all checks before running any. */
@@ -42,8 +44,6 @@ export interface CheckSet {
    * undefined stands for a command that is not approved, and for a rule that is about the draft itself.
    */
   runOn(name: string, options: RunOnOptions): Promise<CheckOutcome | undefined>;
-  /** How an approved check does without any draft; undefined for a rule that is about the draft itself. */
-  baseline(name: string, signal: AbortSignal): Promise<CheckResult["status"] | undefined>;
 }
 
 /** The checks of a workspace. Only reading their definitions is loaded up front. */
@@ -89,14 +89,16 @@ export class Checks {
         const { action } = find(name);
         return action.kind === "command" ? action.command : undefined;
       },
+      optionsOf(name) {
+        const { junit, evidence, allowExistingFailures, root } = find(name);
+        return { junit, evidence, allowExistingFailures, folder: root.prefix };
+      },
       definitionOf: (name) => definitionOf(find(name)),
       approve: async (name, options) => {
         await (await this.runner()).approve(find(name), chat, options);
       },
       run: async (name, options) => (await this.runner()).run(find(name), chat, options),
       runOn: async (name, options) => (await this.runner()).runOn(find(name), chat, options),
-      baseline: async (name, signal) =>
-        (await (await this.runner()).runOn(find(name), chat, { signal }))?.result.status,
     };
   }
 

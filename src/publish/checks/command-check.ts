@@ -1,4 +1,7 @@
+import path from "node:path";
+import { decodeUserText } from "../../library/user-files.ts";
 import type { CheckResult } from "../../protocol/checks.ts";
+import type { TestReport } from "../../protocol/evidence.ts";
 import { describeLeftRunning, type ProcessResult } from "../../sandbox/processes/process.ts";
 import { secretFilter } from "../../sandbox/processes/secret-values.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
@@ -11,7 +14,7 @@ import type { DraftView } from "./draft-view.ts";
 import { changedSources, findStaleBuilds, missesBuild, neverBuilds, type StaleBuild } from "./stale-builds.ts";
 
 /** Of a pass, the model needs only the summary at the end. */
-const PASS_OUTPUT_CHARS = 2000;
+const TAIL_CHARS = 2000;
 const FILES_NAMED = 8;
 /** How shells report a program that is not installed. A missing script is worded otherwise, and a draft can add one. */
 const NO_PROGRAM = /: (?:command )?not found\b|^Could not start|Unknown command/m;
@@ -21,6 +24,7 @@ const NEEDS_COPY = /\b(docker|podman|nerdctl|vagrant|sudo|doas)\b/;
 export interface Verdict {
   status: CheckResult["status"];
   text: string;
+  tests?: TestReport;
 }
 
 /** One run of an approved command. */
@@ -29,6 +33,8 @@ export interface CommandJob {
   args: string[];
   timeoutS: number;
   confined: boolean;
+  /** The JUnit file that it writes. */
+  junit?: string;
   /** Names its build output, which lasts from run to run. */
   scratch: string;
   /** The chat whose plain installs it takes. */
@@ -43,6 +49,7 @@ interface Attempt extends ProcessResult {
   /** As it was run, with its arguments. */
   command: string;
   timedOut: boolean;
+  junit?: string;
   /** Why it may not have run on the view's files. */
   doubts: string[];
   notes: string[];
@@ -74,7 +81,11 @@ export async function runCommandCheck(job: CommandJob, view: DraftView, sandbox:
       attempt.doubts.push(...doubts.filter((doubt) => doubt !== undefined));
     }
     signal.throwIfAborted();
-    attempt.output = (await secretFilter(sandbox, view.workspace, env))(attempt.output).trimEnd();
+    const withoutSecrets = await secretFilter(sandbox, view.workspace, env);
+    attempt.output = withoutSecrets(attempt.output).trimEnd();
+    const junit = job.junit && tree.written(view.canonical(job.junit));
+    if (junit) attempt.junit = withoutSecrets(await decodeUserText(junit));
+    else if (job.junit) attempt.notes.push(`It did not write ${job.junit}, the JUnit file that its entry names.`);
     return await judge(attempt, job, view, tree);
   } finally {
     await tree.close();
@@ -115,7 +126,10 @@ async function runWithBuilds(
 async function judge(attempt: Attempt, job: CommandJob, view: DraftView, tree: SandboxTree): Promise<Verdict> {
   const { exitCode, output, timedOut } = attempt;
   const writes = await tree.writes();
-  const rewrites = writes.files.filter(({ before, after }) => before && !sameContent(before, after));
+  const report = job.junit && view.canonical(job.junit);
+  const rewrites = writes.files.filter(
+    ({ path, before, after }) => before && path !== report && !sameContent(before, after),
+  );
   const rewritten = [...rewrites, ...writes.dropped.filter(({ existed }) => existed)].map(({ path }) => path);
   const doubts = [
     ...attempt.doubts,
@@ -131,13 +145,17 @@ async function judge(attempt: Attempt, job: CommandJob, view: DraftView, tree: S
     tree.confined && (await view.visibility()) && "It ran without the files that .drydockignore hides.",
     describeLeftRunning(attempt.leftRunning),
   ];
+  const { readTestReport } = await import("../evidence/test-report.ts");
+  const read = readTestReport(attempt, (file) => view.workspace.relative(path.resolve(view.root.path, file)) ?? file);
+  const tests = read && (exitCode === null ? { ...read.report, partial: true } : read.report);
+  const tail = output.length > TAIL_CHARS ? `…${output.slice(-TAIL_CHARS).toWellFormed()}` : output;
   const verdict = (status: Verdict["status"], ...lines: unknown[]) => ({
     status,
+    tests,
     text: lines.flat().filter(Boolean).join("\n"),
   });
 
   if (exitCode === 0) {
-    const tail = output.length > PASS_OUTPUT_CHARS ? `…${output.slice(-PASS_OUTPUT_CHARS).toWellFormed()}` : output;
     if (doubts.length === 0) return verdict("passed", notes, tail);
     return verdict("unverified", "It exited with 0, but that is not a pass.", doubts, notes, tail);
   }
@@ -149,7 +167,9 @@ async function judge(attempt: Attempt, job: CommandJob, view: DraftView, tree: S
     denials.length > 0 &&
     'The check ran confined. The user can give it their own access, with an entry in .drydock/checks.json that lacks "confined".';
   const headline = exitCode === null ? ended : `Exit code ${exitCode}.`;
-  return verdict(crashed ? "error" : "failed", headline, doubts, notes, output, denials, unconfine);
+  // The failing tests stand in for the log. Where they may not be the whole story, its end follows them.
+  const shown = read?.failures ? [read.failures, tests?.partial && `\nThe output ends:\n${tail}`] : output;
+  return verdict(crashed ? "error" : "failed", headline, doubts, notes, shown, denials, unconfine);
 }
 
 function some(names: string[]): string {

@@ -111,14 +111,21 @@ export class CheckRunner {
     const given = job.args ?? [];
     const args = takesArguments(check) ? given : [];
     const started = performance.now();
-    const { status, tree, text, problems } = await this.examine(check, view, { ...job, args });
+    const { status, tree, text, problems, tests } = await this.examine(check, view, { ...job, args });
     const durationMs = Math.round(performance.now() - started);
     const lines = [
       `Check "${name}" ${WORDS[status]}.`,
       args.length < given.length && "It takes no arguments, so all of it ran.",
       text,
     ];
-    const result: CheckResult = { name, status, tree, definition: definitionOf(check), durationMs };
+    const result: CheckResult = {
+      name,
+      status,
+      tree,
+      definition: definitionOf(check),
+      durationMs,
+      ...(tests && { tests }),
+    };
     return {
       result: args.length > 0 ? { ...result, args } : result,
       text: lines.filter(Boolean).join("\n"),
@@ -142,7 +149,7 @@ export class CheckRunner {
   }
 
   private async dispatch(
-    { action, timeoutS }: Check,
+    { action, timeoutS, junit }: Check,
     view: DraftView,
     job: Job & { signal: AbortSignal },
   ): Promise<Finding> {
@@ -151,7 +158,7 @@ export class CheckRunner {
       const env = { ...(await this.options.env()), ...job.env };
       // What a confined check wrote, which nobody approved, never reaches one that has the user's access.
       const scratch = `${chat ?? "workspace"}/checks-${confined ? "confined" : "approved"}-${job.on}`;
-      const command = { command: action.command, args, timeoutS, confined, scratch, chat, env, signal, output };
+      const command = { command: action.command, args, timeoutS, junit, confined, scratch, chat, env, signal, output };
       // Naming the tree looks at every file, so it is done while the command runs.
       const [verdict, tree] = await Promise.allSettled([
         runCommandCheck(command, view, this.options.sandbox),

@@ -19,6 +19,7 @@ export const applyPatchTool = defineTool({
     "Edit files, all or none:\n*** Begin Patch\n*** Update File: path\n@@ line above\n context\n-old\n+new\n*** Add File: path\n+text\n*** Delete File: path\n*** End Patch",
   parameters: Type.Object({ input: Type.String() }),
   effect: "draft",
+  edits: true,
   variantOf: "edit_file",
   async run({ input }, context) {
     const files = parsePatch(input);

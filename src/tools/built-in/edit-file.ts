@@ -14,6 +14,7 @@ export const editFileTool = defineTool({
     ),
   }),
   effect: "draft",
+  edits: true,
   async run({ path: given, edits }, context) {
     const path = await realSpelling(context.draft, given);
     // A miss shows the nearest lines, so editing a secret is a way to read it.

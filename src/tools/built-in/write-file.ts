@@ -9,6 +9,7 @@ export const writeFileTool = defineTool({
   description: "Create a file, replace one that you have read whole, or append to one.",
   parameters: Type.Object({ path: Type.String(), content: Type.String(), append: Type.Optional(Type.Boolean()) }),
   effect: "draft",
+  edits: true,
   async run({ path: given, content, append }, context) {
     const path = await realSpelling(context.draft, given);
     // The diff of an append shows the lines before it.

@@ -97,3 +97,12 @@ export function withoutBoundThinking(message: Message): Message {
   if (message.role !== "assistant" || !/claude-(?!3|[a-z]+-[34])/i.test(message.model)) return message;
   return { ...message, content: message.content.filter(({ type }) => type !== "thinking") };
 }
+
+/** OpenAI refuses reasoning that comes back without the item that followed it, as when a call was repaired from text. */
+export function orphanedReasoning(messages: Message[]): string[] {
+  const hasItemId = (block: AssistantMessage["content"][number]) =>
+    block.type === "toolCall" ? block.id.includes("|") : block.type === "text" && block.textSignature;
+  return thinkingSignatures(
+    messages.filter((one) => one.role === "assistant" && one.api.endsWith("responses") && !one.content.some(hasItemId)),
+  );
+}

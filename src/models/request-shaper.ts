@@ -1,7 +1,7 @@
 import type { Api, Message, Model, Tool } from "@earendil-works/pi-ai";
 import { getCurrentTools } from "@earendil-works/pi-ai/utils/transcript";
 import { ALTERNATION } from "./failures.ts";
-import { alternating, thinkingSignatures, withoutThinking, withSignedTurn } from "./history-shapes.ts";
+import { alternating, orphanedReasoning, thinkingSignatures, withoutThinking, withSignedTurn } from "./history-shapes.ts";
 import type { Connection } from "./model-client.ts";
 import { blamedTools, describedTool, portableTool } from "./tool-schemas.ts";
 
@@ -30,7 +30,8 @@ export class RequestShaper {
         ? { ...message, toolsAdded: message.toolsAdded.map(declare) }
         : message,
     );
-    if (this.staleThinking.size > 0) messages = withoutThinking(messages, this.staleThinking);
+    const unusable = new Set([...this.staleThinking, ...orphanedReasoning(messages)]);
+    if (unusable.size > 0) messages = withoutThinking(messages, unusable);
     if (SIGNS_CALLS.test(this.model.id)) messages = withSignedTurn(messages, this.model);
     return this.alternates ? alternating(messages, this.model) : messages;
   }

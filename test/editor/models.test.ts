@@ -58,7 +58,7 @@ test("leads from no settings, through a wrong address and a wrong key, to an ans
   await button("Test and save").click();
   await editor.screenshot("setup-more");
   await button("Save anyway").click();
-  await editor.choose(/^Profile:/, /far/);
+  await editor.choose(/^Profile:/, /^Far/);
   await editor.send("And you?");
   await button("Set API key").click();
   await panel.getByRole("heading", { name: "other" }).waitFor();

@@ -8,6 +8,7 @@ import {
 import { logged } from "../platform/log.ts";
 import { isRecord, parseJson } from "../protocol/schema.ts";
 import { ChunkRepair } from "./chunk-repair.ts";
+import { sizeLimit } from "./http.ts";
 import { countOf, field, records, textOf } from "./json.ts";
 import { NO_PRICE } from "./model-client.ts";
 import type { ReplyBuilder } from "./reply-builder.ts";
@@ -17,6 +18,8 @@ type Details = Parameters<typeof appendOpenAIReasoningDetail>[0];
 
 /** Enough of a body that is not a stream to hold a whole reply, or to tell what it is instead. */
 const MAX_BODY_CHARS = 10_000_000;
+/** An event may span lines, and is parsed again after each. */
+const MAX_SPLIT_EVENT_CHARS = 100_000;
 const FAILED_REASONS = /error|content_filter|abort/;
 
 /**
@@ -67,13 +70,14 @@ async function* chunksOf(incoming: IncomingMessage): AsyncGenerator<unknown> {
   for await (const line of linesOf(incoming)) {
     const [, name, value = ""] = /^\ufeff?(data|error): ?(.*)$/s.exec(line) ?? [];
     if (!name) {
-      if (!line && data) throw new Error(`Malformed server-sent event: ${data.slice(0, 200)}`);
+      if (!line && data) throw malformed(data);
       if (!streamed && body.length < MAX_BODY_CHARS) body += `${line}\n`;
       continue;
     }
     streamed = true;
     data += value;
     const json = data.trim() === "[DONE]" ? "[DONE]" : parseJson(data);
+    if (json === undefined && data.length > MAX_SPLIT_EVENT_CHARS) throw malformed(data);
     if (json === undefined) continue;
     data = "";
     yield name === "error" ? { error: json } : json;
@@ -89,10 +93,13 @@ async function* chunksOf(incoming: IncomingMessage): AsyncGenerator<unknown> {
   else throw new Error(`404 ${body}`);
 }
 
+const malformed = (data: string) => new Error(`Malformed server-sent event: ${data.slice(0, 200)}`);
+
 async function* linesOf(incoming: IncomingMessage): AsyncGenerator<string> {
+  const count = sizeLimit();
   let rest = "";
   for await (const text of incoming.setEncoding("utf8").iterator({ destroyOnReturn: false })) {
-    const lines: string[] = text.split("\n");
+    const lines: string[] = count(text).split("\n");
     lines[0] = rest + lines[0];
     rest = lines.pop() ?? "";
     for (const line of lines) yield line.endsWith("\r") ? line.slice(0, -1) : line;

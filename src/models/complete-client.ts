@@ -5,6 +5,7 @@ import type { Usage } from "../protocol/usage.ts";
 import { classify } from "./failures.ts";
 import {
   type Connection,
+  ENDLESS,
   emptyReply,
   type ModelClient,
   type ModelMessage,
@@ -19,6 +20,8 @@ type Reply = AssistantMessage & { failure?: Failure };
 
 /** No tokeniser averages this many, so a longer reply comes from a server that does not keep to its limit. */
 const MAX_CHARS_PER_TOKEN = 8;
+/** What a call counts for besides its arguments. */
+const CALL_CHARS = 100;
 /** The APIs behind which open models run. The others send thinking apart, and bind it to the reply as it was written. */
 const TAGGING_APIS = ["openai-completions", "mistral-conversations", "vscode-lm"];
 const TRAINED_ON_PATCHES = /\bgpt-|\bcodex\b/i;
@@ -104,8 +107,9 @@ async function relay(
         }
         for (const translated of tags?.translate(event) ?? [event]) out.push(translated);
         if ("delta" in event) written[event.type === "thinking_delta" ? "thinking" : "answer"] += event.delta.length;
-        const overWindow = written.thinking + written.answer > model.contextWindow * MAX_CHARS_PER_TOKEN;
-        if (overWindow || written.answer > (options.maxTokens ?? Infinity) * MAX_CHARS_PER_TOKEN) tooLong.abort();
+        if (event.type === "toolcall_start") written.answer += CALL_CHARS;
+        if (written.thinking + written.answer > model.contextWindow * MAX_CHARS_PER_TOKEN) tooLong.abort(ENDLESS);
+        else if (written.answer > (options.maxTokens ?? Infinity) * MAX_CHARS_PER_TOKEN) tooLong.abort();
       }
     }
     if (reply.stopReason === "pending") throw new Error("The stream ended without a finish reason");
@@ -113,7 +117,9 @@ async function relay(
     reply = { ...reply, stopReason: options.signal?.aborted ? "aborted" : "error", errorMessage: messageOf(error) };
   }
   if (tooLong.signal.aborted && !options.signal?.aborted) {
-    reply = { ...reply, stopReason: "length", errorMessage: undefined };
+    // Nothing is kept of a reply that outgrew the whole window, so that none of its calls runs.
+    if (tooLong.signal.reason === ENDLESS) reply = { ...emptyReply(model), stopReason: "error", errorMessage: ENDLESS };
+    else reply = { ...reply, stopReason: "length", errorMessage: undefined };
   }
   completeCalls(reply, rawArguments);
   if (tags) separateThinking(reply);

@@ -1,10 +1,9 @@
-import { text } from "node:stream/consumers";
 import type { Model, TranscriptContext } from "@earendil-works/pi-ai";
 import { codeOf, type Failure, messageOf } from "../protocol/errors.ts";
 import type { Endpoint } from "../protocol/settings.ts";
 import { type ChatRequest, ChatRequests, withCacheMarks } from "./chat-request.ts";
 import { readResponse } from "./chat-response.ts";
-import { request } from "./http.ts";
+import { bodyOf, request } from "./http.ts";
 import { type Connection, type ModelStreamOptions, NO_PRICE } from "./model-client.ts";
 import { ReplyBuilder } from "./reply-builder.ts";
 import { addressAdvice, type ServedModel, type Server, urlOf } from "./server-models.ts";
@@ -118,18 +117,18 @@ export class EndpointConnection implements Connection {
   private async send(context: TranscriptContext, options: ModelStreamOptions, reply: ReplyBuilder): Promise<void> {
     const { model, server } = this;
     const { signal } = options;
-    const body = JSON.stringify(this.bodyOf(this.requests.of(context.messages), options));
+    const body = JSON.stringify(this.fieldsOf(this.requests.of(context.messages), options));
     const incoming = await request(urlOf(server.baseUrl, "/chat/completions"), { ...server, body, signal });
     const status = incoming.statusCode ?? 500;
     const headers = Object.fromEntries(Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]));
     void options.onResponse?.({ status, headers }, model);
-    if (status >= 300) throw new Error(`${status} ${await text(incoming)}`);
+    if (status >= 300) throw new Error(`${status} ${await bodyOf(incoming)}`);
     const { cutOff } = await readResponse(incoming, reply, (chunk) => options.onProviderStreamEvent?.(chunk, model));
     signal?.throwIfAborted();
     reply.finish(cutOff);
   }
 
-  private bodyOf({ messages, tools, tokens, hasImages }: ChatRequest, options: ModelStreamOptions): object {
+  private fieldsOf({ messages, tools, tokens, hasImages }: ChatRequest, options: ModelStreamOptions): object {
     const { model, served } = this;
     const { temperature, reasoning, replySchema, maxTokens = model.maxTokens, promptTokens = tokens } = options;
     const room = Math.max(MIN_REPLY_TOKENS, Math.floor(model.contextWindow - promptTokens));

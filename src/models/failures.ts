@@ -3,7 +3,7 @@ import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow";
 import type { Failure } from "../protocol/errors.ts";
 import { parseJson } from "../protocol/schema.ts";
 import { field, textOf } from "./json.ts";
-import type { Target } from "./model-client.ts";
+import { ENDLESS, type Target } from "./model-client.ts";
 
 /** Enough for any real explanation; more is a stack trace or an echo of the prompt. */
 const MAX_DETAIL_CHARS = 400;
@@ -50,6 +50,9 @@ export function classify(reply: AssistantMessage, response: ProviderResponse | u
   });
   const rejected = (advice: string) => permanent("model.rejected", `${name} rejected the request ${said}. ${advice}`);
 
+  if (text.includes(ENDLESS)) {
+    return permanent("model.endless", `${name} sent a reply that did not end. Retry, or choose another model.`);
+  }
   if (FILTER_STOPS.test(reply.rawStopReason ?? "") || (status === 403 && FILTERED.test(text))) {
     return rejected("Rephrase it, or choose another model.");
   }

@@ -3,6 +3,7 @@ import { getSupportedThinkingLevels } from "@earendil-works/pi-ai/models";
 import { AssistantMessageEventStream } from "@earendil-works/pi-ai/utils/event-stream";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import { withRepairedChunks } from "./chunk-repair.ts";
+import { sizeLimit } from "./http.ts";
 import { type Connection, type ModelStreamOptions, NO_PRICE, type Target } from "./model-client.ts";
 
 /** Given with each request, since pi's Agent would otherwise attribute it to pi. */
@@ -103,6 +104,9 @@ function reportingFetch(
       throw error;
     });
     await onResponse?.({ status: response.status, headers: Object.fromEntries(response.headers) }, model);
-    return model.api === "openai-completions" ? withRepairedChunks(response) : response;
+    const count = sizeLimit();
+    const limit = new TransformStream<Uint8Array>({ transform: (piece, output) => output.enqueue(count(piece)) });
+    const limited = new Response(response.body?.pipeThrough(limit), response);
+    return model.api === "openai-completions" ? withRepairedChunks(limited) : limited;
   };
 }

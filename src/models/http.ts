@@ -1,10 +1,14 @@
 import http, { type IncomingMessage } from "node:http";
-import { text } from "node:stream/consumers";
 import { codeOf } from "../protocol/errors.ts";
 import { parseJson } from "../protocol/schema.ts";
+import { ENDLESS } from "./model-client.ts";
 
 /** A local model may read a prompt for ten minutes before its first byte; a server silent for longer has hung. */
 const SILENCE_LIMIT_MS = 15 * 60_000;
+
+/** Far more than any real reply has, in one line and in all. */
+const MAX_LINE_BYTES = 10_000_000;
+const MAX_RESPONSE_BYTES = 100_000_000;
 
 /** Where a header's value has this, the key goes. */
 const KEY_SLOT = "{key}";
@@ -78,5 +82,24 @@ export async function request(url: string, options: HttpRequest): Promise<Incomi
 /** `json` is undefined when the body is not JSON. Throws only if the server cannot be reached. */
 export async function requestJson(url: string, options: HttpRequest): Promise<{ status: number; json: unknown }> {
   const response = await request(url, options);
-  return { status: response.statusCode ?? 0, json: parseJson(await text(response)) };
+  return { status: response.statusCode ?? 0, json: parseJson(await bodyOf(response)) };
+}
+
+export async function bodyOf(response: IncomingMessage): Promise<string> {
+  const count = sizeLimit(MAX_LINE_BYTES);
+  let body = "";
+  for await (const text of response.setEncoding("utf8")) body += count(text);
+  return body;
+}
+
+/** Passes on the pieces of one response, and throws once it has grown so large that it would fill the memory. */
+export function sizeLimit(most = MAX_RESPONSE_BYTES): <T extends string | Uint8Array>(piece: T) => T {
+  let [all, line] = [0, 0];
+  return (piece) => {
+    const lineEnd = typeof piece === "string" ? piece.lastIndexOf("\n") : piece.lastIndexOf(0x0a);
+    line = lineEnd < 0 ? line + piece.length : piece.length - lineEnd;
+    all += piece.length;
+    if (line > MAX_LINE_BYTES || all > most) throw new Error(ENDLESS);
+    return piece;
+  };
 }

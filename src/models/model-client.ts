@@ -99,6 +99,9 @@ export interface ModelListing {
 /** What an image of about 1,280 px costs with the common providers. */
 export const IMAGE_TOKENS = 1600;
 
+/** The error of a response that was given up for its size. */
+export const ENDLESS = "The response did not end";
+
 export const NO_PRICE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 /** A reply before anything has arrived. */

@@ -1,7 +1,13 @@
 import type { Api, Message, Model, Tool } from "@earendil-works/pi-ai";
 import { getCurrentTools } from "@earendil-works/pi-ai/utils/transcript";
 import { ALTERNATION } from "./failures.ts";
-import { alternating, orphanedReasoning, thinkingSignatures, withoutThinking, withSignedTurn } from "./history-shapes.ts";
+import {
+  alternating,
+  orphanedReasoning,
+  thinkingSignatures,
+  withoutThinking,
+  withSignedTurn,
+} from "./history-shapes.ts";
 import type { Connection } from "./model-client.ts";
 import { blamedTools, describedTool, portableTool } from "./tool-schemas.ts";
 

@@ -5,6 +5,7 @@ import { realSpelling } from "../../workspace/find/look-alikes.ts";
 import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
 import { isPdf, recordingKind, recordingNote, sniffImage } from "../media/formats.ts";
 import { type PdfRequest, readPdf } from "../media/read-pdf.ts";
+import { readWithin } from "../spill.ts";
 import { defineTool, type ToolContext, type ToolOutput } from "../tool.ts";
 import { asDataIfStored } from "../web/as-data.ts";
 
@@ -45,7 +46,9 @@ export const readFileTool = defineTool({
     const pdf = /\.pdf$/i.test(path) && (await asMedia());
     if (pdf) return pdf;
     try {
-      const part = await context.draft.readText(path, range, context.resultChars - FOOTER_CHARS);
+      const part = await readWithin(context.resultChars - FOOTER_CHARS, (chars) =>
+        context.draft.readText(path, range, chars),
+      );
       const unnamedPdf = part.startChar === 0 && /^%PDF-\d/.test(part.text) && (await asMedia());
       if (unnamedPdf) return unnamedPdf;
       const whole = part.startChar === 0 && !part.more;
@@ -91,5 +94,8 @@ async function readMedia(file: string, request: PdfRequest, context: ToolContext
   });
   if (sniffImage(bytes)) return { text: `The image ${path}.`, images: [bytes], paths: [path] };
   if (!isPdf(bytes)) return undefined;
-  return { text: await readPdf(bytes, request, context.resultChars - FOOTER_CHARS, context.signal), paths: [path] };
+  return readWithin(context.resultChars - FOOTER_CHARS, async (chars) => ({
+    text: await readPdf(bytes, request, chars, context.signal),
+    paths: [path],
+  }));
 }

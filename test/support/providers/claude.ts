@@ -101,11 +101,13 @@ export const anthropic = {
     ];
     return eventStream([
       { type: "message_start", message: { id: "msg", model: body.model, usage: { input_tokens: tokens } } },
-      ...blocks.filter(Boolean).flatMap(([content_block, ...deltas], index) => [
-        { type: "content_block_start", index, content_block },
-        ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
-        { type: "content_block_stop", index },
-      ]),
+      ...blocks
+        .filter(Boolean)
+        .flatMap(([content_block, ...deltas], index) => [
+          { type: "content_block_start", index, content_block },
+          ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
+          { type: "content_block_stop", index },
+        ]),
       {
         type: "message_delta",
         delta: stop ?? { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" },
@@ -120,7 +122,8 @@ export const anthropic = {
 function frame([type, payload]) {
   const uint32 = (number) => Buffer.from(Uint32Array.of(number).buffer).reverse();
   const withChecksum = (...parts) => Buffer.concat([...parts, uint32(crc32(Buffer.concat(parts)))]);
-  const header = (name, value) => `${String.fromCharCode(name.length)}${name}\x07\0${String.fromCharCode(value.length)}${value}`;
+  const header = (name, value) =>
+    `${String.fromCharCode(name.length)}${name}\x07\0${String.fromCharCode(value.length)}${value}`;
   const headers = Buffer.from(header(":message-type", "event") + header(":event-type", type));
   const body = Buffer.from(JSON.stringify(payload));
   return withChecksum(withChecksum(uint32(16 + headers.length + body.length), uint32(headers.length)), headers, body);
@@ -131,7 +134,14 @@ export const bedrock = {
   path: /^\/model\/[^/]+\/converse-stream/,
   http2: true,
   contentType: "application/vnd.amazon.eventstream",
-  reach: (url) => ({ env: { AWS_ENDPOINT_URL_BEDROCK_RUNTIME: url, AWS_BEARER_TOKEN_BEDROCK: KEY, AWS_REGION: "us-east-1", AWS_EC2_METADATA_DISABLED: "true" } }),
+  reach: (url) => ({
+    env: {
+      AWS_ENDPOINT_URL_BEDROCK_RUNTIME: url,
+      AWS_BEARER_TOKEN_BEDROCK: KEY,
+      AWS_REGION: "us-east-1",
+      AWS_EC2_METADATA_DISABLED: "true",
+    },
+  }),
   error: (message) => ({ message }),
 
   read(body) {
@@ -147,7 +157,11 @@ export const bedrock = {
     }
     const hasCalls = objectsIn(seen.items).some(({ toolUse }) => toolUse);
     demand(!hasCalls || body.toolConfig, "The toolConfig field must be defined when using toolUse blocks");
-    checkCalls(seen.items, (block) => block.toolUse?.toolUseId, (block) => block.toolResult?.toolUseId);
+    checkCalls(
+      seen.items,
+      (block) => block.toolUse?.toolUseId,
+      (block) => block.toolResult?.toolUseId,
+    );
     const signatureOf = (block) => block.reasoningContent?.reasoningText?.signature;
     checkThoughts(seen, signatureOf, body.additionalModelRequestFields?.thinking, memory);
   },

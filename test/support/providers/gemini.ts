@@ -33,7 +33,9 @@ export const gemini = {
   },
 
   reply({ url }, { thinking, text, calls, tokens }) {
-    const parts = [text && { text }, ...calls.map(({ name, args }) => ({ functionCall: { name, args } }))].filter(Boolean);
+    const parts = [text && { text }, ...calls.map(({ name, args }) => ({ functionCall: { name, args } }))].filter(
+      Boolean,
+    );
     (parts.find((part) => part.functionCall) ?? parts[0]).thoughtSignature = digest(modelOf(url));
     if (thinking) parts.unshift({ text: thinking, thought: true });
     const usageMetadata = { promptTokenCount: tokens, candidatesTokenCount: 50, totalTokenCount: tokens + 50 };

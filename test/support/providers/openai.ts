@@ -23,16 +23,26 @@ export const openai = {
     demand(headers.authorization === `Bearer ${KEY}`, "Incorrect API key provided", 401);
     // https://platform.openai.com/docs/guides/function-calling
     for (const { name, parameters } of toolsOf(body)) {
-      const valid = parameters.type === "object" && objectsIn(parameters).every((one) => one.type !== "array" || one.items);
+      const valid =
+        parameters.type === "object" && objectsIn(parameters).every((one) => one.type !== "array" || one.items);
       demand(valid, `Invalid schema for function '${name}'`);
     }
     const idsOf = (kind) => input.filter(({ type }) => type === kind).map(({ call_id }) => call_id);
-    demand(`${idsOf("function_call")}` === `${idsOf("function_call_output")}`, "No tool output found for function call");
-    demand(idsOf("function_call").every((id) => id.length <= 64), "Invalid call_id: string too long");
+    demand(
+      `${idsOf("function_call")}` === `${idsOf("function_call_output")}`,
+      "No tool output found for function call",
+    );
+    demand(
+      idsOf("function_call").every((id) => id.length <= 64),
+      "Invalid call_id: string too long",
+    );
     for (const [index, { type, id, call_id, name, namespace, encrypted_content }] of input.entries()) {
       if (type === "reasoning") {
         // https://platform.openai.com/docs/guides/reasoning#encrypted-reasoning-items
-        demand(encrypted_content === `${body.model} ${id}`, `The encrypted content for item ${id} could not be verified`);
+        demand(
+          encrypted_content === `${body.model} ${id}`,
+          `The encrypted content for item ${id} could not be verified`,
+        );
         // https://github.com/vercel/ai/issues/7099
         const follows = issued.get(input[index + 1]?.id)?.reasoning === id;
         demand(follows, `Item '${id}' of type 'reasoning' was provided without its required following item.`);
@@ -43,7 +53,10 @@ export const openai = {
       demand(!paired || input.some((other) => other.id === paired), missing);
       // https://github.com/earendil-works/pi/issues/7709
       const call = type === "function_call" && issued.get(call_id);
-      demand(call?.model !== body.model || call.namespace === namespace, `Missing namespace for function_call '${name}'.`);
+      demand(
+        call?.model !== body.model || call.namespace === namespace,
+        `Missing namespace for function_call '${name}'.`,
+      );
     }
   },
 
@@ -51,7 +64,12 @@ export const openai = {
     const reasoning = thinking && `rs_${issued.size}`;
     const loaded = laterTools(body).slice(1).flat();
     const items = [
-      text && { type: "message", id: `msg_${issued.size}`, role: "assistant", content: [{ type: "output_text", text }] },
+      text && {
+        type: "message",
+        id: `msg_${issued.size}`,
+        role: "assistant",
+        content: [{ type: "output_text", text }],
+      },
       ...calls.map(({ name, args, n }) => ({
         type: "function_call",
         id: `fc_${n}`,
@@ -73,7 +91,11 @@ export const openai = {
     return eventStream([
       { type: "response.created", response: { id: "resp" } },
       ...items.flatMap((item, output_index) => [
-        { type: "response.output_item.added", output_index, item: { ...item, arguments: "", content: [], summary: [] } },
+        {
+          type: "response.output_item.added",
+          output_index,
+          item: { ...item, arguments: "", content: [], summary: [] },
+        },
         { type: "response.output_item.done", output_index, item },
       ]),
       { type: "response.completed", response: { id: "resp", status: "completed", output: items, usage } },

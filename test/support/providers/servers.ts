@@ -19,8 +19,14 @@ function server({ facts, check, thinkingIn }) {
       const calls = body.messages.flatMap(({ tool_calls = [] }) => tool_calls.map(({ id }) => id));
       const results = body.messages.filter(({ role }) => role === "tool");
       demand(`${calls}` === `${results.map(({ tool_call_id }) => tool_call_id)}`, "Each call needs its result");
-      demand(results.every(({ content }) => typeof content === "string"), "A tool message holds only text");
-      demand(body.messages.slice(1).every(({ role }) => role !== "system"), "System message must be at the beginning");
+      demand(
+        results.every(({ content }) => typeof content === "string"),
+        "A tool message holds only text",
+      );
+      demand(
+        body.messages.slice(1).every(({ role }) => role !== "system"),
+        "System message must be at the beginning",
+      );
       check(body);
     },
 
@@ -57,7 +63,10 @@ export const ollama = server({
   thinkingIn: (reasoning) => [{ reasoning }],
   check({ messages, reasoning_effort: effort = "medium", temperature, top_p }) {
     demand(["none", "low", "medium", "high"].includes(effort), `invalid reasoning value: '${effort}'`);
-    demand(messages.every(({ content, tool_calls }) => content !== null || tool_calls), "invalid message content type");
+    demand(
+      messages.every(({ content, tool_calls }) => content !== null || tool_calls),
+      "invalid message content type",
+    );
     // The real one says nothing, and samples at 1.0 whatever the Modelfile says.
     demand(temperature === 0.6 && top_p < 1, "The Modelfile's sampling would be overridden");
   },

@@ -29,7 +29,8 @@ export const storyScript = () => [
   calls(["load_tools", { names: ["plan"] }]),
   calls(["plan", { steps: [{ text: "Raise the tide" }] }]),
   calls(["ReadFile", { file_path: "notes.txt" }]),
-  (tools) => calls(tools.includes("apply_patch") ? ["apply_patch", { input: PATCH }] : edit("notes.txt", "low", "high")),
+  (tools) =>
+    calls(tools.includes("apply_patch") ? ["apply_patch", { input: PATCH }] : edit("notes.txt", "low", "high")),
   calls(commit, finish),
   // After a restart. The count is that of a full window, so a compaction follows, which keeps the latest turns.
   calls(["plan", { steps: [{ text: "Raise the tide", status: "done" }] }]),

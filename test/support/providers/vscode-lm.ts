@@ -32,8 +32,11 @@ function check(messages, tools) {
   for (const [index, { content }] of messages.entries()) {
     const calls = content.filter((part) => part instanceof LanguageModelToolCallPart).map(({ callId }) => callId);
     if (calls.length === 0) continue;
-    const results = messages[index + 1]?.content.map((part) => part instanceof LanguageModelToolResultPart && part.callId);
-    const rule = "Tool call part must be followed by a User message with a LanguageModelToolResultPart with a matching callId.";
+    const results = messages[index + 1]?.content.map(
+      (part) => part instanceof LanguageModelToolResultPart && part.callId,
+    );
+    const rule =
+      "Tool call part must be followed by a User message with a LanguageModelToolResultPart with a matching callId.";
     demand(`${results}` === `${calls}`, rule);
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ask, delta, endpointModel, events, json, sse } from "./mock-server.ts";
+import { ask, catalogueOf, delta, endpointModel, events, json, mockServer, sse } from "./mock-server.ts";
 
 const failureOf = async (handler, options) => (await ask((await endpointModel(handler, options)).client)).failure;
 const refuse = (status, message, headers) => json(status, { error: { message } }, headers);
@@ -17,6 +17,10 @@ test.each([
   [413, "Request too large", "model.overflow", false],
   [404, "model 'm' not found", "model.unknown", false],
   [400, "Unsupported role", "model.rejected", false],
+  [403, "Your input was flagged by moderation", "model.rejected", false],
+  [404, "No endpoints found that support tool use", "model.rejected", false],
+  [413, "Request too large for tokens per minute (TPM)", "model.rate_limited", false],
+  [400, "You have reached your specified API usage limits", "model.credit", false],
   [408, "Timeout", "model.unavailable", true],
   [500, "Internal error", "model.unavailable", true],
   [503, "Loading model", "model.unavailable", true],
@@ -74,4 +78,33 @@ test("gives a proxy's page by its title, and an echoed key not at all", async ()
     env: { DRYDOCK_API_KEY: "sk-very-secret" },
   });
   expect(message).toContain("Bad key [key removed]");
+});
+
+test("gives the upstream provider's own words, which OpenRouter nests", async () => {
+  const error = { message: "Provider returned error", metadata: { raw: '{"message":"Too many images"}' } };
+  expect((await failureOf(json(400, { error }))).message).toContain("Too many images");
+});
+
+const endless = (status, piece) => (response) => {
+  const pump = () => {
+    while (!response.destroyed && response.write(piece));
+  };
+  response.writeHead(status).on("drain", pump);
+  pump();
+};
+
+test.each([
+  ["text", endless(200, events([delta({ content: "and so on ".repeat(2000) })]))],
+  ["calls", endless(200, events([delta({ tool_calls: [{ function: { name: "finish", arguments: "{}" } }] })]))],
+  ["one line", endless(200, "data".repeat(20_000))],
+  ["an error page", endless(500, "error\n".repeat(20_000))],
+])("gives up an endless reply of %s, and keeps nothing of it", async (_, handler) => {
+  const { client } = await endpointModel(handler, { contextWindow: 8192 });
+  expect(await ask(client)).toMatchObject({ content: [], failure: { code: "model.endless", retryable: false } });
+});
+
+test("gives up an endless line from a hosted provider", async () => {
+  const { url } = await mockServer({ "/v1/chat/completions": endless(200, "data".repeat(20_000)) });
+  const catalogue = catalogueOf({ secrets: { groq: "key" }, providers: { groq: { baseUrl: `${url}/v1` } } });
+  expect((await ask(await catalogue.open("groq/any"))).failure.code).toBe("model.endless");
 });

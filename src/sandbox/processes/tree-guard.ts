@@ -47,7 +47,8 @@ signal -KILL
 
 /**
  * Windows has no process groups, and taskkill /T finds nothing once the root has gone. A process keeps its dead
- * parent's id, though, so the tree is walked by that, among processes no older than the command.
+ * parent's id, though, so the tree is walked by that, among processes no older than the command. Ids are soon used
+ * again, so nothing is ended if the root's now belongs to a process that we did not start.
  */
 const WINDOWS_GUARD = `
 const since = new Date(Number(process.argv[1])).toISOString();
@@ -55,7 +56,8 @@ const root = Number.parseInt(require("node:fs").readFileSync(0, "utf8"), 10);
 if (root > 0) require("node:child_process").spawnSync(process.env.SystemRoot + "/System32/WindowsPowerShell/v1.0/powershell.exe", [
   "-NoProfile", "-NonInteractive", "-Command",
   "$all = Get-CimInstance Win32_Process | Where-Object { $_.CreationDate -ge [datetime]'" + since + "' };" +
-  "function Stop-Tree($id) { Stop-Process -Id $id -Force -ErrorAction SilentlyContinue;" +
+  "if ($all | Where-Object { $_.ProcessId -eq " + root + " -and $_.ParentProcessId -ne " + process.argv[2] + " }) { exit };" +
+  "function Stop-Tree($id) { if ($all.ProcessId -contains $id) { Stop-Process -Id $id -Force -ErrorAction SilentlyContinue };" +
   "$all | Where-Object { $_.ParentProcessId -eq $id } | ForEach-Object { Stop-Tree $_.ProcessId } }; Stop-Tree " + root,
 ], { windowsHide: true, stdio: "ignore" });
 `;
@@ -79,7 +81,7 @@ export function startGuard(): TreeGuard {
     process.platform === "win32"
       ? [
           process.execPath,
-          ["-e", WINDOWS_GUARD, String(Date.now())],
+          ["-e", WINDOWS_GUARD, String(Date.now()), String(process.pid)],
           { SystemRoot: process.env.SystemRoot, ELECTRON_RUN_AS_NODE: "1" },
         ]
       : ["/bin/sh", ["-c", POSIX_GUARD, mark], { PATH: `/usr/bin:/bin:${process.env.PATH ?? ""}` }];

@@ -40,7 +40,8 @@ function powerShell(env: NodeJS.ProcessEnv): UserShell {
       ...(file === builtIn ? ["-ExecutionPolicy", "RemoteSigned"] : []),
       "-Command",
       // Left alone, PowerShell writes in the console's code page and turns every failure into exit code 1.
-      `[Console]::OutputEncoding = [Text.Encoding]::UTF8\n${command}\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }`,
+      // Version 5.1 also takes a program's redirected standard error for a failure, whatever the program returned.
+      `[Console]::OutputEncoding = [Text.Encoding]::UTF8\n${command}\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; if ($Error[0].FullyQualifiedErrorId -notlike 'NativeCommandError*') { exit 1 }; exit 0 }`,
     ],
   };
 }

@@ -29,6 +29,7 @@ const OTHER_NAMES = new Map(
     question: "prompt message",
     options: "choices",
     task: "prompt",
+    input: "patch patch_text",
     names: "name tools tool_names",
   }).map(([name, others]) => [foldName(name), others.split(" ").map(foldName)]),
 );

@@ -118,6 +118,10 @@ function repairCall(call: Candidate, options: RepairOptions): ToolCall {
 
 function parse({ args, rawArguments }: RawCall, loosely: boolean): JsonResult {
   if (!rawArguments?.trim()) return { kind: "value", value: args, end: 0, slips: [] };
+  // GPT models are trained to send a patch bare.
+  if (loosely && rawArguments.trimStart().startsWith("*** Begin Patch")) {
+    return { kind: "value", value: { input: rawArguments }, end: rawArguments.length, slips: ["read a bare patch"] };
+  }
   if (loosely) return parseJson(rawArguments);
   try {
     return { kind: "value", value: JSON.parse(rawArguments), end: rawArguments.length, slips: [] };

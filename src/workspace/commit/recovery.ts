@@ -4,7 +4,7 @@ import path from "node:path";
 import { mapLimited } from "../../platform/concurrency.ts";
 import { codeOf } from "../../protocol/errors.ts";
 import { type BlobStore, hashOf } from "../../storage/blobs.ts";
-import { ifExists, ifExistsSync, lstatIfExists, makePrivateDir, syncDir } from "../../storage/files.ts";
+import { ifExists, ifExistsSync, lstatIfExists, makePrivateDir, syncDir, whenFree } from "../../storage/files.ts";
 import { diskHolds, type FileState, isLink, isRealPath, readDisk, statDisk } from "../file-state.ts";
 import { within } from "../paths/roots.ts";
 import { appendedTo, differs, mergeAroundAppends } from "../three-way.ts";
@@ -112,13 +112,13 @@ export class Recovery {
       // Renaming the displaced file back needs no space, and keeps its attributes and whoever has it open.
       const staged = source && !differs(wanted, next) ? source : back;
       if (next && staged === back) {
-        fs.rmSync(back, { force: true });
+        await remove(back);
         await stage(back, next, lstatIfExists(source ?? step.file));
       }
       if (await swap(step.file, { aside: current ? out : undefined, next: next ? staged : undefined })) {
         if (current) this.accounted.set(out, current);
         // It was linked, not renamed. Left there, it would collect the file's later writes a second time.
-        else if (next) fs.rmSync(staged, { force: true });
+        else if (next) await remove(staged);
         return true;
       }
     }
@@ -130,7 +130,7 @@ export class Recovery {
     if (!(await statDisk(temp))) return;
     const known = this.accounted.get(temp);
     const isSpare = isSameFile(temp, step.file) || (known ? await diskHolds(temp, known) : await holds(temp, stored));
-    if (isSpare) return fs.rmSync(temp, { force: true });
+    if (isSpare) return remove(temp);
 
     // Rescued first, so that it is safe and gets reported whatever happens during the merge.
     const folder = await this.rescue(step, temp);
@@ -159,7 +159,7 @@ export class Recovery {
     await this.clearOut(step);
     await this.absorb(step, old, step.before);
     await this.clearOut(step);
-    for (const temp of [back, next]) if (lstatIfExists(temp)) fs.rmSync(temp, { force: true });
+    for (const temp of [back, next]) if (lstatIfExists(temp)) await remove(temp);
   }
 
   /** Keeps a version, given as it is or as a temporary file to move, outside the workspace. Returns its folder. */
@@ -225,6 +225,9 @@ async function makeParent(file: string): Promise<boolean> {
   await fs.promises.mkdir(dir);
   return true;
 }
+
+/** On Windows a virus scanner or an indexer often has a new file open for a moment. */
+const remove = (file: string) => whenFree(() => fs.rmSync(file, { force: true }));
 
 export async function removeEmpty(folders: readonly string[]): Promise<void> {
   for (const dir of folders.toSorted((a, b) => b.length - a.length)) {

@@ -4,11 +4,13 @@ import { expect, onTestFinished, test } from "vitest";
 import { openEditor } from "../support/editor.ts";
 import { openPanel } from "../support/panel.ts";
 import { scriptedModel } from "../support/scripted-model.ts";
+import { hello, mockServer } from "../unit/models/mock-server.ts";
 
 const KEY = "sk-right-0123456789";
+const ISSUED_KEY = "sk-or-0123456789";
 const OTHER_KEY = "sk-other-0123456789";
 
-test("leads from no settings, through a wrong address and a wrong key, to an answer", async () => {
+test("leads from no settings, through a wrong address and a wrong key, to an answer, and signs in", async () => {
   const { panel, button, ended, ...editor } = await openPanel({
     files: {
       ".drydock/profiles/far.md": "---\nschema: 1\ndescription: On another server\nmodel: other/scripted\n---\n",
@@ -72,17 +74,35 @@ test("leads from no settings, through a wrong address and a wrong key, to an ans
   await editor.command("Drydock: Set Up Models");
   await panel.getByRole("button", { name: /^other/ }).click();
   await button("Remove").click();
-  await editor.page.locator(".monaco-dialog-box").getByRole("button", { name: "Remove" }).click();
+  await editor.dialog.getByRole("button", { name: "Remove" }).click();
   await expect.poll(() => editor.userSettings()["drydock.endpoints"].map(({ id }) => id)).toEqual(["127.0.0.1"]);
   await panel.getByRole("button", { name: /^Amazon Bedrock/ }).click();
   await panel.getByLabel("Region").waitFor();
   await editor.screenshot("setup-bedrock");
 
+  // OpenRouter's address is fixed, so the extension host's fetch takes every request to a stand-in.
+  const openRouter = await mockServer({ "/api/v1/auth/keys": { key: ISSUED_KEY }, "/api/v1/chat/completions": hello });
+  await editor.host((_, origin) => {
+    const { fetch } = globalThis;
+    globalThis.fetch = (url, init) => fetch(origin + new URL(url).pathname, init);
+  }, openRouter.url);
+  await button("All providers and servers").click();
+  await panel.getByRole("button", { name: /^OpenRouter/ }).click();
+  await button("Sign in with OpenRouter").click();
+  await editor.dialog.getByRole("button", { name: "Cancel" }).click();
+  await button("Copy the link").click();
+  await editor.screenshot("setup-sign-in");
+  const copied = () => editor.host((vscode) => vscode.env.clipboard.readText());
+  await expect.poll(copied).toContain("callback_url");
+  await fetch(`${new URL(await copied()).searchParams.get("callback_url")}?code=c`);
+  await expect.poll(() => editor.userSettings()["drydock.model"]).toMatch(/^openrouter\//);
+  expect(openRouter.requests.at(-1).headers.authorization).toBe(`Bearer ${ISSUED_KEY}`);
+
   const stored = fs
     .readdirSync(editor.home, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile());
   const texts = stored.map((entry) => fs.readFileSync(path.join(entry.parentPath, entry.name), "utf8"));
-  expect([...texts, JSON.stringify(editor.userSettings())].join()).not.toContain(KEY);
+  expect([...texts, JSON.stringify(editor.userSettings())].join()).not.toMatch(/sk-\w+-0123456789/);
 });
 
 test("takes no setting from the workspace, and keeps the prompt when the model is unknown", async () => {

@@ -53,7 +53,7 @@ export interface ToolOutput extends Omit<CallResult, "images"> {
 
 export interface ToolContext extends PublishContext {
   contextWindow: number;
-  /** How long a result may be before it spills to `@output/`. */
+  /** How many bytes a result may have before it spills to `@output/`. */
   resultChars: number;
   library: Library;
   toolbox: ToolIndex;

@@ -1,6 +1,6 @@
 import { useEffect } from "preact/hooks";
 import { Announcer } from "./announcer.tsx";
-import { DraftBar, VerdictBar } from "./bars/draft-bar.tsx";
+import { DiscardedBar, DraftBar, VerdictBar } from "./bars/draft-bar.tsx";
 import { Header } from "./bars/header.tsx";
 import { JobsBar } from "./bars/jobs-bar.tsx";
 import { PlanBar } from "./bars/plan-bar.tsx";
@@ -25,7 +25,7 @@ export function App() {
 
   useEffect(() => {
     document.addEventListener("keydown", stopOnEscape);
-    return () => document.removeEventListener("keydown", stopOnEscape);
+    document.addEventListener("keydown", finishChord, true);
   }, []);
 
   if (page === "models") return <SetupPage />;
@@ -42,6 +42,7 @@ export function App() {
           <PlanBar />
           <JobsBar />
           <QueueBar />
+          <DiscardedBar />
           <DraftBar />
         </div>
         <VerdictBar />
@@ -55,4 +56,16 @@ export function App() {
 /** Whatever else closes on Escape claims the key by preventing its default. */
 function stopOnEscape(event: KeyboardEvent): void {
   if (isKey(event, "Escape") && !event.defaultPrevented && isRunning(current())) void act("stop", {});
+}
+
+let inChord = false;
+
+/** The key after Ctrl+K ends one of the editor's chords. The editor gets it either way, but it must not be typed here. */
+function finishChord(event: KeyboardEvent): void {
+  if (event.key.length > 1) {
+    inChord &&= ["Shift", "Control", "Meta", "Alt"].includes(event.key);
+    return;
+  }
+  if (inChord) event.preventDefault();
+  inChord = !inChord && event.key === "k" && (navigator.userAgent.includes("Mac") ? event.metaKey : event.ctrlKey);
 }

@@ -1,8 +1,8 @@
 import type { ChatState } from "../src/protocol/chat-state.ts";
 import type { Chip, HostMessage } from "../src/protocol/messages.ts";
+import { profileChoice } from "../src/protocol/profile.ts";
 import { reduce } from "../src/protocol/reducer.ts";
 import { act, call, settle, vscode } from "./bridge.ts";
-import { profileOf } from "./composer/profile.ts";
 import { compose } from "./composer/sending.ts";
 import { openFailedConnection, openSetup } from "./setup/navigation.ts";
 import { current, type PanelState, raise, subscribe, update } from "./store.ts";
@@ -18,6 +18,8 @@ const isSmall = (chip: Chip) => !chip.image && (chip.text?.length ?? 0) < 50_000
 /** A chat has no lasting id until its first message, so all new chats share one unsent message. */
 const NEW_CHAT = "";
 const keyOf = ({ id, title, items }: ChatState) => (title || items.length > 0 ? id : NEW_CHAT);
+
+const profileOf = ({ run }: ChatState) => profileChoice(run?.profile.name);
 
 /** What was typed in the chats that are not shown. */
 let unsent = new Map<string, Unsent>();

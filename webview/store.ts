@@ -1,6 +1,7 @@
 import { useLayoutEffect, useReducer, useRef } from "preact/hooks";
-import { type ChatState, emptyChat } from "../src/protocol/chat-state.ts";
+import { type ChatState, emptyChat, isWorking } from "../src/protocol/chat-state.ts";
 import type { Chip, Setup, Trouble } from "../src/protocol/messages.ts";
+import { isDefaultProfile } from "../src/protocol/profile.ts";
 import { EMPTY_REVIEW, type ReviewState } from "../src/protocol/review.ts";
 import type { Thinking } from "../src/protocol/settings.ts";
 
@@ -85,9 +86,13 @@ export function usePanel<T>(select: (state: PanelState) => T): T {
   return latest.current.value;
 }
 
-/** Compacting on request is work without a run. */
-export const isRunning = ({ chat }: PanelState): boolean =>
-  chat.run?.status === "running" || chat.activity !== undefined;
+export const isRunning = ({ chat }: PanelState): boolean => isWorking(chat);
+
+/** Without a choice the engine takes the default that suits the model, most likely the one that it took last time. */
+export function shownProfile({ profile, chat }: PanelState): string {
+  const last = chat.run?.profile.name;
+  return profile ?? (last && isDefaultProfile(last) ? last : "code");
+}
 
 const kept = new Map<string, unknown>();
 

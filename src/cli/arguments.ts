@@ -3,6 +3,7 @@ import { DrydockError, messageOf } from "../protocol/errors.ts";
 
 export const USAGE = `Usage:
   drydock run [options] [PROMPT]   Run the agent. A prompt of - is read from standard input.
+  drydock diff [--chat ID]         Print the latest chat's draft, or that chat's, as a patch.
   drydock undo | redo              Revert the workspace's latest commit, or bring it back.
   drydock chats                    List the workspace's chats.
   drydock login | logout ACCOUNT   Sign in with chatgpt or openrouter, or forget that sign-in.
@@ -21,7 +22,7 @@ Options:
 Exit codes: 0 completed, 1 failed, 2 bad usage or configuration, 3 waiting for the user, 130 cancelled.
 `;
 
-const COMMANDS = ["run", "undo", "redo", "chats", "login", "logout"] as const;
+const COMMANDS = ["run", "diff", "undo", "redo", "chats", "login", "logout"] as const;
 const MIN_WINDOW = 1024;
 const OPTIONS = {
   cwd: { type: "string" },
@@ -56,7 +57,8 @@ export function parseInvocation(argv: string[]): Invocation {
   if (!command) throw usage(word ? `There is no command "${word}".` : "Give a command.");
   for (const [name, value] of Object.entries(flags)) {
     if (value === "") throw usage(`--${name} needs a value.`);
-    if (command !== "run" && name !== "cwd" && name !== "json") throw usage(`--${name} does not apply to ${command}.`);
+    const applies = command === "run" || name === "cwd" || name === "json" || (command === "diff" && name === "chat");
+    if (!applies) throw usage(`--${name} does not apply to ${command}.`);
   }
   if (!["run", "login", "logout"].includes(command) && prompt) throw usage(`${command} takes no arguments.`);
   if (command === "run") checkRun(flags, prompt);

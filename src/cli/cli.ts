@@ -11,6 +11,7 @@ import { type Invocation, parseInvocation, USAGE, usage } from "./arguments.ts";
 import { answerYes, confirmDownload } from "./asking.ts";
 import { listChats, undoOrRedo } from "./history-commands.ts";
 import { loginOrLogout, storedCredentials } from "./login.ts";
+import { printDiff } from "./review.ts";
 import { EXIT, runCommand } from "./run-command.ts";
 import { loadSettings } from "./settings.ts";
 import { say } from "./terminal-text.ts";
@@ -50,6 +51,7 @@ async function dispatch(invocation: Invocation, installDir: string): Promise<num
   try {
     for (const note of engine.workspace.recovered) say(note);
     if (command === "run") return await runCommand(engine, invocation);
+    if (command === "diff") return await printDiff(engine, flags).then(() => EXIT.completed);
     return await (command === "chats" ? listChats(engine, flags) : undoOrRedo(engine, command, flags));
   } finally {
     await engine.dispose();

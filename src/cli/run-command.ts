@@ -7,8 +7,10 @@ import { takesWords, type UserRequest } from "../protocol/requests.ts";
 import { continueCommand, type Invocation, usage } from "./arguments.ts";
 import { answerYes, askOnTerminal, describeRequest } from "./asking.ts";
 import { jsonPrinter, textPrinter } from "./printer.ts";
+import { honourChoices, reviewOnTerminal } from "./review.ts";
 import { ENDPOINT_ID } from "./settings.ts";
 import { onStopSignal } from "./signals.ts";
+import { openTerminal } from "./terminal.ts";
 import { oneLine, say } from "./terminal-text.ts";
 
 export const EXIT = { completed: 0, failed: 1, usage: 2, waiting: 3, cancelled: 130 } as const;
@@ -40,7 +42,11 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
   process.stdout.on("error", () => stop.abort());
 
   const runsBefore = chat.events.length;
-  await chat.goOn({ ...options, text }).catch((error) => {
+  const begin = async () => {
+    const hasResumed = flags.yes && (await honourChoices(chat, options));
+    if (!hasResumed || text.trim()) await chat.goOn({ ...options, text });
+  };
+  await begin().catch((error) => {
     const [provider, ...id] = options.model?.split("/") ?? [];
     if (flags.model || provider !== ENDPOINT_ID || !codeOf(error)?.startsWith("model.")) throw error;
     throw usage(`This chat ran on an endpoint. Give it again: --base-url URL --model ${id.join("/")}.`);
@@ -70,7 +76,12 @@ async function attend(chat: Chat, options: RunOptions, again: string, stop: Abor
       say(`${describeRequest(open.request)}\nWaiting for you. ${howToAnswer(open.request, again)}`);
       return EXIT.waiting;
     }
-    const answer = await askOnTerminal(open.request, chat.draft, stop);
+    const terminal = await openTerminal(stop);
+    if (open.request.kind === "review") {
+      if (await reviewOnTerminal(terminal, chat, options)) continue;
+      return EXIT.cancelled;
+    }
+    const answer = await askOnTerminal(terminal, open.request);
     if (!answer) return EXIT.cancelled;
     await chat.answer(open.id, answer, options);
   }

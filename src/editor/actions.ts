@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Remedy } from "../protocol/remedies.ts";
 import type { ActiveContext } from "./context/active-context.ts";
-import { pathAttachment } from "./context/attachments.ts";
+import { pathChip } from "./context/attachments.ts";
 import { Mentions } from "./context/mentions.ts";
 import type { TerminalOutput } from "./context/terminal-output.ts";
 import { openDiff, showUndoConflict } from "./diff/diff-views.ts";
@@ -12,7 +12,6 @@ import type { EditorHost } from "./host.ts";
 import type { ModelSetup } from "./models/model-setup.ts";
 import { openFile } from "./open-file.ts";
 import { openPageTab } from "./panel/page-tab.ts";
-import { saveProposals } from "./review/proposals.ts";
 import type { ReviewEditor } from "./review/review-editor.ts";
 import { setUserSetting } from "./settings.ts";
 
@@ -48,7 +47,6 @@ export function editorActions(
     },
     expectRevision: (chat) => app.review.expectRevision(chat),
     openDiff,
-    saveProposals,
     showUndoConflict: async (id, paths) => showUndoConflict(await app.view(), id, paths),
     openFile: async (path, line, chat) =>
       openFile({ engine: await app.engine(), view: await app.view(), chat }, path, line),
@@ -58,8 +56,9 @@ export function editorActions(
     activeContext: () => app.active.current,
     onActiveContext: app.active.onChange,
     mentions: async (query) => (await mentions()).find(query),
-    attachPath: async (path) => pathAttachment(await app.view(), path),
-    resolveMention: async (id) => (await mentions()).resolve(id),
+    attachPath: async (path) => pathChip(await app.view(), path),
+    resolveMention: async (id) => (await mentions()).chip(id),
+    readMentions: async (chat, text, chips) => (await mentions()).read(chat.draft, text, chips),
 
     async insertAtCursor(text) {
       const editor = app.active.editor();

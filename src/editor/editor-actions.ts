@@ -1,6 +1,6 @@
 import type * as vscode from "vscode";
 import type { Chat } from "../chat/chat.ts";
-import type { Mention } from "../protocol/messages.ts";
+import type { Chip, Mention } from "../protocol/messages.ts";
 import type { Remedy } from "../protocol/remedies.ts";
 import type { ModelSetup } from "./models/model-setup.ts";
 
@@ -18,8 +18,6 @@ export interface EditorActions {
   openProposal(chat: Chat, path: string, line?: number): Promise<void>;
   /** Has the multi-file diff show the agent's answer to a request for changes. */
   expectRevision(chat: Chat): void;
-  /** Saves edited proposals, so that a review accepts what the user sees. */
-  saveProposals(chat: Chat): Promise<void>;
   openDiff(change: { of: "commit" | "job"; id: string; path: string; from?: string }): Promise<void>;
   /** Without an id, the conflict is with the latest commit that changed each path. */
   showUndoConflict(commitId: string | undefined, paths: string[]): Promise<void>;
@@ -36,6 +34,9 @@ export interface EditorActions {
   activeContext(): TextAttachment[];
   onActiveContext(listener: () => void): vscode.Disposable;
   mentions(query: string): Promise<Mention[]>;
-  attachPath(path: string): Promise<TextAttachment>;
-  resolveMention(id: string): Promise<TextAttachment>;
+  /** The chip for a file or a folder, which must be one that the agent may see. */
+  attachPath(path: string): Promise<Chip>;
+  resolveMention(id: string): Promise<Chip>;
+  /** The chips as they go to the model now, with one more for each path that the text names after an `@`. */
+  readMentions(chat: Chat, text: string, chips: Chip[]): Promise<Chip[]>;
 }

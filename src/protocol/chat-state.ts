@@ -90,10 +90,15 @@ export interface ChatState {
   storageProblem?: string;
 }
 
+/** Whether the chat itself is at work, whatever its subtasks do. A run may be another process's. */
+export function isWorking({ task, run }: ChatState): boolean {
+  return task !== undefined || run?.status === "running";
+}
+
 /** `waiting` comes first, since a subtask may ask while the main agent works. */
-export function chatStatus({ requests, task, run, jobs }: ChatState): "waiting" | "running" | "idle" {
-  if (requests.length > 0) return "waiting";
-  return task || run?.status === "running" || jobs.some(({ phase }) => phase !== "ready") ? "running" : "idle";
+export function chatStatus(state: ChatState): "waiting" | "running" | "idle" {
+  if (state.requests.length > 0) return "waiting";
+  return isWorking(state) || state.jobs.some(({ phase }) => phase !== "ready") ? "running" : "idle";
 }
 
 export function emptyChat(id: string): ChatState {

@@ -54,6 +54,7 @@ export const Methods = {
     strict,
   ),
   resend: Type.Object({ seq: Seq, text: Type.String(), ...Choices }, strict),
+  message: Type.Object({ seq: Seq }, strict),
   resume: Nothing,
   stop: Nothing,
   withdraw: Type.Object({ id: Name }, strict),
@@ -172,6 +173,8 @@ export interface Setup {
 
 interface Results {
   older: { items: Item[]; more: boolean };
+  /** A message of the user's, as it goes back into the input. */
+  message: Composition;
   /** False if the user backed out. */
   resend: boolean;
   restore: boolean;

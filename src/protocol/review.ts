@@ -62,6 +62,11 @@ export function describeConflict({ path, conflict, kind }: ReviewFile): string {
   return `You and Drydock changed the same lines of ${path}.`;
 }
 
+export function describeChangedGates(names: string[]): string {
+  const gates = `${names.length > 1 ? "gates" : "gate"} ${names.join(", ")}`;
+  return `This changes or removes the ${gates}, which the agent's work must pass. Accept it only if you asked for that.`;
+}
+
 /** Such as "12 of 30 viewed · 2 dropped · 1 comment". */
 export function describeProgress({ files }: ReviewState): string {
   const sum = (count: (file: ReviewFile) => number | boolean | undefined) =>

@@ -103,7 +103,7 @@ test("a run can be steered, queued behind and stopped, and leaves a reader in pe
   await ended("This reply was stopped");
   second.resolve();
   await button("Discard").click();
-  await editor.dialog.getByRole("button", { name: "Discard" }).click();
+  await button("Bring back").waitFor();
   await panel.getByRole("region", { name: "Draft" }).waitFor({ state: "detached" });
 
   await button("Retry").click();

@@ -9,7 +9,7 @@ import { Fold } from "../controls/fold.tsx";
 import { Icon, IconButton } from "../controls/icon.tsx";
 import { Button } from "../controls/toolkit.tsx";
 import { splitPath } from "../format.ts";
-import { isRunning, type PanelState, raise, usePanel } from "../store.ts";
+import { isRunning, type PanelState, raise, useKept, usePanel } from "../store.ts";
 
 const NAMED_FILES = 8;
 
@@ -19,7 +19,10 @@ const isBusy = (state: PanelState) => isRunning(state) || state.chat.requests.le
 /** What the agent has changed but not committed. */
 export function DraftBar() {
   const review = usePanel((state) => state.review);
-  const reviewing = usePanel(openReview) !== undefined;
+  const canReject = usePanel((state) => {
+    const request = openReview(state)?.request;
+    return request?.kind === "review" && !request.command;
+  });
   const busy = usePanel(isBusy);
   const running = usePanel(isRunning);
   const { files } = review;
@@ -49,7 +52,7 @@ export function DraftBar() {
         label="Open terminal in draft"
         onClick={() => act("act", { action: "openTerminalInDraft" })}
       />
-      {!reviewing && (
+      {!canReject && (
         <IconButton
           icon="trash"
           label="Discard"
@@ -78,6 +81,27 @@ export function DraftBar() {
   );
 }
 
+/** The changes that were last rejected, discarded or left out of a commit. */
+export function DiscardedBar() {
+  const paths = usePanel(({ chat }) => chat.discarded);
+  const running = usePanel(isRunning);
+  const [dismissed, dismiss] = useKept<string[] | undefined>("discarded", undefined);
+  if (!paths || running || paths === dismissed) return null;
+  const names = paths.slice(0, NAMED_FILES).map((path) => splitPath(path).name);
+  return (
+    <section class="bar queued" aria-label="Discarded changes">
+      <Icon name="trash" />
+      <span class="ellipsis grow muted" title={paths.join("\n")}>
+        <span class="subject-text">Discarded</span> {names.join(", ")}
+      </span>
+      <Button title="Put these changes back in the draft" onClick={() => act("restoreDraft", {})}>
+        Bring back
+      </Button>
+      <IconButton icon="close" label="Hide" onClick={() => dismiss(paths)} />
+    </section>
+  );
+}
+
 /** Accept, Request changes and Reject. They are next to the input, and Accept is the nearest. */
 export function VerdictBar() {
   const open = usePanel(openReview);
@@ -95,6 +119,7 @@ function Verdict() {
   const command = request?.kind === "review" ? request.command : undefined;
   const knownConflicts = files.filter(({ conflict }) => conflict).map(({ path }) => path);
   const nothing = files.length > 0 && files.every(({ dropped }) => dropped);
+  const part = knownConflicts.length > 0 ? "the rest" : files.some(isPartial) ? "selected" : undefined;
   const hasFeedback = reason.trim() !== "" || files.some(({ comments }) => comments.length > 0);
 
   function decide(verdict: Params<"decide">["verdict"], choice?: string) {
@@ -114,7 +139,7 @@ function Verdict() {
           <p class="line">
             <Icon name="terminal" />
             <span>
-              <strong>{command.title}</strong> Accepting commits the draft, then runs it.
+              <strong>{command.title}</strong> It runs on your real files, which lack the draft until you commit it.
             </span>
           </p>
           <Subject approval={command} />
@@ -128,12 +153,27 @@ function Verdict() {
         onBlur={() => setTyped(undefined)}
       />
       <div class="buttons">
-        <Button onClick={() => decide("reject")}>Reject</Button>
+        <Button
+          title={command && "Commit nothing and run nothing. The draft is kept."}
+          onClick={() => decide("reject")}
+        >
+          {command ? "Skip the command" : "Reject"}
+        </Button>
         {command && id && (
-          <Button onClick={() => answer(id, { kind: "accept", withoutCommit: true })}>Run without the draft</Button>
+          <Button
+            title="Run it on your files as they are. The draft is kept."
+            onClick={() => answer(id, { kind: "accept", withoutCommit: true })}
+          >
+            Run without the draft
+          </Button>
         )}
         {command?.choices.slice(1).map((choice) => (
-          <Button key={choice.id} disabled={nothing} onClick={() => decide("accept", choice.id)}>
+          <Button
+            key={choice.id}
+            title="Also commits the draft and runs the command"
+            disabled={nothing}
+            onClick={() => decide("accept", choice.id)}
+          >
             {choice.label}
           </Button>
         ))}
@@ -145,7 +185,7 @@ function Verdict() {
           Request changes
         </Button>
         <Button primary disabled={nothing} onClick={() => decide("accept", command?.choices[0]?.id)}>
-          {knownConflicts.length > 0 ? "Accept the rest" : files.some(isPartial) ? "Accept selected" : "Accept all"}
+          {command ? `Commit ${part ? `${part} ` : ""}and run` : `Accept ${part ?? "all"}`}
         </Button>
       </div>
     </section>

@@ -1,4 +1,4 @@
-import type { Approval } from "../../src/protocol/requests.ts";
+import { type Approval, spelledOut } from "../../src/protocol/requests.ts";
 import { Icon } from "../controls/icon.tsx";
 import { Button } from "../controls/toolkit.tsx";
 import { Code } from "../markdown/code.tsx";
@@ -42,11 +42,10 @@ export function ApprovalCard({ id, request }: RequestProps<"approval">) {
 
 /** What is to be allowed: whole, wrapped, and with the characters that could disguise it spelled out. */
 export function Subject({ approval: { topic, subject, note } }: { approval: Approval }) {
-  const plain = subject.replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
   return (
     <>
       <pre class="subject">
-        <Code code={plain} language={topic === "command" || topic === "check" ? "bash" : undefined} />
+        <Code code={spelledOut(subject)} language={topic === "command" || topic === "check" ? "bash" : undefined} />
       </pre>
       {note && <p class="muted note">{note}</p>}
     </>

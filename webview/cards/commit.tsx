@@ -5,16 +5,20 @@ import { withRenames } from "../../src/protocol/review.ts";
 import { act, useQuery } from "../bridge.ts";
 import { Icon, IconButton } from "../controls/icon.tsx";
 import { Button } from "../controls/toolkit.tsx";
+import { usePanel } from "../store.ts";
 import { Checks } from "./checks.tsx";
 import { Files } from "./files.tsx";
 
 const STATES = { applied: "Committed", "partly-undone": "Partly undone", undone: "Undone" };
 
-export function CommitCard({ item: { commit, checks } }: { item: ItemOf<"commit"> }) {
+export function CommitCard({ item: { commit, checks, unsaved: inTabs } }: { item: ItemOf<"commit"> }) {
   const { id, state } = commit;
   const mayRename = ["added", "deleted"].every((kind) => commit.files.some((file) => file.kind === kind));
   const renames = useQuery("renames", mayRename ? { commit: id } : undefined).value;
   const files = withRenames(commit.files, renames ?? []);
+  const saves = usePanel((panel) => panel.saves);
+  const unsaved = useQuery("unsaved", inTabs && { paths: inTabs }, [saves]).value ?? inTabs ?? [];
+  const isUnsaved = unsaved.length > 0 && state !== "undone";
   // Undoing one more hunk of a partly undone file changes nothing in the commit's summary.
   const [moves, setMoves] = useState(0);
   const move = (undone: boolean, selection?: Selection) =>
@@ -53,11 +57,28 @@ export function CommitCard({ item: { commit, checks } }: { item: ItemOf<"commit"
       />
       <div class="card-body">
         <Checks results={checks} />
+        {isUnsaved && (
+          <p class="line">
+            <Icon name="warning" tone="warn" />
+            <span>
+              You had unsaved typing in {unsaved.join(", ")}, so the change is in the tab and not on disk yet.
+            </span>
+          </p>
+        )}
         <div class="buttons">
           <span class="line muted grow">
-            <Icon name={state === "applied" ? "pass" : "history"} tone={state === "applied" ? "good" : undefined} />
-            {STATES[state]}
+            {state === "applied" && !isUnsaved ? (
+              <Icon name="pass" tone="good" />
+            ) : (
+              <Icon name={isUnsaved ? "circle-filled" : "history"} />
+            )}
+            {isUnsaved ? "Not saved" : STATES[state]}
           </span>
+          {isUnsaved && (
+            <Button primary onClick={() => act("save", { paths: unsaved })}>
+              Save
+            </Button>
+          )}
           {state === "partly-undone" && <Button onClick={() => move(true)}>Redo</Button>}
           {/* One button in both states, so that the focus stays on it. */}
           <Button onClick={() => move(state === "undone")}>{state === "undone" ? "Redo" : "Undo"}</Button>

@@ -1,4 +1,5 @@
 import type { ItemOf } from "../../src/protocol/chat-state.ts";
+import { profileChoice } from "../../src/protocol/profile.ts";
 import { act } from "../bridge.ts";
 import { compose, resend } from "../composer/sending.ts";
 import { Fold } from "../controls/fold.tsx";
@@ -55,8 +56,7 @@ function Completed({ item, latest }: { item: EndItem; latest: boolean }) {
 }
 
 function handOver(profile: string): void {
-  // `code` is left unnamed, so that a small model still gets `lean` in its place.
-  update({ profile: profile === "code" ? undefined : profile });
+  update({ profile: profileChoice(profile) });
   compose({ text: "Go ahead.", send: true });
 }
 

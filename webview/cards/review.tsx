@@ -1,4 +1,10 @@
-import { describeConflict, isDropped, isPartial, type ReviewFile } from "../../src/protocol/review.ts";
+import {
+  describeChangedGates,
+  describeConflict,
+  isDropped,
+  isPartial,
+  type ReviewFile,
+} from "../../src/protocol/review.ts";
 import { act } from "../bridge.ts";
 import { Icon, IconButton } from "../controls/icon.tsx";
 import { Button, Checkbox } from "../controls/toolkit.tsx";
@@ -24,7 +30,7 @@ export function ReviewCard({ id, request }: RequestProps<"review">) {
         <Checks results={partial ? checks.map((result) => ({ ...result, stale: true })) : checks} />
         <DraftEvidence stale={partial} />
         {guarded.length > 0 && <Warning text={`This changes what Drydock or VS Code may do: ${guarded.join(", ")}`} />}
-        {changedGates.length > 0 && <Warning text={`This changes the gates ${changedGates.join(", ")}.`} />}
+        {changedGates.length > 0 && <Warning text={describeChangedGates(changedGates)} />}
       </div>
     </section>
   );

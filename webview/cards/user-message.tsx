@@ -6,7 +6,7 @@ import { CopyButton, Icon, IconButton } from "../controls/icon.tsx";
 import { InlineEditor } from "../controls/inline-editor.tsx";
 import { IconMenu } from "../controls/menu.tsx";
 import { linkPaths } from "../markdown/markdown.tsx";
-import { isRunning, useKept, usePanel } from "../store.ts";
+import { current, isRunning, useKept, usePanel } from "../store.ts";
 import { ChatImage } from "./image.tsx";
 
 const SHOWN_CHARS = 700;
@@ -34,12 +34,15 @@ export function UserMessage({ item: { key, seq, text, attachments } }: { item: I
     label,
     detail,
     async choose() {
-      if ((await act("restore", { seq, what })) && what !== "files") compose({ text });
+      const message = await act("message", { seq });
+      if (message && (await act("restore", { seq, what })) && what !== "files") compose(message);
     },
   }));
   const fork = async () => {
+    const message = await act("message", { seq });
+    if (!message) return;
     await act("fork", { seq });
-    compose({ text });
+    if (!current().trouble) compose(message);
   };
 
   return (

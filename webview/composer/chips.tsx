@@ -1,7 +1,7 @@
 import { Icon, IconButton } from "../controls/icon.tsx";
 import { splitPath } from "../format.ts";
 import { current, raise, update, usePanel } from "../store.ts";
-import { impliedContext } from "./sending.ts";
+import { impliedContext, removeChip } from "./sending.ts";
 
 /** What goes with the next message: the active file and selection, and what the user has added. */
 export function Chips() {
@@ -17,12 +17,7 @@ export function Chips() {
         <ChipView key={label} label={label} icon="eye" remove={() => dismiss(label)} />
       ))}
       {chips.map((chip, index) => (
-        <ChipView
-          key={index}
-          {...chip}
-          icon="attach"
-          remove={() => update({ chips: chips.filter((other) => other !== chip) })}
-        />
+        <ChipView key={index} {...chip} icon="attach" remove={() => removeChip(chip)} />
       ))}
     </ul>
   );

@@ -51,7 +51,7 @@ export function Composer() {
   }
 
   function send(delivery: "steer" | "queue"): void {
-    sendTyped(delivery);
+    void sendTyped(delivery);
     input.current?.focus();
   }
 
@@ -106,7 +106,7 @@ export function Composer() {
         aria-label="Message"
         aria-autocomplete="list"
         aria-controls={completing ? LIST_ID : undefined}
-        aria-activedescendant={completing ? `${LIST_ID}-${completion.active}` : undefined}
+        aria-activedescendant={completion.active >= 0 ? `${LIST_ID}-${completion.active}` : undefined}
         placeholder={placeholder}
         value={text}
         onInput={({ currentTarget }) => sync(currentTarget)}

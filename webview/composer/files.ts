@@ -1,9 +1,9 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Chip } from "../../src/protocol/messages.ts";
 import { IMAGE_TYPES, MAX_ATTACHED_IMAGE_BYTES, MAX_ATTACHED_TEXT_BYTES } from "../../src/protocol/panel-limits.ts";
-import { call, showTrouble } from "../bridge.ts";
+import { call } from "../bridge.ts";
 import { raise } from "../store.ts";
-import { addChips } from "./sending.ts";
+import { attach } from "./sending.ts";
 
 const URI_LISTS = ["application/vnd.code.uri-list", "text/uri-list"];
 const MB = 1024 * 1024;
@@ -40,10 +40,6 @@ function drop(data: DataTransfer): void {
   if (data.files.length > 0) attachFiles(data.files);
   else for (const uri of uris) attach(call("resolveDrop", { uri }));
   raise("focusInput");
-}
-
-function attach(chip: Promise<Chip>): void {
-  chip.then((ready) => addChips([ready]), showTrouble);
 }
 
 async function chipOf(file: File): Promise<Chip> {

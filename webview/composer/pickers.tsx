@@ -6,8 +6,7 @@ import { Menu } from "../controls/menu.tsx";
 import { Popover } from "../controls/popover.tsx";
 import { capitalised } from "../format.ts";
 import { openSetup } from "../setup/navigation.ts";
-import { update, usePanel } from "../store.ts";
-import { shownProfile } from "./profile.ts";
+import { shownProfile, update, usePanel } from "../store.ts";
 
 const LEVELS: Thinking[] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 

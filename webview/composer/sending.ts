@@ -1,6 +1,7 @@
 import type { Chip, Composition, Params } from "../../src/protocol/messages.ts";
 import { takesWords } from "../../src/protocol/requests.ts";
 import { act, call, showTrouble } from "../bridge.ts";
+import { splitPath } from "../format.ts";
 import { current, type PanelState, raise, update } from "../store.ts";
 
 const choices = () => ({ profile: current().profile, thinking: current().thinking });
@@ -16,6 +17,17 @@ export function impliedContext(state: PanelState): string[] {
 export function addChips(added: Chip[]): void {
   const isRepeated = (chip: Chip) => added.some(({ label, image }) => label === chip.label && image === chip.image);
   update({ chips: [...current().chips.filter((chip) => !isRepeated(chip)), ...added] });
+}
+
+/** Its word in the text loses the `@`, or that would attach it again. */
+export function removeChip(chip: Chip): void {
+  const { text, chips } = current();
+  const path = chip.label.replace(/\/$/, "");
+  const words = chip.mention ? [chip.label, path, splitPath(path).name] : [];
+  const rest = text.replace(/(?<![^\s(])@(\S+?)(?=[.,;:!?)]*(?:\s|$))/g, (whole, word) =>
+    words.includes(word) ? word : whole,
+  );
+  update({ text: rest, chips: chips.filter((other) => other !== chip) });
 }
 
 /** Puts text in the input without losing what is there. */
@@ -38,7 +50,16 @@ async function send(message: Params<"send">): Promise<void> {
   }
 }
 
-export function sendTyped(delivery: "steer" | "queue"): void {
+/** Chips that are on their way from the host. A message waits for them. */
+const arriving = new Set<Promise<unknown>>();
+
+export function attach(chip: Promise<Chip>): void {
+  const added = chip.then((ready) => addChips([ready]), showTrouble).finally(() => arriving.delete(added));
+  arriving.add(added);
+}
+
+export async function sendTyped(delivery: "steer" | "queue"): Promise<void> {
+  if (arriving.size > 0) await Promise.all(arriving);
   const { text, chips } = current();
   if (!text.trim() && chips.length === 0) return;
   update({ text: "", chips: [] });

@@ -1,7 +1,6 @@
 import { act, call, showTrouble } from "../bridge.ts";
-import { shownProfile } from "../composer/profile.ts";
 import { compose, sendTyped } from "../composer/sending.ts";
-import { current, raise, update } from "../store.ts";
+import { current, raise, shownProfile, update } from "../store.ts";
 
 /** The model that stopped the chat, if one did: it refused the message that is in the input, or failed the last run. */
 function failedModel(): string | undefined {

@@ -74,6 +74,15 @@ export class Review {
     return change && this.reader.versions(change);
   }
 
+  /** The file before and after an acceptance, which leaves out dropped hunks and what a conflict displaced. */
+  async accepted(path: string): Promise<Versions> {
+    const snapshot = this.changes.get(path)?.snapshot;
+    const { before, after } = snapshot ? await this.reader.stored(snapshot) : { before: null, after: null };
+    const present = (await this.reader.diff(path, { before, after })).map(idOf);
+    const dropped = (this.file(path)?.droppedHunks ?? []).filter((id) => present.includes(id));
+    return { before, after: await without({ before, after }, dropped) };
+  }
+
   async hunks(path: string): Promise<ReviewHunk[]> {
     const change = this.changes.get(path);
     return change ? this.reader.hunks(change) : [];

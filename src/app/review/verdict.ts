@@ -1,5 +1,5 @@
 // The three ways that a review ends. Each works whether or not the agent is waiting for one.
-import type { Chat } from "../../chat/chat.ts";
+import type { Chat, RunOptions } from "../../chat/chat.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { profileChoice } from "../../protocol/profile.ts";
 import type { ReviewComment, UserRequest } from "../../protocol/requests.ts";
@@ -8,12 +8,17 @@ import type { Review } from "./review.ts";
 
 export type ReviewRequest = Extract<UserRequest, { kind: "review" }>;
 
-export function openReview({ state }: Chat): { id: string; request: ReviewRequest } | undefined {
+export function openReview({ store: { state } }: Chat): { id: string; request: ReviewRequest } | undefined {
   for (const { id, request } of state.requests) if (request.kind === "review") return { id, request };
   return undefined;
 }
 
-export interface AcceptOptions {
+interface VerdictOptions {
+  /** For the run that goes on afterwards. */
+  run?: RunOptions;
+}
+
+export interface AcceptOptions extends VerdictOptions {
   /** The files whose conflicts the user has been shown. Their own text stays. */
   knownConflicts?: string[];
   /** A choice on the approval of the command that waits on the review. */
@@ -23,7 +28,7 @@ export interface AcceptOptions {
 }
 
 /** Commits what is not dropped. If that is not what the user last saw, it throws instead, and every choice stays. */
-export async function accept(review: Review, { knownConflicts = [], choice, confirm }: AcceptOptions = {}) {
+export async function accept(review: Review, { knownConflicts = [], choice, confirm, run }: AcceptOptions = {}) {
   const { chat } = review;
   refuseBusy(chat);
   await review.refresh();
@@ -57,18 +62,25 @@ export async function accept(review: Review, { knownConflicts = [], choice, conf
   const open = openReview(chat);
   if (!open || (confirm && !(await confirm(open.request)))) return false;
   const { rejected } = review;
-  await chat.answer(open.id, {
-    kind: "accept",
-    choice,
-    reason: review.state.reason.trim() || undefined,
-    rejected: rejected.length > 0 ? rejected : undefined,
-  });
+  await chat.answer(
+    open.id,
+    {
+      kind: "accept",
+      choice,
+      reason: review.state.reason.trim() || undefined,
+      rejected: rejected.length > 0 ? rejected : undefined,
+    },
+    run,
+  );
   await review.setReason("");
   return true;
 }
 
 /** Keeps the draft, and sends the reason and the comments to the agent. With `only`, it sends just that comment. */
-export async function requestChanges(review: Review, only?: ReviewComment): Promise<void> {
+export async function requestChanges(
+  review: Review,
+  { only, run }: VerdictOptions & { only?: ReviewComment } = {},
+): Promise<void> {
   const { chat } = review;
   refuseBusy(chat);
   await review.sync();
@@ -85,29 +97,29 @@ export async function requestChanges(review: Review, only?: ReviewComment): Prom
   const rejected = open && !only ? review.rejected : [];
   const look = await review.look(rejected);
   if (open) {
-    await chat.answer(open.id, { kind: "revise", reason, comments, ...(rejected.length > 0 && { rejected }) });
+    await chat.answer(open.id, { kind: "revise", reason, comments, ...(rejected.length > 0 && { rejected }) }, run);
   } else {
     const lines = comments.map(
       ({ path, line, endLine, text }) => `${path}:${line}${endLine ? `-${endLine}` : ""}: ${text}`,
     );
     const text = ["Revise the draft.", reason, ...lines].filter(Boolean).join("\n");
-    await chat.send({ text, profile: profileChoice(chat.state.run?.profile.name) });
+    await chat.send({ text, profile: profileChoice(chat.store.state.run?.setup.profile.name) });
   }
   await review.startRound(look, !only);
 }
 
 /** Empties the draft. On a review with a command, it only skips the command. */
-export async function reject(review: Review): Promise<void> {
+export async function reject(review: Review, { run }: VerdictOptions = {}): Promise<void> {
   const { chat } = review;
   refuseBusy(chat);
   await review.sync();
   const open = openReview(chat);
   if (!open) return chat.discardDraft();
-  await chat.answer(open.id, { kind: "reject", reason: review.state.reason.trim() || undefined });
+  await chat.answer(open.id, { kind: "reject", reason: review.state.reason.trim() || undefined }, run);
   await review.setReason("");
 }
 
 function refuseBusy(chat: Chat): void {
-  if (chat.state.run?.status !== "running" || openReview(chat)) return;
+  if (chat.store.state.run?.status !== "running" || openReview(chat)) return;
   throw new DrydockError("chat.busy", "The agent is still working on this draft. Wait for it, or stop it first.");
 }

@@ -5,7 +5,7 @@ import { chatStatus } from "../../protocol/chat-state.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { profileChoice } from "../../protocol/profile.ts";
 import type { ActiveContext } from "../context/active-context.ts";
-import { linesAttachment, pathAttachment, problemsAttachment } from "../context/attachments.ts";
+import { linesAttachment, pathChip, problemsAttachment } from "../context/attachments.ts";
 import { versionOf } from "../diff/versions.ts";
 import type { TextAttachment } from "../editor-actions.ts";
 import type { Commands, EditorHost } from "../host.ts";
@@ -59,7 +59,7 @@ export function selectionCommands(
         return chat.send({ text, attachments, profile: write?.length === 0 ? undefined : profileChoice(name) });
       }
       const last = range.end.character === 0 && !range.isSingleLine ? range.end.line : range.end.line + 1;
-      await requestChanges(proposal.review, { path: name, line: range.start.line + 1, endLine: last, text });
+      await requestChanges(proposal.review, { only: { path: name, line: range.start.line + 1, endLine: last, text } });
     }
     const title = `Drydock is working on ${code.label}`;
     await followInlineEdit(reviews, chat, { title, path: name, start, reveal: (one) => panel.revealChat(one) });
@@ -103,7 +103,7 @@ export function selectionCommands(
     async addToChat(clicked, selected) {
       const view = await app.view();
       const uris = (Array.isArray(selected) ? selected : [clicked]).filter((uri) => uri instanceof vscode.Uri);
-      await panel.compose({ attachments: await Promise.all(uris.map((uri) => pathAttachment(view, uri.fsPath))) });
+      await panel.compose({ attachments: await Promise.all(uris.map((uri) => pathChip(view, uri.fsPath))) });
     },
   };
 }

@@ -1,5 +1,7 @@
 import * as vscode from "vscode";
 import { DrydockError } from "../../protocol/errors.ts";
+import type { Chip } from "../../protocol/messages.ts";
+import type { Draft } from "../../workspace/draft.ts";
 import { decodeText, isBinary } from "../../workspace/text/codec.ts";
 import type { TextAttachment } from "../editor-actions.ts";
 import { describeFinding, type Finding } from "../language/diagnostics.ts";
@@ -25,15 +27,26 @@ export function linesAttachment(name: string, document: vscode.TextDocument, ran
   return { label, text: bounded(text, "Read the file for the rest.") };
 }
 
+async function existing(files: Draft, input: string) {
+  const { path, secret, stat } = await files.locate(input);
+  if (!stat) throw new DrydockError("file.missing", `${path} no longer exists. Remove it, or choose another file.`);
+  return { path, secret, stat, label: stat.kind === "directory" ? `${path || "."}/` : path };
+}
+
+/** Stands for a file or a folder until the message is sent. */
+export async function pathChip({ files }: WorkspaceView, input: string): Promise<Chip> {
+  const { path, label } = await existing(files, input);
+  return { label, mention: `path:${path}` };
+}
+
 /** A file's text, or a folder's listing. A secret is only named, so that reading it still asks. */
 export async function pathAttachment({ files, workspace }: WorkspaceView, input: string): Promise<TextAttachment> {
-  const { path, secret, stat } = await files.locate(input);
-  if (!stat) throw new DrydockError("file.missing", `${path} no longer exists. Choose another file.`);
+  const { path, secret, stat, label } = await existing(files, input);
   if (stat.kind === "directory") {
     const { entries, more } = await files.list({ path, limit: MAX_ENTRIES, signal: new AbortController().signal });
     const names = entries.map((entry) => entry.path + (entry.directory ? "/" : ""));
     return {
-      label: `${path || "."}/`,
+      label,
       text: [...names, ...(more ? ["[There are more.]"] : [])].join("\n") || "[Empty]",
     };
   }

@@ -2,16 +2,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import * as vscode from "vscode";
 import { DrydockError } from "../../protocol/errors.ts";
-import type { Mention } from "../../protocol/messages.ts";
+import type { Chip, Mention } from "../../protocol/messages.ts";
+import { unlessRefused } from "../../workspace/draft/view.ts";
+import type { Draft } from "../../workspace/draft.ts";
 import { ancestorsOf, nameOf } from "../../workspace/paths/roots.ts";
 import { currentDocument, textTabs } from "../documents.ts";
 import type { TextAttachment } from "../editor-actions.ts";
 import { publishedFindings } from "../language/diagnostics.ts";
 import { workspaceSymbols } from "../language/language-tools.ts";
 import type { WorkspaceView } from "../workspace-view.ts";
-import { linesAttachment, pathAttachment, problemsAttachment } from "./attachments.ts";
+import { linesAttachment, pathAttachment, pathChip, problemsAttachment } from "./attachments.ts";
 import { diffOf, repositories } from "./git.ts";
-import { rankPaths } from "./rank-paths.ts";
+import { rankPaths, typedPaths } from "./rank-paths.ts";
 import type { TerminalOutput } from "./terminal-output.ts";
 
 const MAX_PATHS = 15;
@@ -53,7 +55,33 @@ export class Mentions {
     return [...fixed, ...paths, ...symbols];
   }
 
-  async resolve(id: string): Promise<TextAttachment> {
+  /** The terminal's output is taken now, since the next command replaces it. The rest is read again by `read`. */
+  async chip(id: string): Promise<Chip> {
+    if (id.startsWith("path:")) return pathChip(this.view, `./${id.slice("path:".length)}`);
+    const { label, text } = await this.resolve(id);
+    return id === "terminal" ? { label, text } : { label, mention: id };
+  }
+
+  /** The chips as they are now, and one more for each path that the text spells out after an `@`. */
+  async read(draft: Draft, text: string, chips: Chip[]): Promise<Chip[]> {
+    const all = [...chips];
+    for (const word of typedPaths(text)) {
+      const names = ({ label }: Chip) => [label, nameOf(label.replace(/\/$/, ""))].includes(word);
+      // Most such words are no path at all, as in `@types/node` or `@param`.
+      const chip = all.some(names) ? undefined : await pathChip(this.view, word).catch(unlessRefused);
+      if (chip && !all.some(({ label }) => label === chip.label)) all.push(chip);
+    }
+    const read: Chip[] = [];
+    for (const { mention, ...chip } of all) {
+      const current = mention ? await this.resolve(mention) : chip;
+      const isDrafted = mention?.startsWith("path:") && draft.entries.has(current.label);
+      const lead = "[This is the user's file, without the changes in your draft.]";
+      read.push(isDrafted ? { ...current, text: `${lead}\n${current.text}` } : current);
+    }
+    return read;
+  }
+
+  private async resolve(id: string): Promise<TextAttachment> {
     const { view } = this;
     if (id.startsWith("path:")) return pathAttachment(view, `./${id.slice("path:".length)}`);
     if (id === "terminal") return this.lastCommand();
@@ -66,11 +94,11 @@ export class Mentions {
       const diffs = await Promise.all((await repositories()).map((repository) => diffOf(view, repository, "all")));
       return { label: "Git diff", text: diffs.join("\n").trim() || "[There are no uncommitted changes.]" };
     }
-    const [, line, file] = /^symbol:(\d+):(.+)$/.exec(id) ?? [];
+    const [, line, name = "", file] = /^symbol:(\d+):([^:]*):(.+)$/.exec(id) ?? [];
     const path = file && (await view.visiblePath(view.uriOf(file)));
     const document = path && (await currentDocument(view.uriOf(path)));
     if (!document) throw new DrydockError("mention.unknown", "That is no longer in the workspace. Mention it again.");
-    return linesAttachment(path, document, await extentOf(document, Number(line)));
+    return linesAttachment(path, document, await extentOf(document, decodeURIComponent(name), Number(line)));
   }
 
   private async paths(query: string): Promise<Mention[]> {
@@ -108,7 +136,12 @@ export class Mentions {
       const path = await this.view.visiblePath(location.uri);
       const { line } = location.range.start;
       if (path)
-        mentions.push({ id: `symbol:${line}:${path}`, kind: "symbol", label: name, detail: `${path}:${line + 1}` });
+        mentions.push({
+          id: `symbol:${line}:${encodeURIComponent(name)}:${path}`,
+          kind: "symbol",
+          label: name,
+          detail: `${path}:${line + 1}`,
+        });
     }
     return mentions;
   }
@@ -131,14 +164,19 @@ export class Mentions {
   }
 }
 
-/** The whole of the outermost symbol whose declaration starts on a line, or that line. */
-async function extentOf(document: vscode.TextDocument, line: number): Promise<vscode.Range> {
+/** The whole of the symbol with this name that is now nearest to a line, or else of the outermost one declared there. */
+async function extentOf(document: vscode.TextDocument, name: string, line: number): Promise<vscode.Range> {
   const command = "vscode.executeDocumentSymbolProvider";
   const outline = await vscode.commands.executeCommand<vscode.DocumentSymbol[] | undefined>(command, document.uri);
   const flatten = (symbols: vscode.DocumentSymbol[]): vscode.DocumentSymbol[] =>
     symbols.flatMap((symbol) => [symbol, ...flatten(symbol.children ?? [])]);
-  const symbol = flatten(outline ?? []).find(
-    ({ range, selectionRange }) => range.start.line <= line && line <= selectionRange.end.line,
-  );
+  const symbols = flatten(outline ?? []);
+  const distance = ({ range }: vscode.DocumentSymbol) => Math.abs(range.start.line - line);
+  // A search of the workspace gives a function's name with brackets, and an outline without.
+  const [named] = symbols
+    .filter((one) => one.name === name.replace(/\(\)$/, ""))
+    .sort((a, b) => distance(a) - distance(b));
+  const symbol =
+    named ?? symbols.find(({ range, selectionRange }) => range.start.line <= line && line <= selectionRange.end.line);
   return symbol?.range ?? document.validateRange(new vscode.Range(line, 0, line, 0));
 }

@@ -24,3 +24,12 @@ function tierOf(path: string, query: string): number {
   }
   return 3;
 }
+
+/** The words after an `@`, outside code, that may be paths. One with spaces goes in double quotes. */
+export function typedPaths(text: string): string[] {
+  const prose = text.replace(/```[\s\S]*?```/g, "");
+  const words = [...prose.matchAll(/(?<![^\s(])@(?:"([^"\n]+)"|(\S+))/g)];
+  return [...new Set(words.map(([, quoted, bare = ""]) => quoted ?? bare.replace(/(?:[.,;:!?)'"]|'s)+$/, "")))].filter(
+    Boolean,
+  );
+}

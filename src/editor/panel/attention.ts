@@ -1,11 +1,12 @@
 import * as vscode from "vscode";
 import type { Chat } from "../../chat/chat.ts";
+import { chatStatus } from "../../protocol/chat-state.ts";
 
 const REVEAL = "drydock.revealChat";
 
 export function statusOf({ state }: Chat): "running" | "waiting" | undefined {
-  if (state.requests.length > 0) return "waiting";
-  return state.run?.status === "running" || state.jobs.some(({ phase }) => phase !== "ready") ? "running" : undefined;
+  const status = chatStatus(state);
+  return status === "idle" ? undefined : status;
 }
 
 /** The badge and the status bar item, which speak for chats that are out of sight. */

@@ -1,17 +1,13 @@
 import type { Params } from "../../protocol/messages.ts";
 import { documentAt } from "../documents.ts";
 import { saveProposals } from "../review/proposals.ts";
-import { confirm } from "./confirm.ts";
 import type { Caller, Handlers } from "./handler.ts";
 
 export const changeHandlers = {
   async discardDraft(_, caller) {
     const chat = caller.chat();
-    const detail = "Its changes are dropped for good. Your files are not touched.";
-    if (await confirm("Discard the draft?", detail, "Discard")) {
-      await saveProposals(chat);
-      await chat.discardDraft();
-    }
+    await saveProposals(chat);
+    await chat.discardDraft();
   },
 
   async unsaved({ paths }, caller) {

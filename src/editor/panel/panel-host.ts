@@ -20,6 +20,7 @@ const PROMPTS_KEPT = 50;
 /** Longer messages are pasted logs rather than prompts, and would bloat the workspace's state. */
 const MAX_PROMPT_CHARS = 10_000;
 const NOTABLE = new Set([
+  "live.task",
   "run.started",
   "job.changed",
   "run.ended",

@@ -1,6 +1,9 @@
 import * as vscode from "vscode";
 import type { Chat } from "../../chat/chat.ts";
+import { Mutex } from "../../platform/concurrency.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import type { Chip } from "../../protocol/messages.ts";
+import { takesWords } from "../../protocol/requests.ts";
 import { restore } from "./change-handlers.ts";
 import { readChatImage } from "./chat-files.ts";
 import { confirm } from "./confirm.ts";
@@ -9,39 +12,32 @@ import type { Handlers } from "./handler.ts";
 /** What an opened card shows of a result. An editor takes the whole. */
 const CARD_OUTPUT_CHARS = 40_000;
 
+/** A message whose files take longer to read must not be overtaken by the next. */
+const reading = new Mutex();
+
 export const runHandlers = {
   async send({ text, chips, context, ...options }, caller) {
     const { chat, actions, host } = caller;
-    const attachments = [
-      ...actions.activeContext().filter(({ label }) => context.includes(label)),
-      ...chips.map(({ image, ...chip }) => (image ? { ...chip, image: Buffer.from(image, "base64") } : chip)),
-    ];
-    await chat().send({ text, attachments, ...options });
+    const active = actions.activeContext().filter(({ label }) => context.includes(label));
+    // An attachment would turn the answer to a question into a new message.
+    const isAnswer = chat().state.requests.some(({ request }) => takesWords(request));
+    const attached = await reading.run(() => actions.readMentions(chat(), isAnswer ? "" : text, chips));
+    const implied = active.filter(({ label }) => !attached.some((chip) => chip.label === label));
+    await chat().send({ text, attachments: [...implied, ...attached.map(attachmentOf)], ...options });
     await host.remember(text);
   },
 
   async resend({ seq, ...message }, caller) {
     const chat = caller.chat();
-    const item = chat.state.items.find((other) => other.seq === seq);
-    if (item?.kind !== "user") throw new DrydockError("panel.stale", "That message is no longer in the chat.");
-    const attachments = await Promise.all(
-      item.attachments.map(async ({ image, ...rest }) =>
-        image ? { ...rest, image: (await readChatImage(chat.dir, image.path)).bytes } : rest,
-      ),
-    );
+    const attachments = (await messageAt(chat, seq)).attachments.map(attachmentOf);
     const what = await chooseWhatToRestore(chat, seq);
     if (!what || !(await restore(caller, seq, what))) return false;
     await chat.send({ ...message, attachments });
     return true;
   },
 
-  async answer({ id, answer }, caller) {
-    const chat = caller.chat();
-    const isReview = chat.state.requests.some((open) => open.id === id && open.request.kind === "review");
-    if (isReview && answer.kind === "accept") await caller.actions.saveProposals(chat);
-    await chat.answer(id, answer);
-  },
-
+  answer: ({ id, answer }, { chat }) => chat().answer(id, answer),
+  message: ({ seq }, { chat }) => messageAt(chat(), seq),
   resume: (_, { chat }) => chat().resume(),
   stop: (_, { chat }) => chat().stop(),
   withdraw: ({ id }, { chat }) => chat().withdraw(id),
@@ -64,6 +60,21 @@ export const runHandlers = {
     return `data:${mimeType};base64,${bytes.toString("base64")}`;
   },
 } satisfies Partial<Handlers>;
+
+function attachmentOf({ label, text, image }: Chip) {
+  return { label, text, ...(image && { image: Buffer.from(image, "base64") }) };
+}
+
+async function messageAt(chat: Chat, seq: number): Promise<{ text: string; attachments: Chip[] }> {
+  const item = chat.state.items.find((other) => other.seq === seq);
+  if (item?.kind !== "user") throw new DrydockError("panel.stale", "That message is no longer in the chat.");
+  const chips = item.attachments.map(async ({ label, text, image }) => ({
+    label,
+    text,
+    image: image && (await readChatImage(chat.dir, image.path)).bytes.toString("base64"),
+  }));
+  return { text: item.text, attachments: await Promise.all(chips) };
+}
 
 function outputOf(chat: Chat, call: string): string {
   const item = chat.state.items.findLast(({ key }) => key === `call:${call}`);

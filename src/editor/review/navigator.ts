@@ -3,7 +3,7 @@ import type { Review } from "../../app/review/review.ts";
 import { openDiff } from "../diff/diff-views.ts";
 import { versionOf } from "../diff/versions.ts";
 import { type Proposals, type Stop, stopAt } from "./proposals.ts";
-import type { ReviewTab } from "./review-tab.ts";
+import { type ReviewTab, until } from "./review-tab.ts";
 
 /** The editor's diff may split a file's changes differently, so leaving a file can take it a few steps. */
 const MAX_STEPS_IN_FILE = 8;
@@ -26,6 +26,16 @@ export class Navigator {
     if (!editor || !proposal) return undefined;
     const stops = await this.proposals.stops(proposal);
     return { ...proposal, editor, stops, stop: stopAt(stops, editor.selection.active.line) };
+  }
+
+  /** Once the multi-file diff has loaded, to the first file that has not been viewed, if that is near. */
+  async enter(review: Review): Promise<void> {
+    const { onDidChangeActiveTextEditor, tabGroups } = vscode.window;
+    const hasLoaded = () => !this.inTab(review) || this.activePath() !== undefined;
+    await until(hasLoaded, onDidChangeActiveTextEditor, tabGroups.onDidChangeTabs);
+    const paths = this.paths(review);
+    const path = paths.slice(0, MAX_FILES_WALKED).find((one) => !review.file(one)?.viewed) ?? paths[0];
+    if (path && this.inTab(review)) await this.goTo(review, path, "first");
   }
 
   /** To the next stop, in this file or another. Going past a file's last one marks it as viewed. False at the end. */

@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
 import type { Review } from "../../app/review/review.ts";
-import { accept, type ReviewRequest, reject, requestChanges } from "../../app/review/verdict.ts";
+import { accept, openReview, type ReviewRequest, reject, requestChanges } from "../../app/review/verdict.ts";
 import type { Chat } from "../../chat/chat.ts";
-import { Mutex } from "../../platform/concurrency.ts";
 import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
 import { spelledOut } from "../../protocol/requests.ts";
+import { describeChangedGates } from "../../protocol/review.ts";
 import { isRecord } from "../../protocol/schema.ts";
 import type { Commands } from "../host.ts";
 import { confirm, notify } from "../notify.ts";
@@ -19,9 +19,7 @@ const hint = (text: string) => void vscode.window.setStatusBarMessage(text, HINT
 
 /** The commands behind a review's keys and buttons. `reveal` shows a chat in the panel. */
 export function reviewCommands(editor: ReviewEditor, reveal: (chat: Chat) => Promise<void>): Commands {
-  const { navigator, proposals, tab } = editor;
-  /** Keys come faster than moves between files end, and each must act on where the last one led. */
-  const keys = new Mutex();
+  const { navigator, proposals, tab, keys } = editor;
   /** The files whose conflicts the user has been told of, as `path:version`. */
   const knownConflicts = new Set<string>();
 
@@ -134,7 +132,7 @@ export function reviewCommands(editor: ReviewEditor, reveal: (chat: Chat) => Pro
     rejectReview: onReview(async (review) => {
       const prompt = "Why? This is optional, and goes to the model.";
       const reason = await vscode.window.showInputBox({
-        title: "Reject the Draft",
+        title: openReview(review.chat)?.request.command ? "Skip the Command, and Keep the Draft" : "Reject the Draft",
         prompt,
         value: review.state.reason,
       });
@@ -149,9 +147,10 @@ export function reviewCommands(editor: ReviewEditor, reveal: (chat: Chat) => Pro
 function confirmUnseen({ command, protected: guarded, changedGates = [] }: ReviewRequest): Promise<boolean> {
   const details = [
     guarded.length > 0 && `This changes what Drydock or VS Code may do: ${guarded.join(", ")}`,
-    changedGates.length > 0 && `This changes the gates ${changedGates.join(", ")}.`,
+    changedGates.length > 0 && describeChangedGates(changedGates),
     command && `Accepting commits the draft, then runs:\n${spelledOut(command.subject)}`,
     command?.note,
   ].filter(Boolean);
-  return details.length === 0 ? Promise.resolve(true) : confirm("Accept the draft?", "Accept", details.join("\n\n"));
+  if (details.length === 0) return Promise.resolve(true);
+  return confirm("Accept the draft?", command ? "Commit and Run" : "Accept", details.join("\n\n"));
 }

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import type { Review } from "../../app/review/review.ts";
 import { openReview } from "../../app/review/verdict.ts";
 import type { Chat } from "../../chat/chat.ts";
+import { Mutex } from "../../platform/concurrency.ts";
 import { logged } from "../../platform/log.ts";
 import type { ChatUpdate } from "../../protocol/events.ts";
 import { VersionFiles } from "../diff/version-files.ts";
@@ -22,6 +23,8 @@ export class ReviewEditor implements vscode.Disposable {
   readonly tab: ReviewTab;
   readonly navigator: Navigator;
   readonly comments: Comments;
+  /** Keys come faster than moves between files end, and each must act on where the last one led. */
+  readonly keys = new Mutex();
   private readonly badges: Badges;
   private readonly owned: vscode.Disposable[];
   /** The version of each file that a review's documents were last told of. */
@@ -74,7 +77,7 @@ export class ReviewEditor implements vscode.Disposable {
   async open(chat: Chat, since = false): Promise<void> {
     const review = this.proposals.of(chat);
     await review.refresh();
-    await this.tab.open(review, since);
+    await this.keys.run(async () => (await this.tab.open(review, since)) && this.navigator.enter(review));
   }
 
   /** To be called when the user has asked for changes. */
@@ -93,7 +96,7 @@ export class ReviewEditor implements vscode.Disposable {
     const isAnswer = this.revising.delete(chat) && revised;
     if (!isAnswer && !this.tab.isOutdated(review)) return;
     // A list that lacks a file must not stay, or that file would be accepted unseen.
-    if (this.tab.isActive) await this.tab.open(review, isAnswer || (listing.since && revised));
+    if (this.tab.isActive) await this.open(chat, isAnswer || (listing.since && revised));
     else if (!this.tab.isDirty) await this.tab.close();
   }
 

@@ -9,6 +9,8 @@ const KEY = "drydock.reviewTab";
 /** The stable API tells nothing of a multi-file diff's tab but its label. */
 const LABELS = { whole: "Drydock Review", since: "Drydock Review, Since Last Look" };
 
+const LOADING_MS = 60_000;
+
 /** What the tab was opened with. The editor fixes its list of files at that moment. */
 export interface Listing {
   chat: string;
@@ -36,8 +38,8 @@ export class ReviewTab {
     return listing?.chat === review.chat.id && !isSame(listing, listingOf(review, listing.since));
   }
 
-  /** With `since`, it shows only what has changed since the user last asked for changes. */
-  async open(review: Review, since: boolean): Promise<void> {
+  /** With `since`, it shows only what has changed since the user last asked for changes. True if it is a new tab. */
+  async open(review: Review, since: boolean): Promise<boolean> {
     const listing = listingOf(review, since);
     if (listing.paths.length === 0) {
       throw since
@@ -48,10 +50,10 @@ export class ReviewTab {
     if (tab?.group.isActive && isSame(this.listing, listing)) {
       await executeCommand("workbench.action.openEditorAtIndex", tab.group.tabs.indexOf(tab));
       await executeCommand("workbench.action.focusActiveEditorGroup");
-      return;
+      return false;
     }
     await saveProposals(review.chat);
-    if (!(await this.close())) return;
+    if (!(await this.close())) return false;
     await this.memento.update(KEY, listing);
     const rows = listing.paths.map((path) => {
       const file = review.file(path);
@@ -61,8 +63,11 @@ export class ReviewTab {
       // A deleted file gets an empty right side rather than none, since the cursor must be able to rest there.
       return [uri("after"), before, uri("after")];
     });
+    // The command returns before the tab is there.
+    const appeared = until(() => this.isActive, vscode.window.tabGroups.onDidChangeTabs);
     await executeCommand("vscode.changes", LABELS[since ? "since" : "whole"], rows);
-    if (this.isActive) await executeCommand("workbench.action.keepEditor");
+    if (await appeared) await executeCommand("workbench.action.keepEditor");
+    return true;
   }
 
   /** False if it holds unsaved edits and the user chose to stay. */
@@ -79,6 +84,18 @@ export class ReviewTab {
 function listingOf(review: Review, since: boolean): Listing {
   const paths = review.state.files.filter(({ revised }) => revised || !since).map(({ path }) => path);
   return { chat: review.chat.id, since, paths: since ? [...paths, ...review.withdrawn] : paths };
+}
+
+/** Resolves to true once an event finds the condition met, or to false if that takes too long. */
+export function until(condition: () => boolean, ...events: vscode.Event<unknown>[]): Promise<boolean> {
+  if (condition()) return Promise.resolve(true);
+  const { promise, resolve } = Promise.withResolvers<boolean>();
+  const timer = setTimeout(() => resolve(false), LOADING_MS);
+  const listeners = events.map((event) => event(() => condition() && resolve(true)));
+  return promise.finally(() => {
+    clearTimeout(timer);
+    vscode.Disposable.from(...listeners).dispose();
+  });
 }
 
 const isSame = (a: Listing | undefined, b: Listing) => JSON.stringify(a) === JSON.stringify(b);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { rankPaths } from "../../../src/editor/context/rank-paths.ts";
+import { rankPaths, typedPaths } from "../../../src/editor/context/rank-paths.ts";
 
 const rank = (paths, query, limit = 10) =>
   rankPaths(
@@ -24,4 +24,12 @@ test("takes backslashes as separators, and other signs as they are", () => {
 
 test("offers the shortest paths before anything is typed", () => {
   expect(rank(["a/b/c.ts", "a.ts", "a/b.ts"], "", 2)).toEqual(["a.ts", "a/b.ts"]);
+});
+
+test.each([
+  ["Fix @src/a.ts, then (@docs/) and @b.md's title.", ["src/a.ts", "docs/", "b.md"]],
+  ['Read @"my notes.txt" and @a.txt and @a.txt', ["my notes.txt", "a.txt"]],
+  ["Write to crew@example.com @ noon\n```js\n@inject\n```", []],
+])("the paths typed in %j", (text, paths) => {
+  expect(typedPaths(text)).toEqual(paths);
 });

@@ -3,7 +3,7 @@ import { unknownUsage } from "../../../src/protocol/usage.ts";
 import { changedParts } from "../../../webview/cards/changed-part.ts";
 import { describeCall, unfinishedAs } from "../../../webview/cards/describe-call.ts";
 import { projectPages, unshownPages } from "../../../webview/cards/made-pages.ts";
-import { triggerAt } from "../../../webview/composer/trigger.ts";
+import { meantMention, triggerAt } from "../../../webview/composer/trigger.ts";
 import { cost, usageLine } from "../../../webview/format.ts";
 import { readPartialCall } from "../../../webview/transcript/partial-call.ts";
 import { rowsOf } from "../../../webview/transcript/rows.ts";
@@ -104,4 +104,18 @@ test("a subtask offers its pages in the project once they have run and are in th
   expect(projectPages(job)).toEqual(["a.html"]);
   for (const other of [{ phase: "rejected" }, { race: "r" }, { checks: [] }])
     expect(projectPages({ ...job, ...other })).toEqual([]);
+});
+
+test.each([
+  ["see", -1],
+  ["", 0],
+  ["ser", 0],
+  ["src/serv", 0],
+  ["server.ts", 1],
+  ["diff", 2],
+])("Enter after @%s takes offer %i", (query, index) => {
+  const file = (path) => ({ kind: "file", label: "server.ts", detail: path });
+  expect(meantMention([file("src/server.ts"), file("server.ts"), { kind: "diff", label: "git diff" }], query)).toBe(
+    index,
+  );
 });

@@ -130,7 +130,7 @@ export class Upper {
           const isMerged =
             beneath()?.isDirectory() && !isScratch && ![file, ...ancestorsOf(file)].some((each) => absent.has(each));
           if (!isMerged && !isScratch) await cover(file);
-          const hides = isMerged && (isOpaque || (!this.folders.has(identityOf(stats)) && this.isOpaque(file, merged)));
+          const hides = isMerged && (isOpaque || !this.folders.has(identityOf(stats))) && this.isOpaque(file, merged);
           await walk(file, path.join(upper, name), false, Boolean(hides));
         } else {
           seen.add(file);
@@ -149,7 +149,10 @@ export class Upper {
     for (const [file, state] of this.plan.files) if (state && !seen.has(file)) changes.add(file, null);
   }
 
-  /** A folder that was removed and made again hides the one beneath. Node cannot read the attribute that says so. */
+  /**
+   * A folder that was removed and made again hides the one beneath. Node cannot read the attribute that says so.
+   * One in which a command touched every entry looks the same, so the answer says nothing about the folders in it.
+   */
   private isOpaque(dir: string, merged: (file: string) => string): boolean {
     const own = new Set(fs.readdirSync(this.fileOf(dir)));
     return fs.readdirSync(merged(dir)).every((name) => own.has(name));

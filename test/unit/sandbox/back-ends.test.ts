@@ -36,6 +36,12 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
     );
   });
 
+  test("a write in every package of a folder leaves their other files alone", async () => {
+    const w = await setUp({ "packages/a/kept": "", "packages/b/kept": "" });
+    const { written } = await w.run("touch packages/a/new packages/b/new");
+    expect(written).toEqual({ "packages/a/new": "", "packages/b/new": "" });
+  });
+
   test("the tree is right after any mix of changes by the user, the draft and commands", async () => {
     const w = await setUp({ keep: "keep" });
     const file = fc.constantFrom("a", "a/b", "a/b/c", "d", "d/e");

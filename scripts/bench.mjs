@@ -11,7 +11,7 @@ const PARTS = {
   search: "search.ts",
   commit: "commit.ts",
   scale: "scale.ts",
-  mirror: "mirror.ts",
+  checks: "checks.ts",
   "command-changes": "command-changes.ts",
   subtasks: "subtasks.ts",
   size: "size.ts",

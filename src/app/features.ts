@@ -1,4 +1,5 @@
 import type { Feature } from "../chat/feature.ts";
+import { foundGates } from "../features/found-gates/feature.ts";
 import { projectMemory } from "../features/project-memory/feature.ts";
 import { race } from "../features/race/feature.ts";
 import { specialists } from "../features/specialists/feature.ts";
@@ -9,6 +10,7 @@ import type { Preview } from "../tools/providers/preview/preview.ts";
 /** Drydock's optional parts. To remove one, delete its folder, its import and its line here. */
 export function allFeatures(preview: Preview): Feature[] {
   return [
+    foundGates,
     tutor,
     specialists(preview),
     subtasks,

@@ -17,6 +17,8 @@ export const CheckResult = Type.Object({
   definition: Type.Optional(Type.String()),
   /** It was run as a gate, so the model has been told that it stands in the way. */
   gate: Type.Optional(Type.Boolean()),
+  /** Drydock found the check, and no checks.json defines it. */
+  found: Type.Optional(Type.Boolean()),
   tests: Type.Optional(TestReport),
   /** It failed only as it does without the chat's changes, which its entry allows. */
   failedBefore: Type.Optional(Type.Boolean()),

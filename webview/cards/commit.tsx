@@ -8,6 +8,7 @@ import { Button } from "../controls/toolkit.tsx";
 import { usePanel } from "../store.ts";
 import { Checks } from "./checks.tsx";
 import { Files } from "./files.tsx";
+import { GatesOffer } from "./gates-offer.tsx";
 
 const STATES = { applied: "Committed", "partly-undone": "Partly undone", undone: "Undone" };
 
@@ -65,6 +66,7 @@ export function CommitCard({ item: { commit, checks, unsaved: inTabs } }: { item
             </span>
           </p>
         )}
+        {state === "applied" && <GatesOffer id={id} results={checks} />}
         <div class="buttons">
           <span class="line muted grow">
             {state === "applied" && !isUnsaved ? (

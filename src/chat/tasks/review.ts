@@ -73,8 +73,9 @@ async function review(chat: ChatStore, signal: AbortSignal): Promise<void> {
   }
 }
 
-async function userContext(chat: ChatStore, signal: AbortSignal): Promise<PublishContext> {
-  const { services, transcript, draft } = chat;
+/** For publishing what the user asks for, outside any run. */
+export async function userContext(chat: ChatStore, signal: AbortSignal, draft = chat.draft): Promise<PublishContext> {
+  const { services, transcript } = chat;
   const [library, loaded] = await Promise.all([services.library(), services.checks.load({ chat: chat.id })]);
   chat.limitDraft(library, USER);
   if (loaded.gates.length > 0) transcript.live({ type: "live.activity", text: "Running the gates" });

@@ -2,6 +2,7 @@ import path from "node:path";
 import { decodeUserText } from "../../library/user-files.ts";
 import type { CheckResult } from "../../protocol/checks.ts";
 import type { TestReport } from "../../protocol/evidence.ts";
+import { lstat } from "../../sandbox/disk.ts";
 import { describeLeftRunning, type ProcessResult } from "../../sandbox/processes/process.ts";
 import { secretFilter } from "../../sandbox/processes/secret-values.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
@@ -11,7 +12,14 @@ import { withArguments } from "./check-arguments.ts";
 import { inputsOf } from "./command-inputs.ts";
 import { leavesCopy, unguardedPython } from "./copy-escapes.ts";
 import type { DraftView } from "./draft-view.ts";
-import { changedSources, findStaleBuilds, missesBuild, neverBuilds, type StaleBuild } from "./stale-builds.ts";
+import {
+  changedSources,
+  findStaleBuilds,
+  missesBuild,
+  namesBuild,
+  neverBuilds,
+  type StaleBuild,
+} from "./stale-builds.ts";
 
 /** Of a pass, the model needs only the summary at the end. */
 const TAIL_CHARS = 2000;
@@ -75,7 +83,7 @@ export async function runCommandCheck(job: CommandJob, view: DraftView, sandbox:
       const text = `It was not run: ${culprit} names the workspace by its absolute path, so it would use the user's files instead of the draft. Make that path relative.`;
       return { status: "unverified", text };
     }
-    const attempt = await runWithBuilds(job, view, tree, stale);
+    const attempt = await runWithBuilds(job, commands, view, tree, stale);
     if (attempt.exitCode === 0) {
       const doubts = [await neverBuilds(commands, view, changed), await unguardedPython(commands, view, tree, job)];
       attempt.doubts.push(...doubts.filter((doubt) => doubt !== undefined));
@@ -95,6 +103,7 @@ export async function runCommandCheck(job: CommandJob, view: DraftView, sandbox:
 /** Most checks build what they need, or do not use the build. One that misses it runs again after it has been made. */
 async function runWithBuilds(
   job: CommandJob,
+  commands: string,
   view: DraftView,
   tree: SandboxTree,
   stale: StaleBuild[],
@@ -105,20 +114,27 @@ async function runWithBuilds(
   const env = { CI: "true", ...job.env };
   const run = (command: string, cwd: string) => tree.start({ command, cwd, env, signal, onOutput: job.output }).done;
   const command = await withArguments(job.command, job.args, view, (text) => tree.relocate(text));
-  const notes: string[] = [];
-
-  let result = await run(command, view.root.path);
-  if (result.exitCode && missesBuild(result.output, stale)) {
-    let failedBuild: ProcessResult | undefined;
-    for (const { name, dir, outputs, build } of stale) {
-      if (failedBuild) break;
-      const built = build ? await run(build, view.workspace.absolute(dir)) : undefined;
-      if (built && built.exitCode !== 0) failedBuild = built;
-      const outcome = built ? `so ${name} ${failedBuild ? "had to be built first" : "was built first"}` : undefined;
-      notes.push(`${outputs[0]} is older than its sources, ${outcome ?? "and was left out. The check must build it"}.`);
+  const buildable = stale.filter(({ build }) => build);
+  const built: string[] = [];
+  const buildAndRun = async () => {
+    for (const { name, dir, build = "" } of buildable) {
+      built.push(name);
+      const result = await run(build, view.workspace.absolute(dir));
+      if (result.exitCode !== 0) return { ...result, output: `The build of ${name} failed:\n${result.output}` };
     }
-    if (stale.some(({ build }) => build)) result = failedBuild ?? (await run(command, view.root.path));
-  }
+    return run(command, view.root.path);
+  };
+
+  const first = namesBuild(commands, buildable) ? undefined : await run(command, view.root.path);
+  const result = first && !(first.exitCode && missesBuild(first.output, buildable)) ? first : await buildAndRun();
+  const old = stale.flatMap(({ outputs }) =>
+    outputs.filter((file) => lstat(view.workspace.absolute(file))?.isDirectory()),
+  );
+  const advice = built.length > 0 ? `Drydock built ${some(built)} first.` : "A check that needs one must build it.";
+  const notes =
+    old.length + built.length > 0
+      ? [`Builds older than their sources were left out${old.length > 0 ? `: ${some(old)}` : ""}. ${advice}`]
+      : [];
   job.signal.throwIfAborted();
   return { ...result, command, notes, timedOut: timeout.aborted, doubts: await tree.doubts() };
 }
@@ -135,7 +151,7 @@ async function judge(attempt: Attempt, job: CommandJob, view: DraftView, tree: S
     ...attempt.doubts,
     writes.refusal,
     rewritten.length > 0 &&
-      `It changed ${some(rewritten)}, so it did not run on the draft as it is. If you want those changes, run it with shell, and check again: ${attempt.command}`,
+      `It changed ${some(rewritten)}, so it did not run on the draft as it is. If you want those changes, run it with shell, and check again: ${attempt.command.trim()}${view.root.prefix && ` (in ${view.root.prefix})`}`,
   ].filter(Boolean);
   const leftOut = tree.leftOut.map(({ path, reason }) => `${view.workspace.relative(path) ?? path} (${reason})`);
   const notes = [

@@ -125,6 +125,7 @@ export class CheckRunner {
       definition: definitionOf(check),
       durationMs,
       ...(tests && { tests }),
+      ...(check.confinement === "unless-approved" && { found: true }),
     };
     return {
       result: args.length > 0 ? { ...result, args } : result,

@@ -8,12 +8,13 @@ import { packageManagerOf, parseManifest, scriptsOf } from "./found-checks.ts";
 const SOURCE_FILE = /\.([cm]?[jt]sx?|vue|svelte)$|(^|\/)src\//;
 const NOT_BUILT = /(^|\/)(tests?|__tests__|__snapshots__|node_modules)\/|\.(test|spec|config)\.\w+$|\.md$/;
 const ENTRY_FIELDS = ["main", "module", "exports", "types", "browser", "bin"];
-const MISSING = /cannot find|not found|(failed to|could not|can't) (resolve|load)|ENOENT|no such file/i;
+const MISSING = /(cannot|could not) find|not found|(failed to|could not|can't) (resolve|load)|ENOENT|no such file/i;
+const BUILDS_PACKAGE = /(?<![\w/.-])(build|tsc|tsup|esbuild|rollup|webpack|babel|swc|turbo|nx|make)(?![\w/.-])/;
 
 const COMPILED_SOURCE = /\.(c|cc|cpp|cxx|h|hh|hpp|m|mm|rs|go|cs|fs|zig|swift|f90|cu)$/i;
 const RUNS_BUILD = /\bctest\b|\s--no-(re)?build\b/;
 const BUILDS =
-  /(?<![\w/.-])(g?make|ninja|cargo|go|[gc]?cc|[gc]\+\+|clang|zig|swift|bazel|msbuild|xcodebuild)(?![\w/.-])|--build\b|\b(dotnet|meson|run) (build|compile)\b/;
+  /(?<![\w.-])(g?make|ninja|cargo|go|[gc]?cc|[gc]\+\+|clang|zig|swift|bazel|msbuild|xcodebuild)(?![\w/.-])|--build\b|\b(dotnet|meson|run) (build|compile)\b/;
 
 /** A JavaScript package whose ignored build is older than a change that Drydock made to its sources. */
 export interface StaleBuild {
@@ -64,6 +65,8 @@ export async function findStaleBuilds(view: DraftView, changed: Map<string, numb
     const manifest = parseManifest((await view.text(joinPath(dir, "package.json"))) ?? "");
     const entryPoints = JSON.stringify(ENTRY_FIELDS.map((field) => manifest[field]));
     const tops = [...entryPoints.matchAll(/"(?:\.\/)?([\w.-]*\w)\/[^"]*"(?!:)/g)].map(([, top = ""]) => top);
+    const canBuild = scriptsOf(manifest).has("build");
+    if (canBuild) tops.push("dist");
     const outputs: string[] = [];
     for (const folder of new Set(tops.map((top) => joinPath(dir, top)))) {
       const isDrafted = [...overlay.keys()].some((file) => below(folder, file) !== undefined);
@@ -79,7 +82,7 @@ export async function findStaleBuilds(view: DraftView, changed: Map<string, numb
       dir,
       outputs,
       name: String(manifest.name ?? dir),
-      build: scriptsOf(manifest).has("build") ? `${await managerIn(view)} run build` : undefined,
+      build: canBuild ? `${await managerIn(view)} run build` : undefined,
       dependencies: Object.entries(manifest).flatMap(([field, names]) =>
         /dependencies$/i.test(field) ? Object.keys(names ?? {}) : [],
       ),
@@ -92,6 +95,13 @@ export async function findStaleBuilds(view: DraftView, changed: Map<string, numb
 export function missesBuild(output: string, builds: StaleBuild[]): boolean {
   const names = builds.flatMap(({ name, outputs }) => [name, ...outputs.map((file) => path.posix.basename(file))]);
   return output.split("\n").some((line) => MISSING.test(line) && names.some((name) => name && line.includes(name)));
+}
+
+/** Whether the commands name one of these builds without making it. A runner that finds no files in it may call that a pass. */
+export function namesBuild(commands: string, builds: StaleBuild[]): boolean {
+  const words = new Set(commands.split(/[^\w.-]+/));
+  const folders = builds.flatMap(({ outputs }) => outputs.map((file) => path.posix.basename(file)));
+  return !BUILDS_PACKAGE.test(commands) && folders.some((name) => words.has(name));
 }
 
 /** Says why a pass does not count, if the commands run compiled code without compiling the sources that changed. */

@@ -11,7 +11,10 @@ const MIN_CHARS = { named: 6, other: 8 };
 /** Larger files are key stores or data, whose bytes no program prints as text. */
 const MAX_FILE_BYTES = 2 ** 20;
 
-const SECRET_NAME = /token|secret|passw|passphrase|credential|extraheader|(^|[_.:-]|api)(key|auth|pass|pwd|pat)($|_)/i;
+const SECRET_NAME =
+  /token(?!s|iz)|secret|passw|passphrase|credential|extraheader|(^|[_.:-]|api)(key|auth|pass|pwd|pat)($|_)/i;
+/** As in TOKEN_TTL or AUTH_URL: a setting about a secret. */
+const ABOUT_SECRET = /_(url|uri|host|domain|file|path|dir|ttl|timeout|length|expir\w+|type|provider|name|enabled)$/i;
 const SETTING = /^[ \t]*(?:export[ \t]+)?([^\s=#]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*))/gm;
 const URL_PASSWORD = /:\/\/(?:[^/\s:@]*:([^/\s]+)|([^/\s:@]{16,}))@/g;
 /** The forms of .netrc, of .pgpass, and of the lines of a key. */
@@ -34,17 +37,15 @@ export async function secretFilter(
 ): Promise<TextFilter> {
   const repositories = workspace.files.roots.all.map(({ prefix }) => joinPath(prefix, ".git/config"));
   const values = Object.entries(env).flatMap(([name, value = ""]) => [
-    ...(SECRET_NAME.test(name) && name !== "PWD" && !path.isAbsolute(value) ? named(value) : []),
+    ...(namesSecret(name) && !path.isAbsolute(value) ? named(value) : []),
     ...passwordsIn(value),
   ]);
   for (const file of [...(await sandbox.secretFiles()), ...repositories]) {
     const stats = lstat(workspace.absolute(file));
     if (!stats || stats.size > MAX_FILE_BYTES) continue;
     const bytes = await workspace.read(file).catch(logged(`Reading ${file} for its secrets`));
-    if (bytes && !bytes.subarray(0, 512).every((byte) => byte === 0)) {
-      const text = await decodeUserText(bytes).catch(() => "");
-      values.push(...secretsIn(text, /\.env/i.test(path.basename(file))));
-    }
+    const text = bytes && (await decodeUserText(bytes).catch(logged(`Decoding ${file}, which may be binary`)));
+    values.push(...secretsIn(text ?? "", /\.env/i.test(path.basename(file))));
   }
   const spellings = values.flatMap((value) => [
     ...value.split(/\r?\n|\\n/).filter((line) => line.length >= MIN_CHARS.other),
@@ -61,12 +62,16 @@ export async function secretFilter(
 function secretsIn(text: string, isEnvFile: boolean): string[] {
   const settings = [...text.matchAll(SETTING)].flatMap(([, name = "", double, single, bare = ""]) => {
     const value = double ?? single ?? bare.replace(/\s+#.*/, "").trim();
-    if (SECRET_NAME.test(name)) return named(value);
+    if (namesSecret(name)) return named(value);
     const isOrdinary = ORDINARY.test(value) || PLAIN_ADDRESS.test(value) || PLACEHOLDER.test(value);
     return isEnvFile && value.length >= MIN_CHARS.other && !isOrdinary ? [value] : [];
   });
   const bare = [...text.matchAll(BARE_SECRET)].flatMap((match) => named(match.slice(1).join("")));
   return [...settings, ...bare, ...passwordsIn(text)];
+}
+
+function namesSecret(name: string): boolean {
+  return SECRET_NAME.test(name) && !ABOUT_SECRET.test(name) && name !== "PWD";
 }
 
 function passwordsIn(text: string): string[] {

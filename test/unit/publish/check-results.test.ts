@@ -26,10 +26,17 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
 
     await w.put("lib/src/index.js", 'module.exports = "new";');
     await w.draft.commit({ chat: "another", message: "New" });
-    expect((await w.run()).text).toMatch(/passed.\nlib\/dist is older than its sources, so lib was built first.\nnew/);
+    expect((await w.run()).text).toMatch(/passed.\n.*left out: lib\/dist. Drydock built lib first.\nnew/);
     w.disk.write("lib/dist/index.js", 'module.exports = "the user\'s build";');
     fs.utimesSync(w.disk.at("lib/dist/index.js"), new Date(), new Date(Date.now() + 1000));
     expect(await imported()).toBe("the user's build");
+  });
+
+  test("a check that would pass on finding no build gets a new one first", async () => {
+    const manifest = JSON.stringify({ scripts: { build: "cp -r src dist" } });
+    const w = await project({ test: "! grep -rs bad dist" }, { ".gitignore": "dist", "package.json": manifest });
+    await w.put("src/a.js", "bad");
+    expect((await w.run()).status).toBe("failed");
   });
 
   test("a check that cannot make such a build fails, and says why", async () => {

@@ -65,7 +65,7 @@ describe.skipIf(process.platform === "win32")("run_command", () => {
   test("has the user's variables, and keeps the values of secrets out of its result", async () => {
     const files = {
       ".env":
-        "\uFEFFDB_PASSWORD='hunter2 x' # dev\r\nT=Odd-Words\r\nHOST=localhost\r\nURL=http://localhost:3000/api\r\n",
+        "\uFEFFDB_PASSWORD='hunter2 x' # dev\r\nT=Odd-Words\r\nHOST=localhost\r\nAUTH_URL=http://localhost:3000/api\r\n",
       "app/.npmrc": "//r.invalid/:_authToken=npm_abcdef\nregistry=https://r.invalid/\n",
       ".git/config": "url = https://me:in-the-url@r.invalid/x\n",
       "server.key": "-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n",
@@ -74,7 +74,7 @@ describe.skipIf(process.platform === "win32")("run_command", () => {
     const { text } = await run(`cat ${Object.keys(files).join(" ")}; echo "$HF_TOKEN has \${#HF_TOKEN}"`);
     expect(text.replaceAll("[secret removed]", "#").split("\n")).toEqual([
       expect.stringContaining("DB_PASSWORD='#' # dev"),
-      ...["T=#", "HOST=localhost", "URL=http://localhost:3000/api"],
+      ...["T=#", "HOST=localhost", "AUTH_URL=http://localhost:3000/api"],
       ...["//r.invalid/:_authToken=#", "registry=https://r.invalid/", "url = https://me:#@r.invalid/x"],
       ...["-----BEGIN KEY-----", "#", "# has 12", "Exit code 0."],
     ]);

@@ -2,6 +2,7 @@ import type * as vscode from "vscode";
 import type { Problem } from "../../protocol/checks.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { EditorServices } from "../../publish/context.ts";
+import { lstatIfExists } from "../../storage/files.ts";
 import { diffItems, originsOf } from "../../workspace/text/diff.ts";
 import { currentDocument, documentAt, linesOf, textTabs } from "../documents.ts";
 import type { WorkspaceView } from "../workspace-view.ts";
@@ -12,6 +13,8 @@ const BASELINE_MS = 1500;
 const REPORT_MS = 8000;
 /** A commit may touch thousands of files; each one watched is a document loaded. */
 const MAX_DOCUMENTS = 30;
+/** The editor loads a document, and each change to it, in one step that holds up every extension. */
+const MAX_DOCUMENT_BYTES = 1024 * 1024;
 const MAX_PROBLEMS = 20;
 
 export class LanguageServices implements EditorServices {
@@ -57,7 +60,9 @@ export class LanguageServices implements EditorServices {
 
   private async load(paths: string[]): Promise<vscode.TextDocument[]> {
     const view = await this.view();
-    const documents = await Promise.all(paths.slice(0, MAX_DOCUMENTS).map((path) => currentDocument(view.uriOf(path))));
+    const isSmall = (path: string) => (lstatIfExists(view.workspace.absolute(path))?.size ?? 0) <= MAX_DOCUMENT_BYTES;
+    const affordable = paths.slice(0, MAX_DOCUMENTS).filter(isSmall);
+    const documents = await Promise.all(affordable.map((path) => currentDocument(view.uriOf(path))));
     return documents.filter((document) => document !== undefined);
   }
 }

@@ -31,7 +31,10 @@ interface Entry extends Stamp {
   ignored?: boolean;
 }
 
-/** An entry as it is stored while the command runs. */
+/** Encoding this much at a time does not hold up the editor. */
+const PIECE_BYTES = 256 * 1024;
+
+/** An entry as it is stored while the command runs. A large copy is stored in pieces, each with the entry again. */
 export type StoredEntry = [file: string, entry: Omit<Entry, "copy">, copyAsBase64?: string];
 
 export interface DiskChange {
@@ -82,16 +85,20 @@ export class FolderSnapshot {
   }
 
   static restore(dir: string, ripgrep: string, takenAt: number, stored: StoredEntry[]): FolderSnapshot {
-    const entries = stored.map(([file, entry, copy]): [string, Entry] => [
-      file,
-      { ...entry, copy: copy === undefined ? copy : Buffer.from(copy, "base64") },
-    ]);
+    const entries = [...Map.groupBy(stored, ([file]) => file)].map(([file, parts]): [string, Entry] => {
+      const pieces = parts.flatMap(([, , piece]) => (piece === undefined ? [] : [Buffer.from(piece, "base64")]));
+      const [, entry] = parts[0] as StoredEntry;
+      return [file, { ...entry, copy: pieces.length > 0 ? Buffer.concat(pieces) : undefined }];
+    });
     return new FolderSnapshot(dir, ripgrep, takenAt, new Map(entries));
   }
 
   *stored(): Generator<StoredEntry> {
     for (const [file, { copy, ...entry }] of this.entries) {
-      yield copy ? [file, entry, copy.toString("base64")] : [file, entry];
+      if (!copy) yield [file, entry];
+      for (let at = 0; copy && (at === 0 || at < copy.length); at += PIECE_BYTES) {
+        yield [file, entry, copy.toString("base64", at, at + PIECE_BYTES)];
+      }
     }
   }
 

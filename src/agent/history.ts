@@ -5,6 +5,7 @@ import { BYTES_PER_TOKEN } from "../models/tokens.ts";
 import type { ChatEvent, EventOf, ImageRef, ReplyPart } from "../protocol/events.ts";
 import { contextTokens } from "../protocol/usage.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
+import { RULE_TOPIC } from "./run-state.ts";
 
 /** The markup around each message and call. */
 const FRAME_BYTES = 30;
@@ -30,6 +31,7 @@ export class History {
   readonly images = new WeakMap<Message, ImageRef[]>();
   private readonly loaded = new Set<string>();
   private bytes = 0;
+  private rules?: ReturnType<typeof userMessage>;
   /** The provider's latest count, and how long the history was then. */
   private measured?: { tokens: number; bytes: number };
   private readonly awaited = new Map<string, { turn: Turn; result: ToolResultMessage }>();
@@ -45,7 +47,7 @@ export class History {
         break;
       }
       case "note":
-        this.add(event.seq, [userMessage(event.text, event.at)], Buffer.byteLength(event.text));
+        this.addNote(event);
         break;
       case "reply":
         if (!event.stopped) this.addReply(event);
@@ -109,6 +111,21 @@ export class History {
     if (!this.measured) return all / BYTES_PER_TOKEN;
     const counted = this.measured.tokens + (this.bytes - this.measured.bytes) / BYTES_PER_TOKEN;
     return Math.max(counted, all / MAX_BYTES_PER_TOKEN);
+  }
+
+  /** The rules that one round brings in come as one message. */
+  private addNote({ seq, at, topic, text }: EventOf<"note">): void {
+    const isRule = topic.startsWith(RULE_TOPIC);
+    const last = this.turns.at(-1);
+    const [message] = last?.messages ?? [];
+    if (isRule && last && message && message === this.rules) {
+      this.rules.content += `\n\n${text}`;
+      this.grow(last, message, Buffer.byteLength(text) + 2);
+      return;
+    }
+    const note = userMessage(text, at);
+    this.rules = isRule ? note : undefined;
+    this.add(seq, [note], Buffer.byteLength(text));
   }
 
   private addReply({ seq, at, parts, source, usage }: EventOf<"reply">): void {

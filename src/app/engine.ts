@@ -35,6 +35,7 @@ import { ShellTools } from "../tools/built-in/shell.ts";
 import { writeFileTool } from "../tools/built-in/write-file.ts";
 import { CommandTools } from "../tools/commands/command-tools.ts";
 import { McpServers } from "../tools/providers/mcp/mcp-servers.ts";
+import { withPrompts } from "../tools/providers/mcp/prompts-and-resources.ts";
 import { Preview } from "../tools/providers/preview/preview.ts";
 import type { ToolProvider } from "../tools/tool.ts";
 import { WebTools } from "../tools/web/web-tools.ts";
@@ -75,7 +76,7 @@ export class Engine {
     [this.models, this.approvals, this.checks, this.sandbox] = [models, approvals, checks, sandbox];
     this.mcp = new McpServers({ ...options, folders: workspace.folders }, approvals);
     this.preview = new Preview({ installDir, env });
-    const features = allFeatures(this.preview);
+    const features = allFeatures(this);
     [this.features, this.folders] = [features, new ChatFolders(workspace.storageDir)];
     checks.registerUnlisted("preview", this.preview.rule);
     for (const [name, rule] of features.flatMap(({ rules = {} }) => Object.entries(rules)))
@@ -109,15 +110,16 @@ export class Engine {
   }
 
   /** Read afresh each time. */
-  library(): Promise<Library> {
-    const { home, installDir } = this.options;
-    return loadLibrary({
+  async library(): Promise<Library> {
+    const { home, installDir, autoAnswer } = this.options;
+    const library = await loadLibrary({
       folders: this.workspace.folders,
       home,
       installDir,
       userHome: userHomeIn(this.options.env),
       extraSkillDirs: [...this.skillDirs].flat(),
     });
+    return withPrompts(library, this.mcp, async (_, request) => autoAnswer?.(request) ?? { kind: "skip" });
   }
 
   /** The slash commands that are not the library's. */

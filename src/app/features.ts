@@ -1,16 +1,21 @@
 import type { Feature } from "../chat/feature.ts";
+import { commandIncludes } from "../features/command-includes/feature.ts";
 import { foundGates } from "../features/found-gates/feature.ts";
 import { projectMemory } from "../features/project-memory/feature.ts";
 import { race } from "../features/race/feature.ts";
+import { serverInstructions } from "../features/server-instructions/feature.ts";
 import { specialists } from "../features/specialists/feature.ts";
 import { subtasks } from "../features/subtasks/feature.ts";
 import { tutor } from "../features/tutor/feature.ts";
+import type { McpServers } from "../tools/providers/mcp/mcp-servers.ts";
 import type { Preview } from "../tools/providers/preview/preview.ts";
 
 /** Drydock's optional parts. To remove one, delete its folder, its import and its line here. */
-export function allFeatures(preview: Preview): Feature[] {
+export function allFeatures({ preview, mcp }: { preview: Preview; mcp: McpServers }): Feature[] {
   return [
     foundGates,
+    commandIncludes,
+    serverInstructions(mcp),
     tutor,
     specialists(preview),
     subtasks,

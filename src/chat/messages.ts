@@ -62,11 +62,20 @@ export async function messageEvent(
     }),
   );
   const text = await spill(expansion?.text ?? message.text, room, outputDir);
+  const includes = [
+    ...(expansion?.files ?? []).map((file) => ({ kind: "file" as const, label: file, value: file })),
+    ...(expansion?.commands ?? []).map(({ command, script }) => ({
+      kind: "command" as const,
+      label: command,
+      value: script,
+    })),
+  ];
   return {
     type: "user.message",
     text,
     ...(text !== message.text && { typed: message.text }),
     ...(message.id && { queued: message.id }),
+    ...(includes.length > 0 && { includes }),
     ...(attachments.length > 0 && { attachments }),
   };
 }

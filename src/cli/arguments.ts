@@ -6,7 +6,7 @@ export const USAGE = `Usage:
   drydock diff [--chat ID]         Print the latest chat's draft, or that chat's, as a patch.
   drydock undo | redo              Revert the workspace's latest commit, or bring it back.
   drydock chats                    List the workspace's chats.
-  drydock login | logout ACCOUNT   Sign in with chatgpt or openrouter, or forget that sign-in.
+  drydock login | logout NAME      Sign in to chatgpt, openrouter or an MCP server, or forget that sign-in.
 
 Options:
   --cwd DIR            The workspace (default: the current folder).

@@ -44,7 +44,8 @@ async function dispatch(invocation: Invocation, installDir: string): Promise<num
     (await import("../models/proxy.ts")).useProxies();
   }
   if (command === "login" || command === "logout") {
-    await loginOrLogout(command, invocation.prompt, drydockHome(process.env));
+    const target = { word: invocation.prompt, home: drydockHome(process.env), yes: flags.yes };
+    await loginOrLogout(command, target, () => openEngine(invocation, installDir));
     return EXIT.completed;
   }
   const engine = await openEngine(invocation, installDir);

@@ -22,7 +22,7 @@ export function editorActions(
   let cached: Mentions | undefined;
   async function mentions() {
     const view = await app.view();
-    cached ??= new Mentions(view, terminal);
+    cached ??= new Mentions(view, terminal, (await app.engine()).mcp);
     return cached;
   }
 

@@ -9,6 +9,7 @@ import type { ChatUpdate } from "../protocol/events.ts";
 import { REMEDY_LABELS, remediesFor } from "../protocol/remedies.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { drydockHome } from "../storage/home.ts";
+import { onPromptsChanged } from "../tools/providers/mcp/prompts-and-resources.ts";
 import { findRipgrep } from "../workspace/ripgrep.ts";
 import { editorActions } from "./actions.ts";
 import { connectContributions } from "./api/connect.ts";
@@ -191,6 +192,7 @@ export class App implements EditorHost {
     const failed = (error: unknown) => this.logError(error);
     engine.addProvider({ source: "editor", tools: async () => languageTools(view) });
     connectContributions(this.contributions, engine, (text) => this.warn(text));
+    onPromptsChanged(engine.mcp, () => this.panel.settingsChanged());
     engine.onUpdate((chat, updates) => this.follow(engine, chat, updates));
     context.subscriptions.push(
       new LibraryProblems(engine, home, { changed: () => this.panel.settingsChanged(), failed }),

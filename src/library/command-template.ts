@@ -35,7 +35,7 @@ export function fillTemplate({ body, names = [], literalNumbers }: Template, arg
   const lines = body.split("\n");
   const fenced = fencedLines(lines);
   const prose = lines.filter((_, index) => !fenced[index]).join("\n");
-  const words = args.match(/(?:"[^"]*"|\S)+/g)?.map((word) => word.replace(/^([\w-]+=)?"(.*)"$/s, "$1$2")) ?? [];
+  const words = wordsOf(args);
   const unused = new Set(words.keys());
   const take = (index: number) => {
     unused.delete(index);
@@ -43,7 +43,8 @@ export function fillTemplate({ body, names = [], literalNumbers }: Template, arg
   };
   // Claude Code counted from $1, and later from $0. Only a file written for the later rule has a $0.
   const first = /(?<!\\)\$0(?!\w|[.,]\d)/.test(prose.replace(INLINE_COMMAND, "")) ? 0 : 1;
-  const inputs = inputValues(body, words, take);
+  const inputNames = [...body.matchAll(SLOT)].flatMap(([, escaped, , name]) => (escaped ? [] : (name ?? [])));
+  const inputs = valuesByName([...new Set(inputNames)], words, take);
 
   const fill = (text: string, inCode: boolean) =>
     text.replace(SLOT, (slot, escaped: string, index?: string, input?: string, number?: string, name?: string) => {
@@ -79,9 +80,12 @@ export function fillTemplate({ body, names = [], literalNumbers }: Template, arg
   };
 }
 
-/** Copilot's `${input:name}` takes `name=value`, and otherwise the next word. The last one takes all that are left. */
-function inputValues(body: string, words: string[], take: (index: number) => string | undefined) {
-  const names = [...new Set([...body.matchAll(SLOT)].flatMap(([, escaped, , name]) => (escaped ? [] : (name ?? []))))];
+export function wordsOf(args: string): string[] {
+  return args.match(/(?:"[^"]*"|\S)+/g)?.map((word) => word.replace(/^([\w-]+=)?"(.*)"$/s, "$1$2")) ?? [];
+}
+
+/** A named argument takes `name=value`, and otherwise the next word. The last one takes all that are left. */
+export function valuesByName(names: string[], words: string[], take = (index: number) => words[index]) {
   const values = new Map<string, string>();
   const free: number[] = [];
   for (const [index, word] of words.entries()) {

@@ -121,6 +121,10 @@ export const EventBody = Type.Union([
     text: Type.String(),
     typed: Type.Optional(Type.String()),
     queued: Type.Optional(Type.String()),
+    /** What its slash command includes with `@file` and `` !`command` ``. Each becomes a note before the next request. */
+    includes: Type.Optional(
+      Type.Array(Type.Object({ kind: oneOf("file", "command"), label: Type.String(), value: Type.String() })),
+    ),
     attachments: Type.Optional(Type.Array(Attachment)),
   }),
   /** The host speaking to the model, as a user message. The panel shows `label`, if there is one. */

@@ -151,7 +151,7 @@ export interface ChatListing {
 export interface Mention {
   id: string;
   label: string;
-  kind: "file" | "folder" | "symbol" | "problems" | "diff" | "terminal";
+  kind: "file" | "folder" | "symbol" | "problems" | "diff" | "terminal" | "resource";
   detail?: string;
 }
 

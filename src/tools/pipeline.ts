@@ -9,7 +9,7 @@ import { type CallHost, contextFor } from "./context.ts";
 import { guarded } from "./guard.ts";
 import { storeImage } from "./media/images.ts";
 import { resultLimit, spill } from "./spill.ts";
-import type { ToolEntry, ToolOutput } from "./tool.ts";
+import type { Tool, ToolEntry, ToolOutput } from "./tool.ts";
 import { BUILT_IN } from "./toolbox.ts";
 
 /** The results of one round share this much of the window, so that no round can overflow it by itself. */
@@ -117,7 +117,22 @@ async function execute(
   if (tool.effect === "host" && source !== BUILT_IN) await oweGates(contextFor(host, options), { untracked: true });
   // The start is journaled before any effect, so that after a crash a call that may have acted is never run again.
   if (tool.effect === "host" || tool.effect === "control") await host.flush();
+  return runWrapped(tool, call, host, options);
+}
 
+/** Runs a tool between rounds, under the profile's limits and the same wrappers as a model's call. */
+export function callForHost(name: string, args: ToolCall["args"], host: CallHost, resultChars: number) {
+  const entry = host.toolbox.get(host.toolbox.nameOf(name));
+  if (!entry) throw new DrydockError("tool.unknown", `Left out, because this profile does not have ${name}.`);
+  return runWrapped(entry.tool, { type: "call", id: "", name: entry.name, args }, host, { resultChars });
+}
+
+async function runWrapped(
+  tool: Tool,
+  call: ToolCall,
+  host: CallHost,
+  options: Parameters<typeof contextFor>[1],
+): Promise<ToolOutput> {
   const runTool = async (args: ToolCall["args"]): Promise<ToolOutput> => {
     const { value, late } = await guarded({ stop: host.signal, timeoutMs: tool.timeoutMs }, (guard) =>
       tool.run(args, contextFor(host, { ...options, guard })),

@@ -14,6 +14,7 @@ const MENTION_ICONS: Record<string, string> = {
   problems: "warning",
   diff: "git-compare",
   terminal: "terminal",
+  resource: "plug",
 };
 
 /** Completes `@` mentions and `/` commands. `replace` puts text in place of the input from `start` to the caret. */

@@ -3,6 +3,8 @@ import { stripVTControlCharacters } from "node:util";
 import * as vscode from "vscode";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Chip, Mention } from "../../protocol/messages.ts";
+import type { McpServers } from "../../tools/providers/mcp/mcp-servers.ts";
+import { listResources, readResource } from "../../tools/providers/mcp/prompts-and-resources.ts";
 import { unlessRefused } from "../../workspace/draft/view.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { ancestorsOf, nameOf } from "../../workspace/paths/roots.ts";
@@ -18,11 +20,12 @@ import type { TerminalOutput } from "./terminal-output.ts";
 
 const MAX_PATHS = 15;
 const MAX_SYMBOLS = 8;
+const MAX_RESOURCES = 8;
 /** Ranking this many takes a few milliseconds. In a larger workspace, each query is also put to the file search. */
 const MAX_LISTED = 20_000;
 /** One listing serves all the keystrokes of a mention. */
 const LISTING_MS = 10_000;
-/** A language server that is still starting must not hold up the files. */
+/** A language server that is still starting, or a slow MCP server, must not hold up the files. */
 const SYMBOLS_MS = 400;
 
 const FIXED: Mention[] = [
@@ -39,20 +42,23 @@ interface Entry {
 /** What `@` offers, and what each offer attaches. */
 export class Mentions {
   private listing?: { at: number; result: Promise<{ entries: Entry[]; more: boolean }> };
+  private offered?: { at: number; result: ReturnType<typeof listResources> };
 
   constructor(
     private readonly view: WorkspaceView,
     private readonly terminal: TerminalOutput,
+    private readonly mcp: McpServers,
   ) {}
 
   async find(typed: string): Promise<Mention[]> {
     const query = typed.trim();
-    const [paths, symbols] = await Promise.all([
+    const [paths, symbols, resources] = await Promise.all([
       this.paths(query),
       query.length < 2 ? [] : Promise.race([this.symbols(query).catch(() => []), sleep(SYMBOLS_MS, [])]),
+      Promise.race([this.resources(query), sleep(SYMBOLS_MS, [])]),
     ]);
     const fixed = FIXED.filter(({ label }) => label.split(" ").some((word) => word.startsWith(query.toLowerCase())));
-    return [...fixed, ...paths, ...symbols];
+    return [...fixed, ...paths, ...resources, ...symbols];
   }
 
   /** The terminal's output is taken now, since the next command replaces it. The rest is read again by `read`. */
@@ -84,6 +90,11 @@ export class Mentions {
   private async resolve(id: string): Promise<TextAttachment> {
     const { view } = this;
     if (id.startsWith("path:")) return pathAttachment(view, `./${id.slice("path:".length)}`);
+    const [, server, uri] = /^resource:([^:]+):(.+)$/.exec(id) ?? [];
+    if (server && uri) {
+      const name = decodeURIComponent(server);
+      return { label: `${name}:${uri}`, text: await readResource(this.mcp, name, uri) };
+    }
     if (id === "terminal") return this.lastCommand();
     if (id === "problems") {
       return (
@@ -128,6 +139,22 @@ export class Mentions {
     });
     const folders = [...new Set(entries.flatMap(({ path }) => ancestorsOf(path)))];
     return { entries: [...entries, ...folders.map((path) => ({ path, directory: true }))], more };
+  }
+
+  private async resources(query: string): Promise<Mention[]> {
+    if (!this.offered || Date.now() - this.offered.at > LISTING_MS)
+      this.offered = { at: Date.now(), result: listResources(this.mcp) };
+    return (await this.offered.result)
+      .filter(({ server, uri, name }) =>
+        `${server}:${uri} ${server}:${name}`.toLowerCase().includes(query.toLowerCase()),
+      )
+      .slice(0, MAX_RESOURCES)
+      .map(({ server, uri, name }) => ({
+        id: `resource:${encodeURIComponent(server)}:${uri}`,
+        kind: "resource",
+        label: name,
+        detail: `${server}:${uri}`,
+      }));
   }
 
   private async symbols(query: string): Promise<Mention[]> {

@@ -1,8 +1,13 @@
+import path from "node:path";
 import * as vscode from "vscode";
+import { logged } from "../../platform/log.ts";
 import type { Ask } from "../../protocol/ask.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { addServer } from "../../tools/providers/mcp/config.ts";
 import { McpServer } from "../../tools/providers/mcp/server.ts";
+import type { Folder } from "../../workspace/workspace.ts";
 import type { Commands, EditorHost } from "../host.ts";
+import { openSignInPage } from "../models/model-setup.ts";
 import type { McpInputs } from "./inputs.ts";
 import { ServersView, VIEW_ID } from "./servers-view.ts";
 
@@ -14,17 +19,66 @@ export function mcpCommands(app: EditorHost, inputs: McpInputs, subscriptions: v
   let view: ServersView | undefined;
   const restart = async (server: McpServer) => (await app.engine()).mcp.restart(server, askInDialog);
 
+  async function remoteServer(row: unknown): Promise<McpServer | undefined> {
+    if (row instanceof McpServer) return row;
+    const { mcp } = await app.engine();
+    await mcp.refresh();
+    const items = mcp.servers.flatMap((server) =>
+      server.config.definition.url ? [{ label: server.name, description: server.config.file, server }] : [],
+    );
+    if (items.length === 0)
+      throw new DrydockError("mcp.no_server", 'No MCP server has a "url", so none has a sign-in.');
+    return (await vscode.window.showQuickPick(items, { title: "MCP server" }))?.server;
+  }
+
+  async function signIn(server: McpServer): Promise<void> {
+    if (!(await (await app.engine()).mcp.mayStart(server, askInDialog))) return;
+    const cancel = new AbortController();
+    const location = vscode.ProgressLocation.Notification;
+    const title = "Signing in to the MCP server in your browser…";
+    try {
+      await vscode.window.withProgress({ location, title, cancellable: true }, (_, token) => {
+        token.onCancellationRequested(() => cancel.abort());
+        return server.changeSignIn({
+          signal: cancel.signal,
+          open: (url, callback) => void openSignInPage(url, callback).catch(logged("Opening the sign-in page")),
+          pastedAddress: (signal) =>
+            vscode.env.uiKind === vscode.UIKind.Web ? askForAddress(signal) : new Promise(() => {}),
+        });
+      });
+    } catch (error) {
+      if (cancel.signal.aborted) return;
+      throw error;
+    }
+    await restart(server);
+  }
+
+  async function showMcpServers() {
+    const { mcp } = await app.engine();
+    await mcp.refresh();
+    if (!view) {
+      view = new ServersView(mcp, app.home);
+      subscriptions.push(view);
+    }
+    await setShown(true);
+    await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+  }
+
   return {
-    async showMcpServers() {
-      const { mcp } = await app.engine();
-      await mcp.refresh();
-      if (!view) {
-        view = new ServersView(mcp, app.home);
-        subscriptions.push(view);
-      }
-      await setShown(true);
-      await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+    showMcpServers,
+    async addMcpServer() {
+      const { mcp, workspace } = await app.engine();
+      const name = await askForServer(workspace.folders, app.home);
+      if (!name) return;
+      await showMcpServers();
+      const server = await mcp.named(name);
+      await restart(server).catch((error) => (server.needsSignIn ? signIn(server) : Promise.reject(error)));
     },
+    async signInMcpServer(row) {
+      const server = await remoteServer(row);
+      if (server) await signIn(server);
+    },
+    signOutMcpServer: async (row) => (await remoteServer(row))?.changeSignIn(undefined),
     hideMcpServers: () => setShown(false),
     restartMcpServer: (row) => restart(serverOf(row)),
     stopMcpServer: (row) => serverOf(row).stop("stopped"),
@@ -35,6 +89,44 @@ export function mcpCommands(app: EditorHost, inputs: McpInputs, subscriptions: v
       await restart(serverOf(row));
     },
   };
+}
+
+/** Writes the entry, and returns its name. */
+async function askForServer(folders: Folder[], home: string): Promise<string | undefined> {
+  const { showInputBox, showQuickPick } = vscode.window;
+  const options = { title: "Add MCP Server", ignoreFocusOut: true };
+  const target = await showInputBox({
+    ...options,
+    prompt: "The server's address, or the command that starts it",
+    placeHolder: "https://example.com/mcp, or npx -y some-server",
+  });
+  if (!target?.trim()) return undefined;
+  const name = await showInputBox({
+    ...options,
+    prompt: "A short name, with which its tools' names will start",
+    validateInput: (text) => (/^[\w-]+$/.test(text) ? undefined : "Use letters, digits, - and _."),
+  });
+  if (!name) return undefined;
+  const places = [
+    { label: "For me, in every workspace", description: path.join(home, "mcp.json") },
+    ...folders.map((folder) => ({
+      label: `For everyone in ${folder.name}`,
+      description: path.join(folder.path, ".mcp.json"),
+    })),
+  ];
+  const place = await showQuickPick(places, options);
+  if (place) await addServer(place.description, name, target);
+  return place && name;
+}
+
+/** An editor in a browser may run on another machine, whose loopback the sign-in page cannot reach. */
+function askForAddress(signal: AbortSignal): Promise<string> {
+  const source = new vscode.CancellationTokenSource();
+  signal.addEventListener("abort", () => source.cancel());
+  const prompt = "If the last page of the sign-in does not load, paste its address here";
+  return new Promise((resolve) => {
+    vscode.window.showInputBox({ prompt, ignoreFocusOut: true }, source.token).then((text) => text && resolve(text));
+  });
 }
 
 function serverOf(row: unknown): McpServer {

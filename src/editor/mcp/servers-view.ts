@@ -6,11 +6,12 @@ export const VIEW_ID = "drydock.mcp";
 /** A server may log thousands of lines a second. */
 const UPDATE_MS = 100;
 
-const STATES: Record<ServerState, { label: string; icon: string; colour?: string }> = {
+const STATES: Record<ServerState | "locked", { label: string; icon: string; colour?: string }> = {
   idle: { label: "Not started", icon: "circle-large-outline" },
   starting: { label: "Starting", icon: "loading~spin" },
   running: { label: "Running", icon: "pass", colour: "testing.iconPassed" },
   failed: { label: "Failed", icon: "error", colour: "errorForeground" },
+  locked: { label: "Needs sign-in", icon: "lock" },
   stopped: { label: "Stopped", icon: "circle-slash" },
 };
 
@@ -31,7 +32,7 @@ export class ServersView implements vscode.TreeDataProvider<Row>, vscode.Disposa
     home: string,
   ) {
     const watchers = [
-      "**/{.mcp.json,.vscode/mcp.json}",
+      "**/{.mcp.json,.vscode/mcp.json,.cursor/mcp.json}",
       new vscode.RelativePattern(vscode.Uri.file(home), "mcp.json"),
     ].map((pattern) => vscode.workspace.createFileSystemWatcher(pattern));
     const stopListening = mcp.onChange(() => {
@@ -48,13 +49,18 @@ export class ServersView implements vscode.TreeDataProvider<Row>, vscode.Disposa
     if (!row) return [...this.mcp.servers, ...this.mcp.problems.map((problem) => line(problem, "warning"))];
     if (row instanceof vscode.TreeItem) return [];
     if (row.problem) return [line(row.problem, "info")];
-    return row.state === "running" ? row.tools.map(({ name, description }) => line(name, "tools", description)) : [];
+    if (row.state !== "running") return [];
+    return [
+      ...row.offer.tools.map(({ name, description }) => line(name, "tools", description)),
+      ...row.offer.prompts.map(({ name, description }) => line(`/${row.name}:${name}`, "comment", description)),
+    ];
   }
 
   getTreeItem(row: Row): vscode.TreeItem {
     if (row instanceof vscode.TreeItem) return row;
-    const { config, state, tools, problem } = row;
-    const { label, icon, colour } = STATES[state];
+    const { config, state, offer, problem, needsSignIn } = row;
+    const { tools } = offer;
+    const { label, icon, colour } = STATES[needsSignIn && state === "failed" ? "locked" : state];
     const { None, Collapsed } = vscode.TreeItemCollapsibleState;
     const count = state === "running" ? `, ${tools.length} ${tools.length === 1 ? "tool" : "tools"}` : "";
     return {
@@ -65,7 +71,7 @@ export class ServersView implements vscode.TreeDataProvider<Row>, vscode.Disposa
       tooltip: [problem, config.file].filter(Boolean).join("\n"),
       iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
       collapsibleState: this.getChildren(row).length > 0 ? Collapsed : None,
-      contextValue: `server ${state}${config.inputs.length > 0 ? " inputs" : ""}`,
+      contextValue: `server ${state}${config.inputs.length > 0 ? " inputs" : ""}${config.definition.url ? " remote" : ""}${needsSignIn ? " locked" : ""}`,
     };
   }
 
@@ -93,11 +99,11 @@ export class ServersView implements vscode.TreeDataProvider<Row>, vscode.Disposa
       log.channel.appendLine(server.log.slice(-fresh).join("\n"));
       Object.assign(log, { server, shown: server.logged });
     }
-    const rows = servers.map(({ config, state, problem, tools }) => [
+    const rows = servers.map(({ config, state, problem, offer }) => [
       config.fingerprint,
       state,
       problem,
-      tools.map(({ name }) => name),
+      [...offer.tools, ...offer.prompts].map(({ name }) => name),
     ]);
     const picture = JSON.stringify([rows, problems]);
     if (picture !== this.drawn) this.changed.fire();

@@ -219,7 +219,7 @@ function section(label: string, choices: Choice[]): Choice[] {
   return choices.length > 0 ? [{ label, kind: vscode.QuickPickItemKind.Separator }, ...choices] : [];
 }
 
-async function openSignInPage(url: string, callback: string): Promise<void> {
+export async function openSignInPage(url: string, callback: string): Promise<void> {
   // In a remote window this forwards the callback's port, so that the browser's last page reaches the flow.
   if (vscode.env.remoteName) await vscode.env.asExternalUri(vscode.Uri.parse(callback));
   await vscode.env.openExternal(vscode.Uri.parse(url));

@@ -45,11 +45,17 @@ export function isInGit(file: string): boolean {
 
 /** Files that decide what the agent or the editor may do, so a change to one asks in every review mode. */
 export function isProtected(file: string): boolean {
-  return /(^|\/)(\.drydock|\.drydockignore|\.vscode|\.mcp\.json)($|\/)/i.test(file);
+  return /(^|\/)(\.drydock|\.drydockignore|\.vscode|\.mcp\.json|\.cursor\/mcp\.json|\.claude\/(hooks|settings(\.local)?\.json))($|\/)/i.test(
+    file,
+  );
 }
 
 /** The protected files that a link may have put under another name. */
 export const PROTECTED_NAMES = [
+  ".claude/hooks",
+  ".claude/settings.json",
+  ".claude/settings.local.json",
+  ".cursor/mcp.json",
   ".drydock",
   ".drydock/checks.json",
   ".drydock/mcp.json",

@@ -1,20 +1,24 @@
+import fs from "node:fs/promises";
 import path from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
+import { applyEdits, modify } from "jsonc-parser";
 import { parseUserJson, readUserText } from "../../../library/user-files.ts";
 import { validate } from "../../../platform/validate.ts";
-import { messageOf } from "../../../protocol/errors.ts";
+import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import { isRecord, oneOf } from "../../../protocol/schema.ts";
 import { hashOf } from "../../../storage/blobs.ts";
+import { ifExists } from "../../../storage/files.ts";
+import { encodeLike } from "../../../workspace/text/codec.ts";
 import type { Folder } from "../../../workspace/workspace.ts";
 
-const PROJECT_FILES = [".mcp.json", ".vscode/mcp.json"];
+const PROJECT_FILES = [".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"];
 const USER_FILE = "mcp.json";
 
 const Scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean()]);
 
 /** Fields that only other clients know are ignored, since the files are shared with them. */
 const Definition = Type.Object({
-  type: Type.Optional(oneOf("stdio", "http", "streamable-http", "streamableHttp", "sse")),
+  type: Type.Optional(oneOf("stdio", "local", "remote", "http", "streamable-http", "streamableHttp", "sse")),
   command: Type.Optional(Type.String({ minLength: 1 })),
   args: Type.Optional(Type.Array(Scalar)),
   cwd: Type.Optional(Type.String()),
@@ -23,6 +27,18 @@ const Definition = Type.Object({
   envFile: Type.Optional(Type.String()),
   url: Type.Optional(Type.String({ minLength: 1 })),
   headers: Type.Optional(Type.Record(Type.String(), Type.String())),
+  /** For a server that does not let clients register themselves. Other clients write a boolean here. */
+  oauth: Type.Optional(
+    Type.Union([
+      Type.Object({
+        clientId: Type.Optional(Type.String()),
+        clientSecret: Type.Optional(Type.String()),
+        callbackPort: Type.Optional(Type.Integer({ minimum: 1, maximum: 65_535 })),
+        scopes: Type.Optional(Type.Union([Type.String(), Type.Array(Type.String())])),
+      }),
+      Type.Boolean(),
+    ]),
+  ),
   timeout_s: Type.Optional(Type.Number({ minimum: 1, maximum: 86_400 })),
 });
 export type Definition = Static<typeof Definition>;
@@ -94,14 +110,22 @@ async function readFile(file: string, folder?: Folder): Promise<McpConfig> {
   for (const key of keys) {
     const entries = root[key];
     if (!isRecord(entries)) report([key], `"${key}" must be an object with an entry for each server.`);
-    for (const [name, entry] of Object.entries(isRecord(entries) ? entries : {})) {
-      if (isRecord(entry) && entry.disabled === true) continue;
+    for (const [name, written] of Object.entries(isRecord(entries) ? entries : {})) {
+      const entry = isRecord(written) ? inUsualForm(written) : written;
+      if (isRecord(entry) && (entry.disabled === true || entry.enabled === false)) continue;
       const fault = faultOf(entry);
       if (fault) report([key, name], `The MCP server ${name} is left out: ${fault}.`);
       else config.servers.push(configOf({ name, file, folder }, entry as Definition, declared));
     }
   }
   return config;
+}
+
+/** Null is an absent field. OpenCode writes the arguments into `command`, and calls the variables `environment`. */
+function inUsualForm(entry: Record<string, unknown>): Record<string, unknown> {
+  const [command, ...args] = Array.isArray(entry.command) ? entry.command : [entry.command];
+  const fields = { env: entry.environment, ...entry, command, ...(args.length > 0 && { args }) };
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null && value !== undefined));
 }
 
 function faultOf(entry: unknown): string | undefined {
@@ -117,7 +141,44 @@ function configOf(
   declared: Input[],
 ): ServerConfig {
   const inputs = declared.filter(({ id }) => JSON.stringify(definition).includes(`\${input:${id}}`));
-  const { type, command, args, cwd, env, envFile, url, headers } = definition;
-  const essence = [place.file, place.name, type, command, args, cwd, env, envFile, url, headers, inputs];
+  const { type, command, args, cwd, env, envFile, url, headers, oauth } = definition;
+  const essence = [
+    place.file,
+    place.name,
+    type,
+    command,
+    args,
+    cwd,
+    env,
+    envFile,
+    url,
+    headers,
+    inputs,
+    ...(oauth ? [oauth] : []),
+  ];
   return { ...place, definition, inputs, fingerprint: hashOf(JSON.stringify(essence)) };
+}
+
+/**
+ * Adds a server to a file, whose comments and layout stay. `target` is an address, or a command line with spaces in
+ * quotes. Throws `mcp.invalid` rather than replace an entry or a file that cannot be read.
+ */
+export async function addServer(file: string, name: string, target: string): Promise<void> {
+  const text = (await readUserText(file))?.trim() || "{}";
+  const json = parseUserJson(text);
+  if (json.kind === "broken" || !isRecord(json.value)) {
+    throw new DrydockError("mcp.invalid", `${file} is not a JSON object. Repair it, then add the server again.`);
+  }
+  const key = "servers" in json.value ? "servers" : "mcpServers";
+  const known = json.value[key];
+  if (isRecord(known) && Object.hasOwn(known, name)) {
+    throw new DrydockError("mcp.invalid", `${file} already has a server called ${name}. Choose another name.`);
+  }
+  const words = target.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
+  const [command, ...args] = words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+  const entry = /^https?:\/\//i.test(command ?? "") ? { type: "http", url: command } : { command, args };
+  const edits = modify(text, [key, name], entry, { formattingOptions: { insertSpaces: true, tabSize: 2 } });
+  await fs.mkdir(path.dirname(file), { recursive: true });
+  const saved = (await ifExists(fs.readFile(file))) ?? null;
+  await fs.writeFile(file, await encodeLike(saved, `${applyEdits(text, edits)}\n`));
 }

@@ -2,7 +2,7 @@ import os from "node:os";
 import path from "node:path";
 import { parseEnv } from "node:util";
 import { readUserText } from "../../../library/user-files.ts";
-import { withoutKeys } from "../../../models/keys.ts";
+import { type Secrets, withoutKeys } from "../../../models/keys.ts";
 import { DrydockError } from "../../../protocol/errors.ts";
 import type { Folder } from "../../../workspace/workspace.ts";
 import type { Input, ServerConfig } from "./config.ts";
@@ -18,6 +18,8 @@ export interface LaunchHost {
   folders: readonly Folder[];
   env: NodeJS.ProcessEnv;
   mcpInput?: InputSource;
+  /** Where sign-ins are kept. */
+  secrets?: Secrets;
 }
 
 export interface ProcessLaunch {
@@ -28,12 +30,19 @@ export interface ProcessLaunch {
   env: NodeJS.ProcessEnv;
 }
 
+export interface HttpLaunch {
+  kind: "http" | "sse";
+  url: URL;
+  headers: Record<string, string>;
+  oauth?: { clientId?: string; clientSecret?: string; callbackPort?: number; scopes?: string };
+}
+
 /** How to reach a server, with every variable filled in. It holds secrets, so it is never stored or shown. */
-export type Launch = ProcessLaunch | { kind: "http" | "sse"; url: URL; headers: Record<string, string> };
+export type Launch = ProcessLaunch | HttpLaunch;
 
 /** Tells `secrets` of each value that must stay out of results and logs. */
 export async function resolveLaunch(config: ServerConfig, host: LaunchHost, secrets: SecretValues): Promise<Launch> {
-  const { type, command = "", args = [], cwd = ".", env = {}, envFile, url, headers = {} } = config.definition;
+  const { type, command = "", args = [], cwd = ".", env = {}, envFile, url, headers = {}, oauth } = config.definition;
   const root = (config.folder ?? host.folders[0])?.path ?? os.homedir();
   const values = await knownValues(config, host, root, secrets);
   const fill = (text: unknown) =>
@@ -47,7 +56,15 @@ export async function resolveLaunch(config: ServerConfig, host: LaunchHost, secr
     secrets.addFields(filled);
     const parsed = URL.canParse(filled.url) ? new URL(filled.url) : undefined;
     if (!parsed || !/^https?:$/.test(parsed.protocol)) throw invalid('Its "url" must begin with http:// or https://.');
-    return { kind: type === "sse" ? "sse" : "http", url: parsed, headers: filled.headers };
+    const { clientId, clientSecret, callbackPort, scopes } = typeof oauth === "object" ? oauth : {};
+    const client = {
+      clientId: clientId && fill(clientId),
+      clientSecret: clientSecret && fill(clientSecret),
+      callbackPort,
+      scopes: scopes && [scopes].flat().join(" "),
+    };
+    secrets.add(client.clientSecret ?? "");
+    return { kind: type === "sse" ? "sse" : "http", url: parsed, headers: filled.headers, oauth: client };
   }
 
   const pathOf = (text: string) =>

@@ -1,5 +1,5 @@
 import type { Ask } from "../../../protocol/ask.ts";
-import { messageOf } from "../../../protocol/errors.ts";
+import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import type { Approvals } from "../../../storage/approvals.ts";
 import type { Tool, ToolProvider } from "../../tool.ts";
 import { readConfig } from "./config.ts";
@@ -32,12 +32,14 @@ export class McpServers implements ToolProvider {
     await this.refresh();
     for (const problem of this.problems) notify(problem);
     const wanted: McpServer[] = [];
-    for (const server of this.servers.filter(({ config }) => wants(toolPrefix(config.name))))
+    for (const server of this.servers.filter(({ name }) => wants(toolPrefix(name)))) {
       if (server.state !== "stopped" && (await this.mayStart(server, ask))) wanted.push(server);
+      else notify(`This chat runs without the MCP server ${server.name}. ${whyOff(server)}`);
+    }
     const lists = wanted.map(async (server) => {
       const problem = await this.started(server, signal);
       if (problem) notify(problem);
-      return problem ? [] : server.tools.map((tool) => serverTool(server, tool, this.approvals));
+      return problem ? [] : server.offer.tools.map((tool) => serverTool(server, tool, this.approvals));
     });
     return (await Promise.all(lists)).flat();
   }
@@ -66,6 +68,14 @@ export class McpServers implements ToolProvider {
     await server.ready();
   }
 
+  /** Throws `mcp.no_server`. */
+  async named(name: string): Promise<McpServer> {
+    await this.refresh();
+    const server = this.servers.find((other) => other.name === name);
+    if (server) return server;
+    throw new DrydockError("mcp.no_server", `There is no MCP server called ${name}.`);
+  }
+
   /** Hears of every change to a server's state, tools or log. */
   onChange(listener: () => void): () => void {
     this.listeners.add(listener);
@@ -76,7 +86,8 @@ export class McpServers implements ToolProvider {
     await Promise.all([...this.leaving, ...this.servers.map((server) => server.stop("stopped"))]);
   }
 
-  private async mayStart(server: McpServer, ask: Ask): Promise<boolean> {
+  /** Asks unless the server is the user's own, or has been allowed. */
+  async mayStart(server: McpServer, ask: Ask): Promise<boolean> {
     const { name, folder, fingerprint } = server.config;
     if (!folder || this.allowedOnce.has(server) || (await this.approvals.has(SERVER_RULE, fingerprint))) return true;
     const request = startApproval(server);
@@ -112,4 +123,9 @@ export class McpServers implements ToolProvider {
   private changed(): void {
     for (const listener of this.listeners) listener();
   }
+}
+
+function whyOff({ state, problem }: McpServer): string {
+  const why = state === "stopped" ? (problem ?? "You stopped it.") : "You did not allow it to start.";
+  return `${why} Drydock: Show MCP Servers can start it.`;
 }

@@ -3,13 +3,17 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
-import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import {
+  type JSONRPCMessage,
+  parseJSONRPCMessage,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
 import { codeOf } from "../../../protocol/errors.ts";
 import { startGuard, type TreeGuard } from "../../../sandbox/processes/tree-guard.ts";
 import type { ProcessLaunch } from "./launch.ts";
+import { withoutNulls } from "./results.ts";
 
 /** How long a server has to leave by itself once its input is closed, and for its last output to arrive. */
 const GRACE_MS = 300;
@@ -87,7 +91,7 @@ export class ProcessTransport implements Transport {
   private receive(line: string): void {
     let message: JSONRPCMessage;
     try {
-      message = deserializeMessage(line);
+      message = parseJSONRPCMessage(withoutNulls(JSON.parse(line)));
     } catch {
       this.log(line);
       return;

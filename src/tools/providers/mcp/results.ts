@@ -1,14 +1,29 @@
 import { isDeepStrictEqual } from "node:util";
-import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js";
+import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import { isRecord } from "../../../protocol/schema.ts";
 import { recordingNote } from "../../media/formats.ts";
 import type { ToolOutput } from "../../tool.ts";
+
+/** The fields whose content is a tool's own, where null may be a value. */
+const DATA_FIELDS = ["structuredContent", "default", "const", "enum", "examples", "data"];
+
+/** Many servers write null for an absent field, which the protocol does not allow and the SDK refuses. */
+export function withoutNulls<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(withoutNulls) as T;
+  if (!isRecord(value)) return value;
+  const fields = Object.entries(value).filter(([name, field]) => field !== null || name === "const");
+  return Object.fromEntries(
+    fields.map(([name, field]) => [name, DATA_FIELDS.includes(name) ? field : withoutNulls(field)]),
+  ) as T;
+}
 
 /** An MCP result as the model gets it: each thing once, and a line for each that cannot be passed on. */
 export function outputOf({ content, structuredContent, isError }: CallToolResult): ToolOutput {
   const parts = content.map(partOf);
   const images = parts.filter((part) => typeof part !== "string");
   const texts = parts.filter((part) => typeof part === "string").filter((text) => text.trim());
-  if (structuredContent && !restates(texts, structuredContent)) texts.push(JSON.stringify(structuredContent));
+  if (structuredContent !== undefined && !restates(texts, structuredContent))
+    texts.push(JSON.stringify(structuredContent));
   const summary =
     images.length > 0
       ? `The tool returned ${images.length === 1 ? "an image" : `${images.length} images`}.`
@@ -42,8 +57,8 @@ function binaryPart(base64: string, mimeType: string, what: string): string | Ui
 }
 
 /** Servers repeat structured content as text for older clients. Some wrap a value or a list in one field first. */
-function restates(texts: string[], structured: Record<string, unknown>): boolean {
-  const fields = Object.values(structured);
+function restates(texts: string[], structured: unknown): boolean {
+  const fields = isRecord(structured) ? Object.values(structured) : [];
   const values = texts.map(parsed);
   const said = [...texts, ...values, texts, values];
   const meant = fields.length === 1 ? [structured, ...fields] : [structured];

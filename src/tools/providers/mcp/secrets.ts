@@ -12,6 +12,7 @@ export interface Fields {
   url?: string;
   env?: Record<string, unknown>;
   headers?: Record<string, unknown>;
+  oauth?: object | boolean;
 }
 
 /** The values that must reach neither the journal nor a log, although a server may well repeat them. */
@@ -36,8 +37,9 @@ export class SecretValues {
   }
 
   /** Takes what its name, or the flag before it, marks as a secret. */
-  addFields({ args = [], url = "", env, headers }: Fields): void {
-    for (const [name, value] of Object.entries({ ...env, ...headers })) this.addNamed(name, String(value ?? ""));
+  addFields({ args = [], url = "", env, headers, oauth }: Fields): void {
+    const named = { ...env, ...headers, ...(typeof oauth === "object" && oauth) };
+    for (const [name, value] of Object.entries(named)) this.addNamed(name, String(value ?? ""));
     this.addNamed("", url);
     for (const [index, arg] of args.map(String).entries()) {
       const flag = /^--[\w-]+$/.exec(String(args[index - 1]))?.[0] ?? "";

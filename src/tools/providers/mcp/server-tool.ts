@@ -1,4 +1,4 @@
-import type { Tool as McpTool, Progress } from "@modelcontextprotocol/sdk/types.js";
+import type { Tool as McpTool } from "@modelcontextprotocol/client";
 import { schemaFault } from "../../../platform/validate.ts";
 import type { Approvals } from "../../../storage/approvals.ts";
 import type { Tool } from "../../tool.ts";
@@ -30,13 +30,8 @@ export function serverTool(server: McpServer, tool: McpTool, approvals: Approval
       const wider = { value: fingerprint, label: `${name}: every tool`, button: `Always allow all of ${name}` };
       const call = { owner: `the MCP server ${name}`, tool: tool.name, args, kind: TOOL_RULE, rule, wider };
       await approveCall(call, approvals, context);
-      const onProgress = (progress: Progress) => context.output(server.redact(progressLine(progress)));
-      const output = outputOf(await server.call(tool.name, args, { signal: context.signal, onProgress }));
+      const output = outputOf(await server.call(tool.name, args, context));
       return { ...output, text: server.redact(output.text) };
     },
   };
-}
-
-function progressLine({ progress, total, message }: Progress): string {
-  return `${total ? `${progress}/${total}` : progress}${message ? ` ${message}` : ""}\n`;
 }

@@ -1,9 +1,12 @@
 import { stripVTControlCharacters } from "node:util";
-import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/sdk/types.js";
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import type { SignInDialog } from "../../../models/sign-in.ts";
 import { codeOf, DrydockError, messageOf } from "../../../protocol/errors.ts";
 import { elide } from "../../spill.ts";
+import type { ToolContext } from "../../tool.ts";
 import type { ServerConfig } from "./config.ts";
-import type { CallOptions, Connection } from "./connection.ts";
+import type { Connection, ConnectionEvents, Offer } from "./connection.ts";
+import { OpenCalls } from "./elicitation.ts";
 import { type LaunchHost, resolveLaunch } from "./launch.ts";
 import { SecretValues } from "./secrets.ts";
 
@@ -21,13 +24,16 @@ export class McpServer {
   state: ServerState = "idle";
   /** Why it failed or was stopped. */
   problem?: string;
-  tools: McpTool[] = [];
+  /** It refused access, which a sign-in may mend. */
+  needsSignIn = false;
+  offer: Offer = { tools: [], prompts: [] };
   /** When the latest start began, not counting the wait for the user's inputs. */
   startedAt?: number;
   /** The latest lines. `logged` counts all there have been. */
   readonly log: string[] = [];
   logged = 0;
   private readonly secrets = new SecretValues();
+  private readonly calls = new OpenCalls(this);
   private session?: { ready: Promise<Connection>; connection?: Connection };
   private listing: Promise<unknown> = Promise.resolve();
   private listingQueued = false;
@@ -40,11 +46,15 @@ export class McpServer {
     this.secrets.addFields(config.definition);
   }
 
+  get name(): string {
+    return this.config.name;
+  }
+
   redact(text: string): string {
     return this.secrets.redact(text);
   }
 
-  /** Starts it if need be, and resolves once `tools` is up to date. Throws `mcp.unavailable`. */
+  /** Starts it if need be, and resolves once `offer` is up to date. Throws `mcp.unavailable`. */
   async ready(): Promise<Connection> {
     if (this.state === "stopped") throw this.unavailable();
     this.session ??= this.begin();
@@ -54,19 +64,23 @@ export class McpServer {
   }
 
   /** A server that has died is started again first. A call that may have run is never sent twice. */
-  async call(
-    name: string,
-    args: Record<string, unknown>,
-    options: Omit<CallOptions, "timeoutMs">,
-  ): Promise<CallToolResult> {
+  call(name: string, args: Record<string, unknown>, context: ToolContext): Promise<CallToolResult> {
     const timeoutMs = (this.config.definition.timeout_s ?? DEFAULT_TIMEOUT_S) * 1000;
+    const send = (options: Parameters<Connection["call"]>[2]) =>
+      this.use((connection) => {
+        const tool = this.offer.tools.find((other) => other.name === name);
+        if (tool) return connection.call(tool, args, options);
+        throw new DrydockError("tool.unknown", "The server no longer offers this tool. Use another.");
+      });
+    return this.calls.run(send, timeoutMs, context);
+  }
+
+  /** Makes a request, on a new session if the server has forgotten the old one. */
+  async use<T>(request: (connection: Connection) => Promise<T>): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       const connection = await this.ready();
-      if (!this.tools.some((tool) => tool.name === name)) {
-        throw new DrydockError("tool.unknown", "The server no longer offers this tool. Use another.");
-      }
       try {
-        return await connection.call(name, args, { ...options, timeoutMs });
+        return await request(connection);
       } catch (error) {
         if (!(error instanceof DrydockError)) throw error;
         if (codeOf(error) !== "mcp.expired" || attempt > 1)
@@ -74,6 +88,18 @@ export class McpServer {
         if (this.session?.connection === connection) await this.stop("idle");
       }
     }
+  }
+
+  /** With a dialog it signs in, and without one it signs out. Either way the server starts afresh when next used. */
+  async changeSignIn(dialog: SignInDialog | undefined): Promise<void> {
+    const launch = await resolveLaunch(this.config, this.host, this.secrets);
+    const storage = this.host.secrets;
+    if (launch.kind === "stdio" || !storage) {
+      throw new DrydockError("mcp.sign_in", `${this.name} runs on this machine, so it has no sign-in.`);
+    }
+    const { signIn, signOut } = await import("./oauth.ts");
+    await (dialog ? signIn(launch, storage, this.secrets, dialog) : signOut(launch, storage));
+    await this.stop("idle");
   }
 
   async stop(state: "idle" | "failed" | "stopped", problem?: string): Promise<void> {
@@ -89,18 +115,23 @@ export class McpServer {
     const start = async () => {
       const launch = await resolveLaunch(this.config, this.host, this.secrets);
       this.startedAt = Date.now();
-      const { Connection } = await import("./connection.ts");
+      const [{ Connection }, { StoredSignIn }] = await Promise.all([import("./connection.ts"), import("./oauth.ts")]);
+      const storage = this.host.secrets;
+      const signIn =
+        launch.kind === "stdio" ? undefined : storage && (await StoredSignIn.load(launch, storage, this.secrets));
       if (!isCurrent()) throw this.unavailable();
-      const connection: Connection = new Connection(launch, this.host.folders, {
+      const events: ConnectionEvents = {
         log: (line) => this.write(line),
-        toolsChanged: () => this.relist(session.ready),
+        listsChanged: () => this.relist(session.ready),
+        elicit: (request) => this.calls.elicit(request),
         died: (cause) => void (isCurrent() && this.stop("failed", cause)),
-      });
+      };
+      const connection = new Connection(launch, this.host.folders, events, signIn);
       session.connection = connection;
       await connection.open();
-      const tools = await connection.listTools();
+      const offer = await connection.offer();
       if (!isCurrent()) throw this.unavailable();
-      this.tools = tools;
+      this.offer = offer;
       this.enter("running");
       return connection;
     };
@@ -108,11 +139,13 @@ export class McpServer {
       ready: start().catch(async (error: unknown) => {
         const count = Math.min(QUOTED_LINES, this.logged - logged - 1);
         const output = count > 0 ? `\nIts last output:\n${this.log.slice(-count).join("\n")}` : "";
+        this.needsSignIn = codeOf(error) === "mcp.sign_in";
         if (isCurrent()) await this.stop(codeOf(error) === "mcp.declined" ? "stopped" : "failed", messageOf(error));
         throw this.unavailable(output);
       }),
     };
     this.startedAt = undefined;
+    this.needsSignIn = false;
     this.enter("starting");
     return session;
   }
@@ -124,9 +157,9 @@ export class McpServer {
     this.listing = Promise.allSettled([ready, this.listing]).then(async ([started]) => {
       this.listingQueued = false;
       if (started.status === "rejected" || this.session?.ready !== ready) return;
-      this.tools = await started.value.listTools().catch((error: unknown) => {
+      this.offer = await started.value.offer().catch((error: unknown) => {
         this.write(`The changed tools could not be listed: ${messageOf(error)}`);
-        return this.tools;
+        return this.offer;
       });
       this.changed();
     });
@@ -136,6 +169,10 @@ export class McpServer {
     this.state = state;
     this.problem = problem && elide(this.redact(problem), MAX_LINE_CHARS);
     this.write(`[${state}] ${problem ?? ""}`);
+  }
+
+  logError(error: unknown): undefined {
+    this.write(messageOf(error));
   }
 
   private write(line: string): void {

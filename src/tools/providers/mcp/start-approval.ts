@@ -5,12 +5,13 @@ import type { McpServer } from "./server.ts";
 /** The card for a repository's server. It shows the definition as written, so no variable's value is journaled. */
 export function startApproval(server: McpServer): Approval {
   const { name, file, folder, definition, inputs } = server.config;
-  const { command, args = [], cwd, env = {}, envFile, url, headers = {} } = definition;
+  const { command, args = [], cwd, env = {}, envFile, url, headers = {}, oauth } = definition;
   const lines = [
     url ?? [command, ...args].map(quoted).join(" "),
     ...Object.entries({ cwd, envFile }).flatMap(([field, value]) => (value ? `${field}: ${quoted(value)}` : [])),
     ...Object.entries(env).map(([variable, value]) => `${quoted(variable)}=${quoted(value)}`),
     ...Object.entries(headers).map(([header, value]) => `${header}: ${value}`),
+    ...(oauth ? [`oauth: ${JSON.stringify(oauth)}`] : []),
     ...inputs.flatMap((input) =>
       input.default && !input.password ? `input ${input.id}: ${quoted(input.default)}` : [],
     ),

@@ -24,9 +24,20 @@ const onePdfJs = {
     build.onResolve({ filter: /^unpdf\/pdfjs$/ }, () => ({ path: "./webview/pdfjs.js", external: true })),
 };
 
+/** Before 1.100, VS Code gives its API only to `require`. */
+const requiredVscode = {
+  name: "required-vscode",
+  setup(build) {
+    build.onResolve({ filter: /^vscode$/ }, ({ path, namespace }) =>
+      namespace === "required" ? { path, external: true } : { path, namespace: "required" },
+    );
+    build.onLoad({ filter: /./, namespace: "required" }, () => ({ contents: 'module.exports = require("vscode")' }));
+  },
+};
+
 const host = {
   ...shared,
-  plugins: [onePdfJs],
+  plugins: [onePdfJs, requiredVscode],
   entryPoints: [{ in: "src/editor/app.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers],
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -34,7 +45,7 @@ const host = {
   target: "node20",
   mainFields: ["module", "main"],
   external: [
-    ...["vscode", "@vscode/ripgrep", "node-llama-cpp", "@mongodb-js/zstd", "node-liblzma", "#pdfjs-decoders"],
+    ...["@vscode/ripgrep", "node-llama-cpp", "@mongodb-js/zstd", "node-liblzma", "#pdfjs-decoders"],
     // The client behind just-bash's curl, with a second undici. The shell has no network, and starts without it.
     "guarded-fetch",
   ],
@@ -53,7 +64,7 @@ const activation = {
   bundle: true,
   minify: true,
   platform: "node",
-  target: "node22",
+  target: "node20",
   external: ["vscode"],
   plugins: [
     {

@@ -4,9 +4,10 @@ import { withToolchain } from "./toolchain.mjs";
 import { build, MAX_UNIVERSAL_MB, packVsix } from "./vsix.mjs";
 
 await withToolchain(() => {
-  const { target } = parseArgs({ options: { target: { type: "string" } } }).values;
+  const options = { target: { type: "string" }, repository: { type: "string" } };
+  const { target, repository } = parseArgs({ options }).values;
   build();
-  const file = packVsix({ target });
+  const file = packVsix({ target, repository });
   const mb = fs.statSync(file).size / 1e6;
   if (!target && mb > MAX_UNIVERSAL_MB) {
     fs.rmSync(file);

@@ -43,10 +43,18 @@ function installedAsLocked() {
   });
 }
 
+/** The npm that started this script may be installing globally, and passes that on through the environment. */
+function installDependencies() {
+  const here = ["--global=false", "--location=project", "--prefix", root];
+  npm(["ci", ...here, "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"], {
+    env: { ...process.env, DRYDOCK_INSTALL_ONLY: "1" },
+  });
+}
+
 /** The entry of a script: installs the dependencies if they differ from the lock file, then runs `main` on Node 22. */
 export async function withToolchain(main) {
   try {
-    if (!installedAsLocked()) npm(["ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"]);
+    if (!installedAsLocked()) installDependencies();
     if (Number.parseInt(process.versions.node, 10) >= NODE_MAJOR) return await main();
     const pinned = path.join(root, "node_modules/node/bin", process.platform === "win32" ? "node.exe" : "node");
     if (!fs.existsSync(pinned)) {

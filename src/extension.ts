@@ -1,4 +1,5 @@
 // All that activation loads. It registers stand-ins, and the first one that is used loads the rest of Drydock.
+import "./platform/node-20.ts";
 import * as vscode from "vscode";
 import { Contributions } from "./editor/api/contributions.ts";
 import type { DrydockApi } from "./editor/api/drydock.d.ts";

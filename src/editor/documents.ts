@@ -37,9 +37,9 @@ export async function currentDocument(uri: vscode.Uri): Promise<vscode.TextDocum
     const wasLoaded = documentAt(uri.fsPath) !== undefined;
     const document = await vscode.workspace.openTextDocument(uri);
     if (!wasLoaded || document.isDirty) return document;
-    const saved = await vscode.workspace.decode(await vscode.workspace.fs.readFile(uri), {
-      encoding: document.encoding,
-    });
+    const bytes = await vscode.workspace.fs.readFile(uri);
+    const saved =
+      (await vscode.workspace.decode?.(bytes, { encoding: document.encoding })) ?? new TextDecoder().decode(bytes);
     // Only the endings that differ are replaced: replacing all of a large file's would stall the extension host.
     const wanted =
       document.eol === vscode.EndOfLine.CRLF

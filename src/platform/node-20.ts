@@ -1,4 +1,4 @@
-// The CLI also runs on Node 20, which lacks these. Each entry that needs them, in any thread, imports this file first.
+// The CLI and older editors run on Node 20, which lacks these. Each entry that needs them, in any thread, imports this file first.
 
 Promise.withResolvers ??= <T>() => {
   const settlers = {} as Omit<PromiseWithResolvers<T>, "promise">;

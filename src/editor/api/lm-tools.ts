@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { isRecord } from "../../protocol/schema.ts";
 import type { Approvals } from "../../storage/approvals.ts";
 import { type OutsideTool, outsideTools } from "../../tools/providers/outside-tools.ts";
 import type { ToolProvider } from "../../tools/tool.ts";
@@ -38,14 +39,21 @@ function declare({ name, description, inputSchema }: vscode.LanguageModelToolInf
   };
 }
 
-function isImage(part: unknown): part is vscode.LanguageModelDataPart {
-  return part instanceof vscode.LanguageModelDataPart && part.mimeType.startsWith("image/");
+/** A `LanguageModelDataPart`, known by its shape because older editors lack the class. */
+type DataPart = { mimeType: string; data: Uint8Array };
+
+function isData(part: unknown): part is DataPart {
+  return isRecord(part) && typeof part.mimeType === "string" && part.data instanceof Uint8Array;
+}
+
+function isImage(part: unknown): part is DataPart {
+  return isData(part) && part.mimeType.startsWith("image/");
 }
 
 function textOf(part: unknown): string {
   if (part instanceof vscode.LanguageModelTextPart) return part.value;
   if (part instanceof vscode.LanguageModelPromptTsxPart) return promptText(part.value);
-  if (!(part instanceof vscode.LanguageModelDataPart) || part.mimeType.startsWith("image/")) return "";
+  if (!isData(part) || part.mimeType.startsWith("image/")) return "";
   const readable = /^text\/|json$/.test(part.mimeType);
   return readable ? new TextDecoder().decode(part.data) : `[Data of type ${part.mimeType} is left out.]`;
 }

@@ -20,7 +20,7 @@ export function toRequest(
   const text = (value: string) => new api.LanguageModelTextPart(value);
   const partOf = (block: TextContent | ImageContent) => {
     if (block.type === "text") return text(block.text);
-    if (!seesImages) return text("[An image, which this model cannot see.]");
+    if (!seesImages || !api.LanguageModelDataPart) return text("[An image, which this model cannot see.]");
     return api.LanguageModelDataPart.image(Buffer.from(block.data, "base64"), block.mimeType);
   };
   const prompt = getCurrentSystemPrompt(transcript);

@@ -33,6 +33,12 @@ function install() {
   return folder.at(manifest.bin.drydock);
 }
 
+test("a Node that is too old is told so", async () => {
+  const pretend = 'data:text/javascript,Object.defineProperty(process.versions,"node",{value:"20.17.0"})';
+  const run = promisify(execFile)(process.execPath, ["--import", pretend, path.join(installDir, "dist/cli.js")]);
+  await expect(run).rejects.toMatchObject({ code: 2, stderr: expect.stringContaining("needs Node 20.18 or later") });
+});
+
 test("the packed CLI searches, scripts, reads a PDF, commits and undoes, on every Node that it supports", async () => {
   const program = install();
   for (const node of nodes()) {

@@ -5,7 +5,8 @@ export const USAGE = `Usage:
   drydock run [options] [PROMPT]   Run the agent. A prompt of - is read from standard input.
   drydock diff [--chat ID]         Print the latest chat's draft, or that chat's, as a patch.
   drydock undo | redo              Revert the workspace's latest commit, or bring it back.
-  drydock chats                    List the workspace's chats.
+  drydock chats [--delete ID]      List the workspace's chats, or delete one.
+  drydock storage [--clean]        Show what is stored, after freeing unused space with --clean.
   drydock login | logout NAME      Sign in to chatgpt, openrouter or an MCP server, or forget that sign-in.
 
 Options:
@@ -22,7 +23,7 @@ Options:
 Exit codes: 0 completed, 1 failed, 2 bad usage or configuration, 3 waiting for the user, 130 cancelled.
 `;
 
-const COMMANDS = ["run", "diff", "undo", "redo", "chats", "login", "logout"] as const;
+const COMMANDS = ["run", "diff", "undo", "redo", "chats", "storage", "login", "logout"] as const;
 const MIN_WINDOW = 1024;
 const OPTIONS = {
   cwd: { type: "string" },
@@ -34,9 +35,14 @@ const OPTIONS = {
   json: { type: "boolean" },
   continue: { type: "boolean" },
   chat: { type: "string" },
+  delete: { type: "string" },
+  clean: { type: "boolean" },
   help: { type: "boolean", short: "h" },
   version: { type: "boolean" },
 } as const;
+
+/** The commands that an option applies to, where that is not just `run`. */
+const COMMANDS_OF: Record<string, string[]> = { chat: ["run", "diff"], delete: ["chats"], clean: ["storage"] };
 
 export type Flags = ReturnType<typeof parse>["values"];
 
@@ -57,7 +63,7 @@ export function parseInvocation(argv: string[]): Invocation {
   if (!command) throw usage(word ? `There is no command "${word}".` : "Give a command.");
   for (const [name, value] of Object.entries(flags)) {
     if (value === "") throw usage(`--${name} needs a value.`);
-    const applies = command === "run" || name === "cwd" || name === "json" || (command === "diff" && name === "chat");
+    const applies = name === "cwd" || name === "json" || (COMMANDS_OF[name] ?? ["run"]).includes(command);
     if (!applies) throw usage(`--${name} does not apply to ${command}.`);
   }
   if (!["run", "login", "logout"].includes(command) && prompt) throw usage(`${command} takes no arguments.`);

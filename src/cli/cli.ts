@@ -9,7 +9,7 @@ import { drydockHome } from "../storage/home.ts";
 import { findRipgrep } from "../workspace/ripgrep.ts";
 import { type Invocation, parseInvocation, USAGE, usage } from "./arguments.ts";
 import { answerYes, confirmDownload } from "./asking.ts";
-import { listChats, undoOrRedo } from "./history-commands.ts";
+import { deleteChat, listChats, showStorage, undoOrRedo } from "./history-commands.ts";
 import { loginOrLogout, storedCredentials } from "./login.ts";
 import { printDiff } from "./review.ts";
 import { EXIT, runCommand } from "./run-command.ts";
@@ -49,13 +49,19 @@ async function dispatch(invocation: Invocation, installDir: string): Promise<num
     return EXIT.completed;
   }
   const engine = await openEngine(invocation, installDir);
+  const tellRecoveries = () => {
+    for (const note of engine.workspace.recovered.splice(0)) say(note);
+  };
   try {
-    for (const note of engine.workspace.recovered) say(note);
+    tellRecoveries();
     if (command === "run") return await runCommand(engine, invocation);
     if (command === "diff") return await printDiff(engine, flags).then(() => EXIT.completed);
-    return await (command === "chats" ? listChats(engine, flags) : undoOrRedo(engine, command, flags));
+    if (command === "storage") return await showStorage(engine, flags);
+    if (command === "chats") return await (flags.delete ? deleteChat(engine, flags.delete) : listChats(engine, flags));
+    return await undoOrRedo(engine, command, flags);
   } finally {
     await engine.dispose();
+    tellRecoveries();
   }
 }
 

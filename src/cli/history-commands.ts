@@ -1,4 +1,6 @@
 import type { Engine } from "../app/engine.ts";
+import { unknownChat } from "../storage/chat-folders.ts";
+import { formatBytes } from "../storage/usage.ts";
 import type { Flags } from "./arguments.ts";
 import { EXIT } from "./run-command.ts";
 import { onStopSignal } from "./signals.ts";
@@ -12,6 +14,26 @@ export async function listChats(engine: Engine, { json }: Flags): Promise<number
     const when = new Date(chat.updatedAt).toISOString().slice(0, 16).replace("T", " ");
     const line = `${chat.id}  ${when}Z  ${oneLine(chat.problem ?? chat.title, 200)}\n`;
     process.stdout.write(json ? jsonLine(chat) : plain(line));
+  }
+  return EXIT.completed;
+}
+
+/** `drydock chats --delete ID` */
+export async function deleteChat(engine: Engine, id: string): Promise<number> {
+  const chat = (await engine.chats()).find((other) => other.id === id);
+  if (!chat) throw unknownChat(id);
+  await engine.deleteChat(id);
+  say(`Deleted "${oneLine(chat.title, 200)}". Your files are as they were.`);
+  return EXIT.completed;
+}
+
+/** `drydock storage` */
+export async function showStorage(engine: Engine, { json, clean }: Flags): Promise<number> {
+  if (!json) say(`This workspace's data goes in ${engine.workspace.storageDir}.`);
+  if (clean) say(`Freed ${formatBytes(await engine.freeSpace())}.`);
+  for (const part of await engine.storedParts()) {
+    const line = `${formatBytes(part.bytes).padStart(8)}  ${oneLine(part.label, 200)}\n${" ".repeat(10)}${part.path}\n`;
+    process.stdout.write(json ? jsonLine(part) : plain(line));
   }
   return EXIT.completed;
 }

@@ -227,6 +227,7 @@ async function commitDraft(
   await run.persist();
   signal.throwIfAborted();
 
+  const knownNotes = draft.workspace.recovered.length;
   const outcome = await context.shield(
     draft.commit({ chat: context.chatId, message: options.message }).then(async (result) => {
       if (result.kind !== "committed") return { ...result, unsaved: [] };
@@ -243,7 +244,7 @@ async function commitDraft(
 
   const errors = (await newErrors?.(signal)) ?? [];
   const doubts = describeDoubts(findings);
-  const toRead = [...remarks, ...doubts];
+  const toRead = [...remarks, ...draft.workspace.recovered.slice(knownNotes), ...doubts];
   if (doubts.length > 0) toRead.push("The user sees these too. Mend the tests, or say why they are right as they are.");
   if (errors.length > 0) {
     toRead.push("The editor reports new errors:", ...errors.map((error) => `${error.path}: ${error.message}`));

@@ -61,7 +61,7 @@ export class ChatFolders {
 
   async find(id: string): Promise<ChatFolder> {
     if (CHAT_ID.test(id) && (await this.updatedAt(id)) !== undefined) return this.folder(id);
-    throw new DrydockError("chat.unknown", `This workspace has no chat "${id}". \`drydock chats\` lists them.`);
+    throw unknownChat(id);
   }
 
   /** Newest first. */
@@ -154,6 +154,10 @@ export class ChatFolders {
     }
     return events;
   }
+}
+
+export function unknownChat(id: string): DrydockError {
+  return new DrydockError("chat.unknown", `This workspace has no chat "${id}". \`drydock chats\` lists them.`);
 }
 
 export function chatLocked(): DrydockError {

@@ -17,7 +17,7 @@ export class Workspace {
   readonly storageDir: string;
   readonly buffers?: Buffers;
   readonly commits: CommitLog;
-  /** What recovery did, in words for the user. Grows if a later commit finds another process's crash. */
+  /** What recovery did, in words for the user. Grows if a later commit finds a crash, or has to rescue a file. */
   readonly recovered: string[] = [];
 
   private constructor(

@@ -58,4 +58,10 @@ test("a gate turns back a wrong edit in a monorepo, and the right one is green b
   await editor.notification("Revoked").waitFor();
   await editor.command("Drydock: Review Approvals");
   await editor.notification("Nothing is always allowed").waitFor();
+
+  await editor.command("Drydock: Show Storage");
+  await editor.page.locator(".quick-input-widget").getByText("Undo history").waitFor();
+  await editor.screenshot("storage");
+  await editor.pick("Free unused space");
+  await editor.notification("Freed").waitFor();
 });

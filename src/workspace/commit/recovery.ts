@@ -62,7 +62,9 @@ export class Recovery {
         if (entry.isDirectory()) continue;
         const copy = path.join(entry.parentPath, entry.name);
         const file = within(dir, copy);
-        sentences.push(`${file} stays as another program wrote it, and its other version is kept at ${copy}.`);
+        sentences.push(
+          `${file} has two versions that could not be merged. One is in place, and the other is kept at ${copy}.`,
+        );
       }
     }
     return sentences;

@@ -14,7 +14,10 @@ test("a run waits without a terminal, goes on with --yes, and is undone and redo
   expect(await run("--continue", "--yes")).toMatchObject({ code: 0, stdout: "All done.\n" });
   expect([(await cli(["undo"])).code, disk.read("a.txt"), (await cli(["undo"])).code]).toEqual([0, "old\n", 1]);
   expect([(await cli(["redo"])).code, disk.read("a.txt")]).toEqual([0, "new\n"]);
-  expect((await cli(["chats"])).stdout).toMatch(/^\w+ .* Change it\n$/);
+  const [, id] = /^(\w+) .* Change it\n$/.exec((await cli(["chats"])).stdout);
+  expect(await cli(["chats", "--delete", id])).toMatchObject({ code: 0, stderr: expect.stringContaining("Change it") });
+  expect((await cli(["storage", "--clean"])).stdout).toMatch(/^ +\d+ kB {2}Undo history\n.*commits\n$/);
+  expect([(await cli(["undo"])).code, disk.read("a.txt")]).toEqual([0, "old\n"]);
 });
 
 test("--json prints events that fit their schema, in order", async () => {
@@ -55,6 +58,7 @@ test.each([
   [["run", "--base-url", "http://127.0.0.1", "--model", "x", "--context-window", "8k", "Go"], /whole number/],
   [["run", "--profile", "nobody", "Go"], /no profile/],
   [["run", "--chat", "../x"], /no chat/],
+  [["chats", "--delete", "nobody"], /no chat/],
   [["chats", "--cwd", "missing"], /not a folder/],
   [["run", "--frobnicate"], /Unknown option/],
 ])("%j exits 2 and says why", async (args, cause) => {

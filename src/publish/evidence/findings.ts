@@ -54,6 +54,8 @@ export async function runFindings(changes: TestChanges, check: TestCheck): Promi
 class Trees {
   private args: string[];
   private refused = false;
+  /** How many of the draft's tests ran on the old code, if they have. */
+  ranOnOldCode = 0;
 
   constructor(
     readonly changes: TestChanges,
@@ -72,9 +74,11 @@ class Trees {
     return this.args.length > 0 ? this.run([]) : this.draft();
   }
 
-  oldCode(): Promise<Run | undefined> {
+  async oldCode(): Promise<Run | undefined> {
     // Manifests stay new, since the new tests may need what they add.
-    return this.run(this.changes.code);
+    const run = await this.run(this.changes.code);
+    this.ranOnOldCode = run?.tests?.ran ?? 0;
+    return run;
   }
 
   oldTests(): Promise<Run | undefined> {
@@ -199,6 +203,7 @@ async function oldTestsOnNewCode(changes: TestChanges, trees: Trees, draft: Run)
   // The diff has already said why, or has shown where the missing tests went.
   if (changes.weakened.length + changes.removed.length > 0 || old.tests?.ran === undefined || old.tests.partial)
     return [];
+  if (trees.ranOnOldCode >= old.tests.ran) return [];
   const now = (await trees.draftAlike())?.tests;
   if (now?.ran === undefined || now.partial || now.failed.some(({ unloaded }) => unloaded) || now.ran >= old.tests.ran)
     return [];

@@ -151,6 +151,7 @@ export class Engine {
     const folder = this.open.get(id)?.store.folder ?? (await this.folders.find(id));
     const chat = this.open.get(id) ?? this.adopt(folder);
     await chat.store.refresh();
+    chat.evidence.start();
     return chat;
   }
 

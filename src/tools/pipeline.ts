@@ -111,10 +111,11 @@ async function execute(
   roundFailed: boolean,
   resultChars: number,
 ): Promise<ToolOutput> {
-  host.emit({ type: "call.started", id: call.id, readOnly: tool.effect === "read" });
-  const options = { callId: call.id, roundFailed, resultChars };
   // An extension's or a server's tool may write to the workspace, out of Drydock's sight.
-  if (tool.effect === "host" && source !== BUILT_IN) await oweGates(contextFor(host, options), { untracked: true });
+  const untracked = tool.effect === "host" && source !== BUILT_IN;
+  host.emit({ type: "call.started", id: call.id, readOnly: tool.effect === "read", ...(untracked && { untracked }) });
+  const options = { callId: call.id, roundFailed, resultChars };
+  if (untracked) await oweGates(contextFor(host, options), { untracked });
   // The start is journaled before any effect, so that after a crash a call that may have acted is never run again.
   if (tool.effect === "host" || tool.effect === "control") await host.flush();
   return runWrapped(tool, call, host, options);

@@ -71,6 +71,7 @@ export interface McpConfig {
   servers: ServerConfig[];
   /** Each names a file and a line. */
   problems: string[];
+  skipped: { name: string; file: string; reason: string }[];
 }
 
 /** The servers of the workspace's folders, then the user's. The nearest name wins; one bad entry hides no other. */
@@ -80,17 +81,20 @@ export async function readConfig(folders: readonly Folder[], home: string): Prom
     readFile(path.join(home, USER_FILE)),
   ]);
   const servers = new Map<string, ServerConfig>();
+  const skipped = files.flatMap((file) => file.skipped);
   for (const server of files.flatMap((file) => file.servers)) {
     const rival = servers.get(server.name);
     const ofAnotherFolder = rival && server.folder && server.folder !== rival.folder;
     const name = ofAnotherFolder ? `${server.folder?.name}-${server.name}` : server.name;
-    if (!servers.has(name)) servers.set(name, { ...server, name });
+    const winner = servers.get(name);
+    if (winner) skipped.push({ name, file: server.file, reason: `It is hidden by ${winner.file}.` });
+    else servers.set(name, { ...server, name });
   }
-  return { servers: [...servers.values()], problems: files.flatMap((file) => file.problems) };
+  return { servers: [...servers.values()], problems: files.flatMap((file) => file.problems), skipped };
 }
 
 async function readFile(file: string, folder?: Folder): Promise<McpConfig> {
-  const config: McpConfig = { servers: [], problems: [] };
+  const config: McpConfig = { servers: [], problems: [], skipped: [] };
   const text = await readUserText(file).catch((error: unknown) => void config.problems.push(messageOf(error)));
   if (text === undefined) return config;
   const json = parseUserJson(text);
@@ -112,7 +116,10 @@ async function readFile(file: string, folder?: Folder): Promise<McpConfig> {
     if (!isRecord(entries)) report([key], `"${key}" must be an object with an entry for each server.`);
     for (const [name, written] of Object.entries(isRecord(entries) ? entries : {})) {
       const entry = isRecord(written) ? inUsualForm(written) : written;
-      if (isRecord(entry) && (entry.disabled === true || entry.enabled === false)) continue;
+      if (isRecord(entry) && (entry.disabled === true || entry.enabled === false)) {
+        config.skipped.push({ name, file, reason: "It is disabled." });
+        continue;
+      }
       const fault = faultOf(entry);
       if (fault) report([key, name], `The MCP server ${name} is left out: ${fault}.`);
       else config.servers.push(configOf({ name, file, folder }, entry as Definition, declared));

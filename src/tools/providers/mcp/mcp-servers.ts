@@ -2,7 +2,7 @@ import type { Ask } from "../../../protocol/ask.ts";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import type { Approvals } from "../../../storage/approvals.ts";
 import type { Tool, ToolProvider } from "../../tool.ts";
-import { readConfig } from "./config.ts";
+import { type McpConfig, readConfig } from "./config.ts";
 import type { LaunchHost } from "./launch.ts";
 import { McpServer } from "./server.ts";
 import { serverTool, toolPrefix } from "./server-tool.ts";
@@ -18,6 +18,7 @@ export class McpServers implements ToolProvider {
   /** As of the latest `refresh`. */
   servers: McpServer[] = [];
   problems: string[] = [];
+  skipped: McpConfig["skipped"] = [];
   private readonly allowedOnce = new WeakSet<McpServer>();
   private readonly listeners = new Set<() => void>();
   private readonly leaving = new Set<Promise<void>>();
@@ -46,9 +47,10 @@ export class McpServers implements ToolProvider {
 
   /** Reads the files again. A server whose entry has changed or gone is ended; nothing is started. */
   async refresh(): Promise<void> {
-    const { servers, problems } = await readConfig(this.host.folders, this.host.home);
+    const { servers, problems, skipped } = await readConfig(this.host.folders, this.host.home);
     const before = this.servers;
     this.problems = problems;
+    this.skipped = skipped;
     this.servers = servers.map((config) => {
       const known = before.find((server) => server.config.fingerprint === config.fingerprint);
       return known ? Object.assign(known, { config }) : new McpServer(config, this.host, () => this.changed());

@@ -15,6 +15,7 @@ Options:
   --base-url URL       An OpenAI-compatible endpoint. Its key, if any, is in DRYDOCK_API_KEY.
   --context-window N   That endpoint's window in tokens, if it does not say (default: 128000).
   --profile NAME       The profile to run under.
+  --tries N            Try the task N times, and review the best. --model may then list several: a,b.
   --yes                Give every approval. It overrides no gate and answers no question.
   --json               Print events, one JSON object a line.
   --continue           Use the latest chat. Without a prompt, resume its run.
@@ -31,6 +32,7 @@ const OPTIONS = {
   "base-url": { type: "string" },
   "context-window": { type: "string" },
   profile: { type: "string" },
+  tries: { type: "string" },
   yes: { type: "boolean", short: "y" },
   json: { type: "boolean" },
   continue: { type: "boolean" },
@@ -75,6 +77,8 @@ function checkRun(flags: Flags, prompt: string): void {
   const window = flags["context-window"];
   if (flags.continue && flags.chat) throw usage("Give --continue or --chat, not both.");
   if (!prompt.trim() && !flags.continue && !flags.chat) throw usage("Give a prompt, or --continue to resume.");
+  if (flags.tries && !/^\d+$/.test(flags.tries)) throw usage(`--tries is "${flags.tries}". Give a whole number.`);
+  if (flags.tries && !prompt.trim()) throw usage("--tries needs a prompt.");
   if (flags["base-url"] && !flags.model) throw usage("--base-url needs --model, the model's id on that server.");
   if (window && !flags["base-url"]) throw usage("--context-window goes with --base-url.");
   if (window && !(/^\d{1,9}$/.test(window) && Number(window) >= MIN_WINDOW)) {

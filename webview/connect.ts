@@ -19,7 +19,7 @@ const isSmall = (chip: Chip) => !chip.image && (chip.text?.length ?? 0) < 50_000
 const NEW_CHAT = "";
 const keyOf = ({ id, title, items }: ChatState) => (title || items.length > 0 ? id : NEW_CHAT);
 
-const profileOf = ({ run }: ChatState) => profileChoice(run?.profile.name);
+const profileOf = ({ run }: ChatState) => profileChoice(run?.profile);
 
 /** What was typed in the chats that are not shown. */
 let unsent = new Map<string, Unsent>();

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useReducer, useRef } from "preact/hooks";
 import { type ChatState, emptyChat, isWorking } from "../src/protocol/chat-state.ts";
 import type { Chip, Setup, Trouble } from "../src/protocol/messages.ts";
-import { isDefaultProfile } from "../src/protocol/profile.ts";
+import { profileChoice } from "../src/protocol/profile.ts";
 import { EMPTY_REVIEW, type ReviewState } from "../src/protocol/review.ts";
 import type { Thinking } from "../src/protocol/settings.ts";
 
@@ -90,8 +90,8 @@ export const isRunning = ({ chat }: PanelState): boolean => isWorking(chat);
 
 /** Without a choice the engine takes the default that suits the model, most likely the one that it took last time. */
 export function shownProfile({ profile, chat }: PanelState): string {
-  const last = chat.run?.profile.name;
-  return profile ?? (last && isDefaultProfile(last) ? last : "code");
+  const last = chat.run?.profile;
+  return profile ?? (last && !profileChoice(last) ? last.name : "code");
 }
 
 const kept = new Map<string, unknown>();

@@ -1,6 +1,7 @@
 import type { Library } from "../library/library.ts";
 import { reviewModeOf } from "../library/profile-rules.ts";
 import { fitToWindow } from "../library/small-window.ts";
+import type { ModelClient } from "../models/model-client.ts";
 import type { EventBody, LiveUpdate } from "../protocol/events.ts";
 import type { Profile } from "../protocol/profile.ts";
 import type { Settings } from "../protocol/settings.ts";
@@ -34,7 +35,6 @@ export interface AgentEnvironment {
       settings(): Settings;
       editor?: EditorServices;
       autoAnswer?: AutoAnswer;
-      repair?: boolean;
     };
   };
   emptyDraft(): Draft;
@@ -47,8 +47,20 @@ export interface AgentHooks {
   beforeRequest?(agent: Agent): Promise<void>;
   /** When the agent would complete. A text that it returns goes to the model, which then goes on. */
   beforeEnd?(agent: Agent, ending: Ending): Promise<string | undefined>;
+  /** Returns what writes this agent's replies in the model's place, if the host is to decide its steps. */
+  driver?(agent: Agent): (() => Promise<HostReply>) | undefined;
+  /** The built-in profile that stands in for the default one with this model. */
+  profileFor?(model: ModelClient): string | undefined;
+  /** The built-in profile under which a run that began under the default one should go on, rather than end like this. */
+  takeOver?(agent: Agent, ending: Ending): string | undefined;
   /** Returns a filter for all that an agent with these tools journals and streams, if it needs one. */
   outputFilter?(toolbox: Toolbox, transcript: Transcript): OutputFilter | undefined;
+}
+
+/** The calls go through the pipeline like a model's. */
+export interface HostReply {
+  text?: string;
+  calls?: { name: string; args: Record<string, unknown> }[];
 }
 
 export interface OutputFilter {
@@ -95,15 +107,13 @@ export interface Agent
   systemRules: string[];
   hooks: AgentHooks[];
   installDir: string;
-  /** Whether slips in calls are repaired. Only the eval turns this off. */
-  repair: boolean;
 }
 
 export async function createAgent(chat: AgentEnvironment, role: AgentRole): Promise<Agent> {
   const { name, transcript, draft, library, profile, model, access, signal, requests, beforeRequest, afterRound } =
     role;
   const { hooks, options } = chat.services;
-  const { installDir, editor, repair = true } = options;
+  const { installDir, editor } = options;
   const { contextWindow } = model.client.model;
   const required = role.endTool ? [role.endTool] : [];
   const toolbox = new Toolbox(role.tools, fitToWindow(profile, contextWindow), required, model.client.editTool);
@@ -123,7 +133,7 @@ export async function createAgent(chat: AgentEnvironment, role: AgentRole): Prom
 
   const agent: Agent = {
     ...{ name, transcript, draft, library, model, access, signal, requests, beforeRequest, afterRound },
-    ...{ hooks, installDir, editor, repair, contextWindow, toolbox, checks, run },
+    ...{ hooks, installDir, editor, contextWindow, toolbox, checks, run },
     chatId: chat.id,
     outputDir: chat.outputDir,
     system: prompt.text,

@@ -4,13 +4,13 @@ import { AssistantMessageEventStream } from "@earendil-works/pi-ai/utils/event-s
 import { emptyReply, type ModelMessage } from "../models/model-client.ts";
 import type { Failure } from "../protocol/errors.ts";
 import { RoundRunner } from "../tools/pipeline.ts";
-import type { Agent } from "./agent.ts";
+import type { Agent, HostReply } from "./agent.ts";
 import { compact, isNearlyFull } from "./compaction.ts";
 import { type Ending, endingOf, RunFailure } from "./ending.ts";
 import { contentOf } from "./history.ts";
 import { describeNewImages, messagesWithImages } from "./images.ts";
 import { streamOptions, waitToRetry } from "./model-access.ts";
-import { deltaOf, replyEvent } from "./replies.ts";
+import { deltaOf, hostReplyEvent, replyEvent } from "./replies.ts";
 import { skipRequests } from "./requests.ts";
 import type { Round } from "./run-state.ts";
 import { checkForLoop } from "./stuck.ts";
@@ -33,6 +33,7 @@ export function runRounds(agent: Agent, { resumeRound = false } = {}): Promise<E
  */
 class Loop {
   private readonly pi: PiAgent;
+  private readonly driver?: () => Promise<HostReply>;
   private ending?: Ending;
   private current?: { round: Round; runner: RoundRunner };
   /** Why the latest request failed. */
@@ -44,6 +45,7 @@ class Loop {
   private promptTokens?: number;
 
   constructor(private readonly agent: Agent) {
+    this.driver = agent.hooks.map((hook) => hook.driver?.(agent)).find(Boolean);
     this.pi = new PiAgent({
       initialState: {
         model: agent.model.client.model,
@@ -109,6 +111,7 @@ class Loop {
     const { agent } = this;
     const { transcript, system } = agent;
     agent.signal.throwIfAborted();
+    if (this.driver) return agent.flush().then(() => []);
     const tools = agent.toolbox.declared([...transcript.state.conversation.loadedTools]);
     const fixedBytes = Buffer.byteLength(system + JSON.stringify(tools));
     if (isNearlyFull(agent, fixedBytes)) await compact(agent, { kind: "routine" });
@@ -123,6 +126,10 @@ class Loop {
     const { model, access, name, live, emit } = this.agent;
     const stream = new AssistantMessageEventStream();
     const streamReply = async () => {
+      if (this.driver) {
+        emit(hostReplyEvent(await this.driver(), this.agent));
+        return this.startRound(emptyReply(model.client.model));
+      }
       const events = model.client.stream(context, {
         ...streamOptions(model, access, name, signal),
         promptTokens: this.promptTokens,
@@ -147,7 +154,7 @@ class Loop {
   /** Journals a reply. Returns undefined for a failed request. */
   private takeReply(message: ModelMessage): AssistantMessage | undefined {
     const { agent } = this;
-    const { signal, transcript } = agent;
+    const { signal } = agent;
     // A local model loads within its first request, and may find memory for less than it promised.
     agent.contextWindow = agent.model.client.model.contextWindow;
     if (message.failure && !signal.aborted) {
@@ -157,8 +164,14 @@ class Loop {
     }
     this.retries = this.overflows = 0;
     agent.emit(replyEvent(signal.aborted ? { ...message, stopReason: "aborted" } : message, agent));
-    signal.throwIfAborted();
-    const { round, loadedTools } = transcript.state.conversation;
+    return this.startRound(message);
+  }
+
+  /** Readies the calls of the reply that has just been journaled, and returns that reply as pi is to have it. */
+  private startRound(message: AssistantMessage): AssistantMessage {
+    const { agent } = this;
+    agent.signal.throwIfAborted();
+    const { round, loadedTools } = agent.transcript.state.conversation;
     if (message.stopReason === "aborted" || !round) throw new Error("The request was cancelled by the provider.");
 
     // A tool that is called straight from the catalogue is declared from now on, as if it had been loaded.

@@ -46,35 +46,48 @@ export function streamOptions(
   };
 }
 
-/** One request without tools, retried like any other. Its cost is journaled under `role`. */
-export async function completeText(options: {
+export interface Completion
+  extends Pick<ModelStreamOptions, "maxTokens" | "replySchema" | "temperature" | "onActivity"> {
   model: RoleModel;
   access: ModelAccess;
   role: Role;
   messages: Message[];
-  maxTokens?: number;
-  replySchema?: object;
   signal: AbortSignal;
   emit(event: EventBody): void;
-}): Promise<string> {
-  const { model, access, role, messages, maxTokens, replySchema, signal, emit } = options;
+  /** Gets each new piece of the reply, and all of it so far. Returning true ends the reply there. */
+  onText?(delta: string, text: string): boolean;
+}
+
+/** One request without tools, retried like any other. Its cost is journaled under `role`. */
+export async function complete(options: Completion): Promise<{ text: string; cutOff: boolean }> {
+  const { model, access, role, messages, signal, emit, onText, ...limits } = options;
   for (let attempt = 1; ; attempt++) {
+    const enough = new AbortController();
     const stream = model.client.stream({ messages } as TranscriptContext, {
-      ...streamOptions(model, access, role, signal),
-      maxTokens,
-      replySchema,
+      ...streamOptions(model, access, role, AbortSignal.any([signal, enough.signal])),
+      ...limits,
       onNotice: (text) => emit({ type: "notice", text }),
     });
+    let streamed = "";
+    for await (const event of stream) {
+      if (event.type !== "text_delta" || enough.signal.aborted) continue;
+      streamed += event.delta;
+      if (onText?.(event.delta, streamed)) enough.abort();
+    }
     const reply = (await stream.result()) as ModelMessage;
     if (!reply.failure || reply.reported.input !== null) emit({ type: "usage", role, usage: reply.reported });
     signal.throwIfAborted();
+    if (enough.signal.aborted) return { text: streamed.trim(), cutOff: false };
     if (reply.failure) await waitToRetry(reply.failure, attempt, options);
-    else
-      return reply.content
-        .flatMap((block) => (block.type === "text" ? block.text : []))
-        .join("")
-        .trim();
+    else {
+      const text = reply.content.flatMap((block) => (block.type === "text" ? block.text : [])).join("");
+      return { text: text.trim(), cutOff: reply.stopReason === "length" };
+    }
   }
+}
+
+export async function completeText(options: Completion): Promise<string> {
+  return (await complete(options)).text;
 }
 
 export function systemMessage(content: string): Message {

@@ -1,8 +1,9 @@
 import type { AssistantMessageEvent } from "@earendil-works/pi-ai";
-import type { ModelMessage, ModelToolCall } from "../models/model-client.ts";
-import type { EventBody, LiveUpdate } from "../protocol/events.ts";
+import { type ModelMessage, type ModelToolCall, newCallId } from "../models/model-client.ts";
+import type { EventBody, LiveUpdate, ReplyPart } from "../protocol/events.ts";
+import { NO_USAGE } from "../protocol/usage.ts";
 import { type RawPart, repairReply } from "../tools/repair/repair-reply.ts";
-import type { Agent } from "./agent.ts";
+import type { Agent, HostReply } from "./agent.ts";
 
 /** What the panel shows of a reply while it streams. */
 export function deltaOf(event: AssistantMessageEvent): LiveUpdate | undefined {
@@ -16,7 +17,7 @@ export function deltaOf(event: AssistantMessageEvent): LiveUpdate | undefined {
 }
 
 /** A provider's message as the journal keeps it, with its calls repaired. */
-export function replyEvent(message: ModelMessage, { toolbox, transcript, repair }: Agent): EventBody {
+export function replyEvent(message: ModelMessage, { toolbox, transcript }: Agent): EventBody {
   const { provider, api, model, providerThinkingLevel, reported: usage, stopReason } = message;
   const raw = message.content.map(partOf);
   const event = { type: "reply", source: { provider, api, model, providerThinkingLevel }, usage } as const;
@@ -25,10 +26,17 @@ export function replyEvent(message: ModelMessage, { toolbox, transcript, repair 
   const parts = repairReply(raw, {
     tools: toolbox.entries,
     cutOff,
-    enabled: repair,
     isUsedId: (id) => transcript.state.callIds.has(id),
   });
   return { ...event, parts, ...(cutOff && { cutOff }) };
+}
+
+/** What the host wrote in the model's place. The requests behind it are journaled as `usage` events. */
+export function hostReplyEvent({ text, calls = [] }: HostReply, { model }: Agent): EventBody {
+  const parts: ReplyPart[] = calls.map((call) => ({ type: "call", id: newCallId(), ...call }));
+  if (text) parts.unshift({ type: "text", text });
+  const { provider, api, id } = model.client.model;
+  return { type: "reply", parts, source: { provider, api, model: id }, usage: NO_USAGE, byHost: true };
 }
 
 function partOf(block: ModelMessage["content"][number]): RawPart {

@@ -17,7 +17,13 @@ export async function escalate(chat: ChatStore, plan: RunPlan, ending: Ending): 
   // This comes first, so that a model which cannot be opened is not tried again at each Retry.
   chat.emit({ type: "run.escalated", model: role.model });
   const options = { model: role.model, thinking: role.thinking ?? plan.model.thinking };
-  const next = await planRun(services, plan.library, options, { stored: plan.profile });
+  const next = await planRun(
+    services,
+    plan.library,
+    options,
+    { model: plan.model.client.ref, profile: plan.profile },
+    { resumed: true },
+  );
   chat.emit({
     type: "note",
     topic: "escalation",

@@ -1,6 +1,7 @@
 import type { ModelAccess, RoleModel } from "../agent/model-access.ts";
 import type { Library } from "../library/library.ts";
 import { isSmallWindow } from "../library/small-window.ts";
+import type { ModelClient } from "../models/model-client.ts";
 import type { ProviderLog } from "../models/provider-log.ts";
 import { DrydockError } from "../protocol/errors.ts";
 import type { Profile } from "../protocol/profile.ts";
@@ -23,21 +24,24 @@ export interface RunPlan {
   model: RoleModel;
 }
 
-/** `stored` is the profile of a run that is being resumed, which keeps it even if the file has changed since. */
+/** `earlier` is how the chat's latest run was set up. One that is `resumed` keeps its profile, even if the file has changed. */
 export async function planRun(
   services: Services,
   library: Library,
   options: RunOptions,
-  earlier: { model?: string; stored?: Profile } = {},
+  earlier?: { model: string; profile: Profile },
+  { resumed = false } = {},
 ): Promise<RunPlan> {
   const settings = services.options.settings();
-  const { stored } = earlier;
+  const stored = resumed && !earlier?.profile.standsIn ? earlier?.profile : undefined;
   const named = options.profile && options.profile !== stored?.name ? library.profile(options.profile) : stored;
   const defaults = named ?? library.profiles.find(({ name }) => name === "code");
-  const ref = options.model || defaults?.model || settings.roles?.main?.model || settings.model || earlier.model;
+  const ref = options.model || defaults?.model || settings.roles?.main?.model || settings.model || earlier?.model;
   if (!ref) throw noModel();
   const client = await services.models.open(ref);
-  const profile = named ?? defaultProfile(library, client.model.contextWindow);
+  // What a run has shown of a model holds for as long as the chat uses that model.
+  const known = earlier?.profile.standsIn && earlier.model === client.ref ? earlier.profile.name : undefined;
+  const profile = named ?? defaultProfile(services, library, client, known);
   const thinking = options.thinking ?? profile.thinking ?? settings.roles?.main?.thinking ?? client.defaultThinking;
   return { settings, library, profile, model: { client, thinking } };
 }
@@ -53,13 +57,16 @@ export async function planResume({ state, services }: ChatStore, options: RunOpt
   const same = run?.status === "waiting" ? run.setup : undefined;
   const { model, thinking } = same && run?.escalated ? same : options;
   const chosen = { ...options, model: model ?? same?.model, thinking: thinking ?? same?.thinking };
-  return planRun(services, await services.library(), chosen, { model: run?.setup.model, stored: run?.setup.profile });
+  return planRun(services, await services.library(), chosen, run?.setup, { resumed: true });
 }
 
-/** A `code` of the user's or the project's may hold limits, and a small window is no reason to shed them. */
-function defaultProfile(library: Library, contextWindow: number): Profile {
+/** A `code` of the user's or the project's may hold limits, and a small model is no reason to shed them. */
+function defaultProfile({ hooks }: Services, library: Library, client: ModelClient, known?: string): Profile {
   const code = library.profile("code");
-  return isSmallWindow(contextWindow) && code.origin === "built-in" ? library.profile("lean") : code;
+  if (code.origin !== "built-in") return code;
+  const standIn = known ?? hooks.map((hook) => hook.profileFor?.(client)).find(Boolean);
+  if (standIn) return { ...library.profile(standIn), standsIn: true };
+  return isSmallWindow(client.model.contextWindow) ? library.profile("lean") : code;
 }
 
 export function modelAccess(services: Services, settings: Settings, sessionId: string, log?: ProviderLog): ModelAccess {

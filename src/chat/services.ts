@@ -35,8 +35,6 @@ export interface EngineOptions {
   autoAnswer?: AutoAnswer;
   /** Has the user pick several models, as "provider/id". */
   pickModels?(title: string): Promise<string[]>;
-  /** False leaves slips in tool calls unrepaired, which is how the eval measures what repair is worth. */
-  repair?: boolean;
 }
 
 /** What the chats of one workspace share. */

@@ -22,6 +22,7 @@ export function textPrinter(redact: (text: string) => string, again: string): Pr
   const streams = process.stdout.isTTY;
   let midLine = false;
   let streamed = "";
+  let activity: { text?: string; kind?: string } = {};
   const write = (text: string) => {
     if (text) midLine = !text.endsWith("\n");
     process.stdout.write(plain(redact(text)));
@@ -34,6 +35,13 @@ export function textPrinter(redact: (text: string) => string, again: string): Pr
   };
   const calls = new Map<string, ToolCall>();
   const phases = new Map<string, Job["phase"]>();
+
+  /** A log gets a line for each new activity, and none for a figure that has moved on. */
+  function showActivity(text: string | undefined): void {
+    const kind = text?.replace(/\d[\d.,]*(?: ?[kMG]?B\b)?| · .*/g, "");
+    if (process.stderr.isTTY ? text !== activity.text : kind !== activity.kind) tell(text);
+    activity = { text, kind };
+  }
 
   function printReply({ parts }: EventOf<"reply">): void {
     for (const part of parts) if (part.type === "call") calls.set(part.id, part);
@@ -51,7 +59,7 @@ export function textPrinter(redact: (text: string) => string, again: string): Pr
         streamed += update.text;
         return write(update.text);
       case "live.activity":
-        return tell(update.text);
+        return showActivity(update.text);
       case "live.storage":
         return tell(update.problem);
       case "reply":

@@ -29,7 +29,7 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
   const options: RunOptions = {
     model: flags["base-url"] ? `${ENDPOINT_ID}/${flags.model}` : (flags.model ?? chat.state.run?.model),
     // A chat that was begun under a profile's limits stays under them.
-    profile: flags.profile ?? profileChoice(chat.state.run?.profile.name),
+    profile: flags.profile ?? profileChoice(chat.state.run?.profile),
   };
   const again = continueCommand(chat.id, flags);
   const print = (flags.json ? jsonPrinter : textPrinter)((line) => engine.models.redact(line), again);

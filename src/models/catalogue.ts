@@ -105,8 +105,8 @@ export class ModelCatalogue {
     }
     const source = this.sources.find(({ id }) => id === providerId);
     if (source) {
-      const { model, stream } = await source.open(modelId);
-      return { model, stream, target: { name: source.name, keyAdvice: "Sign in again, or choose another model." } };
+      const opened = await source.open(modelId);
+      return { ...opened, target: { name: source.name, keyAdvice: "Sign in again, or choose another model." } };
     }
     if (PROVIDER_KEYS.has(providerId)) {
       this.providersInUse.add(providerId);

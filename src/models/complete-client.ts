@@ -26,14 +26,20 @@ const CALL_CHARS = 100;
 const TAGGING_APIS = ["openai-completions", "mistral-conversations", "vscode-lm"];
 const TRAINED_ON_PATCHES = /\bgpt-|\bcodex\b/i;
 
+/** A "4B" model has up to about this many. */
+const SMALL_MODEL_PARAMETERS = 5e9;
+/** A reply that ends in the same words this many times over, and for this long, will not stop by itself. */
+const REPETITION = { times: 6, chars: 600 };
+
 /** Gives any model's stream the guarantees of a ModelClient. */
 export function completeClient(ref: string, connection: Connection, redact: (text: string) => string): ModelClient {
   const { model, target } = connection;
   const shaper = new RequestShaper(connection);
+  const isSmall = (connection.parameters ?? parametersInName(model.id)) < SMALL_MODEL_PARAMETERS;
 
   async function attempt(context: TranscriptContext, options: ModelStreamOptions, out: AssistantMessageEventStream) {
     const messages = () => shaper.shape(withSchemaRequest(context.messages, options.replySchema));
-    const { reply, response } = await relay(connection, messages, options, out);
+    const { reply, response } = await relay(connection, messages, options, out, isSmall);
     const message: ModelMessage = Object.assign(reply, { reported: reportedUsage(reply, model) });
     const reason = message.stopReason;
     if (reason !== "error" && reason !== "aborted" && reason !== "pending") {
@@ -65,6 +71,8 @@ export function completeClient(ref: string, connection: Connection, redact: (tex
     model,
     defaultThinking: connection.defaultThinking ?? "off",
     editTool: TRAINED_ON_PATCHES.test(model.id) ? "apply_patch" : "edit_file",
+    isSmall,
+    lacksTools: connection.lacksTools === true,
     stream(context, options) {
       const out = new AssistantMessageEventStream();
       void attempt(context, options, out);
@@ -79,6 +87,7 @@ async function relay(
   messages: () => Message[],
   options: ModelStreamOptions,
   out: AssistantMessageEventStream,
+  mayRamble: boolean,
 ): Promise<{ reply: Reply; response?: ProviderResponse }> {
   const tags = TAGGING_APIS.includes(model.api) ? new ThinkTagStream() : undefined;
   const tooLong = new AbortController();
@@ -107,6 +116,8 @@ async function relay(
         }
         for (const translated of tags?.translate(event) ?? [event]) out.push(translated);
         if ("delta" in event) written[event.type === "thinking_delta" ? "thinking" : "answer"] += event.delta.length;
+        const block = mayRamble && event.type === "text_delta" ? reply.content[event.contentIndex] : undefined;
+        if (block?.type === "text" && isRepeating(block.text)) tooLong.abort();
         if (event.type === "toolcall_start") written.answer += CALL_CHARS;
         if (written.thinking + written.answer > model.contextWindow * MAX_CHARS_PER_TOKEN) tooLong.abort(ENDLESS);
         else if (written.answer > (options.maxTokens ?? Infinity) * MAX_CHARS_PER_TOKEN) tooLong.abort();
@@ -131,6 +142,21 @@ function withSchemaRequest(messages: Message[], schema: object | undefined): Mes
   if (!schema) return messages;
   const content = `Reply with JSON only, in this schema: ${JSON.stringify(schema)}`;
   return [...messages, { role: "user", content, timestamp: 0 }];
+}
+
+/** From "qwen3:4b" or "SmolLM2-360M". A mixture of experts, such as "30b-a3b" or "8x3b", counts whole. */
+function parametersInName(id: string): number {
+  const name = id.split(/[\\/]/).at(-1) ?? "";
+  const [, count, unit] = /(?:^|[-_: ]e?)(\d+(?:\.\d+)?(?=b)|\d{3}(?=m))([bm])(?![a-z\d])/i.exec(name) ?? [];
+  return count ? Number(count) * (unit?.toLowerCase() === "b" ? 1e9 : 1e6) : Number.POSITIVE_INFINITY;
+}
+
+function isRepeating(text: string): boolean {
+  const tail = text.slice(-REPETITION.chars / REPETITION.times);
+  const period = text.length - tail.length - text.lastIndexOf(tail, text.length - tail.length - 1);
+  const span = Math.max(REPETITION.chars, period * REPETITION.times);
+  const repeats = span <= text.length && text.slice(-span, -period) === text.slice(period - span);
+  return repeats && /\p{L} \p{L}/u.test(tail);
 }
 
 function completeCalls(reply: AssistantMessage, rawArguments: ReadonlyMap<number, string>): void {

@@ -44,6 +44,8 @@ export class EndpointConnection implements Connection {
   readonly model: Model<"openai-completions">;
   readonly target: Connection["target"];
   readonly alternates = true;
+  readonly parameters?: number;
+  readonly lacksTools: boolean;
   private readonly requests: ChatRequests;
   private readonly leftOut = new Set<Part>();
   /** The optional parts that any request has had. */
@@ -74,6 +76,8 @@ export class EndpointConnection implements Connection {
       keyAdvice: `Set the key for "${endpoint.id}" with Drydock: Set Up Models, or in DRYDOCK_API_KEY.`,
       addressAdvice: addressAdvice(server.baseUrl),
     };
+    this.parameters = served.parameters;
+    this.lacksTools = served.tools === false;
     this.requests = new ChatRequests(this.model);
   }
 

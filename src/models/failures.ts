@@ -29,7 +29,7 @@ const FILTERED = /content[_ ]filter|safety|refus(al|ed to)|prohibited|recitation
 /** The providers' own words for a reply that their filter ended. The explanations that come with them vary. */
 const FILTER_STOPS = /^(refusal|sensitive|guardrail_intervened|content_filtered|blocklist|spii)$/i;
 const CERTIFICATE = /certificate|\bCERT_|unable to verify the first/i;
-const NO_TOOLS = /not support tool|support tool use|--enable-auto-tool-choice|requires --jinja/i;
+export const NO_TOOLS = /not support tool|support tool use|--enable-auto-tool-choice|requires --jinja/i;
 export const ALTERNATION = /must alternate|unexpected role/i;
 /** llama.cpp and Ollama answer these with a 500, although no retry changes them. */
 const NO_IMAGES = /image input is not supported|missing data required for image input/i;

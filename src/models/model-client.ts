@@ -44,6 +44,10 @@ export interface ModelClient {
   defaultThinking: Thinking;
   /** The tool for edits that the model's family was trained on. */
   editTool: "edit_file" | "apply_patch";
+  /** It is known to have at most about 4 billion parameters. */
+  isSmall: boolean;
+  /** Its server says that it cannot call tools. */
+  lacksTools: boolean;
   /**
    * Makes one attempt and never throws. The final message is a ModelMessage, with `failure` when its stop reason is
    * "error". Within a reply, call ids are non-empty and distinct.
@@ -55,6 +59,9 @@ export interface ModelClient {
 export interface OpenedModel {
   model: Model<Api>;
   stream: ModelClient["stream"];
+  /** The number of parameters, if the source knows it. Otherwise the model's name may say. */
+  parameters?: number;
+  lacksTools?: boolean;
 }
 
 /** Who was asked, in words for the user. */

@@ -10,8 +10,11 @@ export interface ServedModel {
   id: string;
   /** The window that the server gives the model, which may be far less than it was trained for. */
   contextWindow?: number;
+  /** False for a model that only makes embeddings. */
+  chats?: boolean;
   vision?: boolean;
   tools?: boolean;
+  parameters?: number;
   /** Known only for Ollama, where such a model thinks unless it is told not to. */
   thinking?: boolean;
   /** The model's own values, where the server would otherwise override them. */
@@ -74,7 +77,7 @@ export async function listServedModels(server: Server): Promise<ServedModel[]> {
   if (models.every((model) => model.contextWindow)) return models;
   const native = await askNativeApi(server, false);
   const described = await Promise.all(models.map(async (model) => ({ ...(await native(model.id)), ...model })));
-  return described.filter(({ tools }) => tools !== false);
+  return described.filter(({ chats }) => chats !== false);
 }
 
 /** As much as the server will quickly say about a model that is about to be used. Never throws. */
@@ -100,7 +103,8 @@ function modelsIn(json: unknown): ServedModel[] {
       .find(Boolean);
     const inputs = field(entry, "architecture", "input_modalities");
     const vision = Array.isArray(inputs) && { vision: inputs.includes("image") };
-    return id ? [{ id, ...(contextWindow && { contextWindow }), ...vision }] : [];
+    const parameters = countOf(field(entry, "meta", "n_params"));
+    return id ? [{ id, ...(contextWindow && { contextWindow }), ...(parameters && { parameters }), ...vision }] : [];
   });
 }
 
@@ -157,8 +161,10 @@ async function askOllama(server: Server, id: string, running: unknown, load: boo
   const sampling = Object.entries(OLLAMA_SAMPLING).map(([name, usual]) => [name, parameter(name) ?? usual]);
   return {
     contextWindow: contextWindow ?? (remote ? undefined : UNLOADED_WINDOW),
+    parameters: countOf(field(shown, "model_info", "general.parameter_count")),
     ...(!remote && { sampling: Object.fromEntries(sampling) }),
     ...(Array.isArray(capabilities) && {
+      chats: capabilities.includes("completion"),
       vision: capabilities.includes("vision"),
       tools: capabilities.includes("tools"),
       thinking: capabilities.includes("thinking"),

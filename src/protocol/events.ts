@@ -163,6 +163,8 @@ export const EventBody = Type.Union([
     }),
     usage: Usage,
     stopped: Type.Optional(Type.Boolean()),
+    /** The host wrote it in the model's place, as guided mode does. */
+    byHost: Type.Optional(Type.Boolean()),
     /** The reply hit the output limit. */
     cutOff: Type.Optional(Type.Boolean()),
     /** If set, front ends get neither the thinking nor the arguments of the calls with these ids. */

@@ -38,6 +38,8 @@ export const Profile = Type.Object({
   acceptance: Type.Optional(Acceptance),
   /** The profile that the panel offers to continue with when a run completes. */
   next: Type.Optional(Type.String()),
+  /** Drydock chose it for the run's model, in place of the default profile. */
+  standsIn: Type.Optional(Type.Boolean()),
 });
 export type Profile = Static<typeof Profile>;
 
@@ -47,6 +49,6 @@ export function isDefaultProfile(name: string | undefined): boolean {
 }
 
 /** The choice that keeps a chat in this profile. A default one is left unnamed, so that it follows the model. */
-export function profileChoice(name: string | undefined): string | undefined {
-  return isDefaultProfile(name) ? undefined : name;
+export function profileChoice(profile: Pick<Profile, "name" | "standsIn"> | undefined): string | undefined {
+  return profile?.standsIn || isDefaultProfile(profile?.name) ? undefined : profile?.name;
 }

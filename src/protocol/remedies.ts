@@ -15,6 +15,7 @@ const REMEDIES: [RegExp, Remedy[]][] = [
   [/^model\.(auth|no_key)$/, ["setApiKey", "selectModel"]],
   [/^model\.(unreachable|bad_endpoint)$/, ["editConnection", "selectModel"]],
   [/^run\.spending_limit$|^settings\./, ["openSettings"]],
+  [/^guided\./, ["selectModel"]],
   [/^memory\.off$/, ["turnOnMemory"]],
   [/^model\./, ["selectModel"]],
   [/^workspace\.none$/, ["openFolder"]],

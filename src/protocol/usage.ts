@@ -15,8 +15,14 @@ export type Usage = Static<typeof Usage>;
 
 export const unknownUsage: Usage = { input: null, output: null, cacheRead: null, cacheWrite: null, cost: null };
 
+/** Of a reply that took no request. It adds nothing to a sum, and does not make an unknown cost known. */
+export const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cost: null };
+
+const isNone = (usage: Usage) => contextTokens(usage) === 0 && !usage.cost;
+
 export function addUsage(a: Usage | undefined, b: Usage): Usage {
-  if (!a) return b;
+  if (!a || isNone(a)) return b;
+  if (isNone(b)) return a;
   const sum = (x: number | null, y: number | null) => (x === null && y === null ? null : (x ?? 0) + (y ?? 0));
   const uneven = (a.input === null) !== (b.input === null) || (a.cost === null) !== (b.cost === null);
   return {

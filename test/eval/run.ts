@@ -1,90 +1,80 @@
-// npm run eval -- <the model flags of `drydock run`> [words of task names]
-// The model's commands are approved without asking, and run in a temporary folder.
+// npm run eval -- --model MODEL [options] [TASK…]. docs/local-models.md describes the options.
+// The agents' commands are approved without asking, and run in a temporary folder.
 import fs from "node:fs";
-import { Engine } from "../../src/app/engine.ts";
-import { parseInvocation } from "../../src/cli/arguments.ts";
-import { answerYes } from "../../src/cli/asking.ts";
-import { ENDPOINT_ID, loadSettings } from "../../src/cli/settings.ts";
-import { LocalSource } from "../../src/models/local/local-source.ts";
-import { drydockHome } from "../../src/storage/home.ts";
-import { findRipgrep } from "../../src/workspace/ripgrep.ts";
-import { installDir, temporaryFolder } from "../support/temporary-folder.ts";
-import { tasks } from "./tasks.ts";
+import path from "node:path";
+import { isDeepStrictEqual, parseArgs } from "node:util";
+import { temporaryFolder } from "../support/temporary-folder.ts";
+import { AGENTS, runAgent } from "./agents.ts";
+import { claimsChange, report } from "./report.ts";
+import { filesIn } from "./task.ts";
+import { exercisesIn, tasks } from "./tasks.ts";
 
-/** Each task takes a capable model two to five rounds. */
-const MAX_ROUNDS = 10;
-/** Ends a reply in which a small model repeats itself until the output limit. */
-const MAX_REPLY_CHARS = 3000;
+const text = (fallback?) => ({ type: "string", ...(fallback && { default: fallback }) });
+const { values: flags, positionals: ids } = parseArgs({
+  allowPositionals: true,
+  options: {
+    ...Object.fromEntries(
+      ["model", "base-url", "context-window", "profile", "count", "exercises", "test"].map((name) => [name, text()]),
+    ),
+    agents: text("drydock"),
+    part: text("tuning"),
+    seconds: text("300"),
+    results: text(".cache/eval"),
+  },
+});
+const agents = flags.agents.split(",");
+const chosen = (
+  flags.exercises ? exercisesIn(flags.exercises, flags.test) : tasks.filter(({ part }) => part === flags.part)
+)
+  .filter(({ id }) => ids.length === 0 || ids.includes(id))
+  .slice(0, flags.count && Number(flags.count));
+if (!agents.every((name) => name in AGENTS))
+  throw new Error(`--agents takes ${Object.keys(AGENTS).join(" and ")}, joined by a comma.`);
+if (chosen.length === 0)
+  throw new Error("No task is chosen. --part is tuning or report, and --count a number above 0.");
 
-const { flags, prompt: filter } = parseInvocation(["run", "--continue", ...process.argv.slice(2)]);
-const { env } = process;
-const settings = await loadSettings(drydockHome(env), flags);
-const model = flags["base-url"] ? `${ENDPOINT_ID}/${flags.model}` : flags.model;
-const local = new LocalSource({ home: drydockHome(env), installDir, env, confirm: async () => flags.yes === true });
+const log = path.join(flags.results, "results.jsonl");
+fs.mkdirSync(flags.results, { recursive: true });
+const results = fs.existsSync(log)
+  ? fs
+      .readFileSync(log, "utf8")
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => JSON.parse(line))
+  : [];
+// Ends the agent too, through its handler for "exit".
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(130));
 
-async function attempt(task, repair) {
-  const [disk, home] = [temporaryFolder(task.files), temporaryFolder()];
-  const engine = await Engine.open({
-    folders: [{ name: "project", path: disk.dir }],
-    home: home.dir,
-    installDir,
-    env,
-    settings: () => settings,
-    ripgrep: () => findRipgrep(),
-    // One loaded model serves every task, so an engine does not get to dispose of it.
-    sources: [{ id: local.id, name: local.name, list: () => local.list(), open: (id) => local.open(id) }],
-    autoAnswer: answerYes,
-    repair,
-  });
-  try {
-    const chat = engine.newChat();
-    const replies = () => chat.events.filter(({ type, stopped }) => type === "reply" && !stopped);
-    chat.subscribe(([update]) => {
-      const rambles = chat.state.streaming.some(
-        ({ part, text }) => part !== "thinking" && text.length > MAX_REPLY_CHARS,
-      );
-      if (rambles || (update.type === "live.delta" && replies().length >= MAX_ROUNDS)) chat.stop();
-    });
-    await chat.send({ text: task.prompt, model, profile: flags.profile });
-    await chat.idle();
-    if (env.EVAL_TRANSCRIPTS) fs.appendFileSync(env.EVAL_TRANSCRIPTS, `${chat.export("markdown")}\n`);
-    const { status, summary = "", failure } = chat.events.findLast(({ type }) => type === "run.ended");
-    const words = [...(replies().at(-1)?.parts ?? []).map(({ type, text }) => (type === "text" ? text : "")), summary];
-    const { input, output, cacheRead } = chat.state.usage ?? {};
-    return {
-      passed: status === "completed" && task.passes(disk, words.join("\n")),
-      ending: failure?.code ?? status,
-      rounds: replies().length,
-      tokens: (input ?? Number.NaN) + (output ?? 0) + (cacheRead ?? 0),
-      repaired: replies().flatMap(({ parts }) => parts.filter(({ repairs }) => repairs?.length)).length,
-    };
-  } finally {
-    await engine.dispose();
-    for (const folder of [disk, home]) folder.remove();
+// An agent may name its folder in its system prompt. With one folder for all tasks, the server can cache that prompt.
+const [disk, home] = [temporaryFolder(), temporaryFolder()];
+process.on("exit", () => [disk, home].map((folder) => folder.remove()));
+
+async function attempt(task, agent, arm) {
+  disk.remove();
+  for (const [file, content] of Object.entries(task.files)) disk.write(file, content);
+  const options = { flags, prompt: task.prompt, dir: disk.dir, home, limitS: Number(flags.seconds) };
+  const { transcript, ...run } = await runAgent(agent, options);
+  fs.writeFileSync(path.join(flags.results, `${arm}-${task.id}.jsonl`.replace(/[^\w.-]+/g, "-")), transcript);
+  const changed = !isDeepStrictEqual(filesIn(disk), task.files);
+  // An agent that made the right change passes even if it then ran out of time.
+  const passed = task.check(disk, run.words);
+  const falseClaim = !changed && task.kind !== "question" && claimsChange(run.words);
+  return { arm, id: task.id, kind: task.kind, passed, falseClaim, wrongChange: changed && !passed, ...run };
+}
+
+// Task by task, so that wherever it is stopped, the agents have had the same tasks. Without a model it only reports.
+for (const task of flags.model ? chosen : []) {
+  for (const agent of agents) {
+    const arm = [agent, agent === "drydock" && flags.profile, flags.model.replace(/^local\/.*\//, "local/")]
+      .filter(Boolean)
+      .join(" ");
+    if (results.some((result) => result.arm === arm && result.id === task.id)) continue;
+    const result = await attempt(task, agent, arm);
+    results.push(result);
+    fs.appendFileSync(log, `${JSON.stringify(result)}\n`);
+    console.log(
+      `${result.passed ? "pass" : "FAIL"}  ${arm}  ${task.id} (${task.kind})  ${result.seconds} s  ${result.ending}`,
+    );
   }
 }
-
-const row = (name, { passed, rounds, tokens, repaired, ending = "" }) =>
-  console.log(
-    name.padEnd(34),
-    ...[passed, rounds, tokens || "unknown", repaired].map((cell) => String(cell).padStart(8)),
-    ` ${ending}`,
-  );
-const sum = (results, key) => results.reduce((total, result) => total + Number(result[key]), 0);
-
-row("task", { passed: "passed", rounds: "rounds", tokens: "tokens", repaired: "repaired", ending: "ending" });
-const arms = { on: [], off: [] };
-for (const task of tasks.filter(({ name }) => name.includes(filter))) {
-  const on = await attempt(task, true);
-  row(task.name, on);
-  // Where nothing was repaired, the same replies give the same run without repair.
-  const off = on.repaired > 0 ? await attempt(task, false) : on;
-  if (off !== on) row("  without repair", off);
-  arms.on.push(on);
-  arms.off.push(off);
-}
-for (const [name, results] of Object.entries(arms)) {
-  const totals = Object.fromEntries(["rounds", "tokens", "repaired"].map((key) => [key, sum(results, key)]));
-  row(`repair ${name}`, { ...totals, passed: `${sum(results, "passed")}/${results.length}` });
-}
-local.dispose();
+console.log(`\n${report(results.filter((result) => chosen.some(({ id }) => id === result.id)))}`);

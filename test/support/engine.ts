@@ -14,6 +14,7 @@ import { scriptedModel } from "./scripted-model.ts";
 export async function engineWith({
   files = {},
   script = [],
+  summary,
   settings = {},
   contextWindow = 128_000,
   yes = inject("approvals") ? "click" : true,
@@ -21,7 +22,7 @@ export async function engineWith({
 } = {}) {
   const disk = scratch(files);
   const home = scratch();
-  const model = await scriptedModel(script);
+  const model = await scriptedModel(script, { summary });
   onTestFinished(() => model.close());
   const endpoints = [{ id: "test", baseUrl: model.url, models: ["scripted"], contextWindow }];
 

@@ -16,7 +16,7 @@ export const toolNames = (request) => (request.tools ?? []).map((tool) => tool.f
 
 /**
  * An OpenAI-compatible server on loopback with one model, "scripted". Requests that offer tools get the replies in
- * order, then plain text; those without (summaries) get `summary`. The script may also be one function of the request.
+ * order, then plain text; those without get `summary`, a text or a function. The script may also be one function of the request.
  *
  * A reply, or a function of the request that returns one, has any of: `thinking`, `text`, `calls`, `finish` (the stop
  * reason), `usage` (false for none), `hold` (a promise awaited before the stream ends), `drop` (cut the connection),
@@ -34,8 +34,9 @@ export async function scriptedModel(script = [], { summary = "A summary." } = {}
     const body = await readText(incoming);
     const request = { ...JSON.parse(body), headers: incoming.headers, size: body.length };
     (request.tools?.length ? requests : sideRequests).push(request);
-    const step = !request.tools?.length ? { text: summary } : Array.isArray(script) ? script.shift() : script;
-    const reply = (typeof step === "function" ? await step(request) : step) ?? { text: "Done." };
+    const step = !request.tools?.length ? summary : Array.isArray(script) ? script.shift() : script;
+    const given = (typeof step === "function" ? await step(request) : step) ?? "Done.";
+    const reply = typeof given === "string" ? { text: given } : given;
     if (reply.status) {
       response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers });
       return response.end(JSON.stringify({ error: { message: reply.message ?? "Something went wrong" } }));

@@ -56,7 +56,7 @@ function Completed({ item, latest }: { item: EndItem; latest: boolean }) {
 }
 
 function handOver(profile: string): void {
-  update({ profile: profileChoice(profile) });
+  update({ profile: profileChoice({ name: profile }) });
   compose({ text: "Go ahead.", send: true });
 }
 

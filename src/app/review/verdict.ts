@@ -103,7 +103,7 @@ export async function requestChanges(
       ({ path, line, endLine, text }) => `${path}:${line}${endLine ? `-${endLine}` : ""}: ${text}`,
     );
     const text = ["Revise the draft.", reason, ...lines].filter(Boolean).join("\n");
-    await chat.send({ text, profile: profileChoice(chat.store.state.run?.setup.profile.name) });
+    await chat.send({ text, profile: profileChoice(chat.store.state.run?.setup.profile) });
   }
   await review.startRound(look, !only);
 }

@@ -59,7 +59,7 @@ async function review(chat: ChatStore, signal: AbortSignal): Promise<void> {
     tell(messageOf(error));
     if (code === "review.revise") {
       const { model, thinking, profile } = chat.state.run?.setup ?? {};
-      const options = { model, thinking, profile: profileChoice(profile?.name) };
+      const options = { model, thinking, profile: profileChoice(profile) };
       await enqueue(chat, { text: "Make the changes that I asked for.", delivery: "queue", ...options });
     } else if (code === "gate.failed") {
       chat.emit({

@@ -12,6 +12,7 @@ import { describeProblem } from "../../library/problems.ts";
 import { absentTools } from "../../library/profile-rules.ts";
 import type { Problem } from "../../protocol/checks.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { isDefaultProfile } from "../../protocol/profile.ts";
 import type { Submission } from "../../publish/checks/check.ts";
 import { elide, resultLimit } from "../../tools/spill.ts";
 import type { ChatStore } from "../chat-store.ts";
@@ -35,7 +36,7 @@ export async function runTask(
 ): Promise<ChatTask> {
   const { chat } = main;
   const options = { ...message, profile: profileFor(library, message, expansion) };
-  const plan = await planRun(chat.services, library, options, { model: chat.state.run?.setup.model });
+  const plan = await planRun(chat.services, library, options, chat.state.run?.setup);
   const event = await messageEvent(chat, plan, message, expansion);
   return {
     kind: "run",
@@ -94,6 +95,13 @@ async function runProfile(main: MainAgent, plan: RunPlan, signal: AbortSignal, r
   agent.access.log?.mark(`Run ${chat.state.run?.seq} on ${plan.model.client.ref}`);
   if (!resumeRound || !chat.state.conversation.round) await brief(main, agent, plan);
   const ending = await runUntilAccepted(main, agent, plan, resumeRound);
+  const isDefault = isDefaultProfile(plan.profile.name) && plan.library.profile("code").origin === "built-in";
+  const standIn = isDefault && agent.hooks.map((hook) => hook.takeOver?.(agent, ending)).find(Boolean);
+  if (standIn) {
+    const next = { ...plan, profile: { ...plan.library.profile(standIn), standsIn: true } };
+    journalStart(chat, next, true);
+    return runProfile(main, next, signal, false);
+  }
   const stronger = await escalate(chat, plan, ending);
   if (stronger) {
     journalStart(chat, stronger, true);

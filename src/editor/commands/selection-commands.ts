@@ -55,8 +55,12 @@ export function selectionCommands(
     async function start() {
       if (proposal?.side !== "after" || attachments.length > 1) {
         // A profile that may not write could not do what is asked.
-        const { name, write } = chat.state.run?.profile ?? {};
-        return chat.send({ text, attachments, profile: write?.length === 0 ? undefined : profileChoice(name) });
+        const { profile } = chat.state.run ?? {};
+        return chat.send({
+          text,
+          attachments,
+          profile: profile?.write?.length === 0 ? undefined : profileChoice(profile),
+        });
       }
       const last = range.end.character === 0 && !range.isSingleLine ? range.end.line : range.end.line + 1;
       await requestChanges(proposal.review, { only: { path: name, line: range.start.line + 1, endLine: last, text } });

@@ -25,10 +25,7 @@ export async function rememberTask(chat: ChatStore, message?: UserMessage): Prom
   refuseNow(chat);
   const { setup, seq = 0 } = state.run ?? {};
   const options = { model: message?.model, profile: message?.profile, thinking: message?.thinking };
-  const plan = await planRun(services, await services.library(), options, {
-    model: setup?.model,
-    stored: setup?.profile,
-  });
+  const plan = await planRun(services, await services.library(), options, setup, { resumed: true });
   // The lock is tried here for a refusal that journals nothing, and kept only once the task begins.
   await (await lockMemory(chat)).release();
   const runStart = state.conversation.events.findLastIndex((event) => event.type === "user.message" && event.seq < seq);

@@ -50,7 +50,7 @@ export async function raceTask(chat: ChatStore, args: string, message: UserMessa
   const profile = library.profile(message.profile ?? "code");
   const plans = await Promise.all(
     refs.map((model) =>
-      planRun(services, library, { ...message, profile: profile.name, model }, { model: chat.state.run?.setup.model }),
+      planRun(services, library, { ...message, profile: profile.name, model }, chat.state.run?.setup),
     ),
   );
   const [judge] = plans;

@@ -32,9 +32,9 @@ export const subtasks: Feature = {
 function subtaskTools(chat: ChatStore, parent: ParentAgent): Tool[] {
   const profiles = delegatesOf(parent.profile, parent.library);
   if (profiles.length === 0) return [];
-  // Two built-in profiles are not listed: `lean` is `code` for a small window, and a subagent has no quiz to tutor with.
+  // Not listed: `lean` and `guided`, which stand in for `code`, and `tutor`, since a subagent has no quiz.
   const offered = profiles.filter(
-    ({ name, origin }, index) => index === 0 || !["lean", "tutor"].includes(name) || origin !== "built-in",
+    ({ name, origin }, index) => index === 0 || !["lean", "guided", "tutor"].includes(name) || origin !== "built-in",
   );
   const lines = offered.map(({ name, description }) => `${name}: ${description.slice(0, DESCRIPTION_CHARS)}`);
   return [

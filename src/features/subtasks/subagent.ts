@@ -166,7 +166,7 @@ export class Subagent {
     if (end || round.calls.length > 0) return end && { status: "completed", ...end };
 
     let text = `Nobody reads a plain reply. Go on by calling tools, and call ${endTool.name} when you are done.`;
-    const bare = agent.repair ? bareArguments(textOf(round), endTool) : undefined;
+    const bare = bareArguments(textOf(round), endTool);
     // A submission is checked whatever its form. A verdict among other words may be a quotation.
     if (bare && (kind === "subagent" || !bare.lead)) {
       const output = await endTool

@@ -22,10 +22,8 @@ export interface Generation {
 
 /** Cool, since most of a reply is a call or copied code. */
 const sampling = ({ temperature = 0.3 }: Turn) => ({ temperature, topK: 20, topP: 0.8 });
-/** A small model can repeat a sentence for ever. Calls are exempt, since they must copy code exactly. */
+/** A small model can repeat a sentence for ever. Calls and replies without tools are exempt, since they copy code. */
 const REPEATS = { penalty: 1.1, maxPunishTokens: 64 };
-/** About 4 billion parameters at the usual quantisations. */
-const SMALL_MODEL_BYTES = 3e9;
 /** The most tokens that one character can be split over. */
 const CHARACTER_TOKENS = 4;
 
@@ -47,10 +45,8 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
   });
   const constrain = () =>
     reader.inCall && grammar ? new module.LlamaGrammarEvaluationState({ model, grammar }) : undefined;
-  const opening = grammar && mustCall(turn, model) ? "<tool_call>" : "";
-  reader.add(opening);
   let state = constrain();
-  const written = [lastToken, ...(opening ? model.tokenize(opening, true) : [])];
+  const written = [lastToken];
   let shown = written.length;
   let proseFrom = written.length;
   for await (const token of sequence.evaluate([...written], {
@@ -58,7 +54,7 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
     grammarEvaluationState: () => state,
     repeatPenalty: {
       ...REPEATS,
-      punishTokens: () => (state ? [] : written.slice(proseFrom).slice(-REPEATS.maxPunishTokens)),
+      punishTokens: () => (state || !grammar ? [] : written.slice(proseFrom).slice(-REPEATS.maxPunishTokens)),
     },
   })) {
     signal.throwIfAborted();
@@ -74,14 +70,6 @@ export async function generateTagged(loaded: Loaded, generation: Generation): Pr
   }
   reader.end();
   return { cutOff: !over && written.length > maxTokens };
-}
-
-/**
- * Left to itself, a small model answers a task by guessing or by saying what it would do, and gives up at its first
- * error. So there its reply is begun for it as a call. It can still end at once, through `finish`.
- */
-function mustCall({ callIsDue, thinking }: Turn, model: LlamaModel): boolean {
-  return callIsDue && !thinking && model.size <= SMALL_MODEL_BYTES;
 }
 
 /** Writes a reply under a schema, or in any other format that the library knows, or works out from the model's template. */

@@ -1,3 +1,4 @@
+import fs from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
 import type { Api, Model, TranscriptContext } from "@earendil-works/pi-ai";
@@ -16,6 +17,8 @@ import { historyOf } from "./turn.ts";
 
 /** Room for a sizeable file in one call, and an end to a model that repeats itself at a few tokens a second. */
 const MAX_REPLY_TOKENS = 4096;
+/** At the usual 4-bit quantisations. */
+const PARAMETERS_PER_BYTE = 1.6;
 
 /** The built-in models. Requests take turns, since one model already uses the whole machine. */
 export class LocalModels {
@@ -67,7 +70,13 @@ export class LocalModels {
         return Math.min(MAX_REPLY_TOKENS, Math.floor(this.contextWindow / 2));
       },
     };
-    return { model, stream: (context, options) => this.stream({ name, model, facts, maxContext }, context, options) };
+    return {
+      model,
+      stream: (context, options) => this.stream({ name, model, facts, maxContext }, context, options),
+      // Only for a name that does not say: the file's size depends on its quantisation too.
+      parameters:
+        file && !/\d[bm](?![a-z])/i.test(model.name) ? (await fs.stat(file)).size * PARAMETERS_PER_BYTE : undefined,
+    };
   }
 
   dispose(): void {

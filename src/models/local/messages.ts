@@ -14,8 +14,6 @@ export interface Turn {
   history: HistoryItem[];
   /** With their JSON Schemas as declared. */
   tools: Functions;
-  /** The next step is plainly a call: the model has just been given a message, or a call has newly failed. */
-  callIsDue: boolean;
   thinking: boolean;
   maxTokens: number;
   temperature?: number;

@@ -3,11 +3,8 @@ import { getCurrentSystemPrompt, getCurrentTools } from "@earendil-works/pi-ai/u
 import type { FunctionCall, HistoryItem } from "./llama-api.ts";
 import type { Turn } from "./messages.ts";
 
-/** Some failures, such as an encrypted file, can only be reported, so in the end the model must be free to speak. */
-const MAX_RETRIES = 2;
-
 /** A pi transcript in node-llama-cpp's terms, ending in the model item that the reply continues. */
-export function historyOf({ messages }: TranscriptContext): Pick<Turn, "history" | "tools" | "callIsDue"> {
+export function historyOf({ messages }: TranscriptContext): Pick<Turn, "history" | "tools"> {
   const system = getCurrentSystemPrompt(messages);
   const history: HistoryItem[] = system ? [{ type: "system", text: system }] : [];
   const calls = new Map<string, FunctionCall>();
@@ -40,18 +37,7 @@ export function historyOf({ messages }: TranscriptContext): Pick<Turn, "history"
     name,
     { description, params: parameters },
   ]);
-  return { history, tools: Object.fromEntries(tools), callIsDue: callIsDue(messages) };
-}
-
-function callIsDue(messages: TranscriptContext["messages"]): boolean {
-  const since = messages.slice(messages.findLastIndex(({ role }) => role === "user") + 1);
-  const failed: boolean[] = [];
-  for (const message of since) {
-    if (message.role === "assistant") failed.unshift(false);
-    else if (message.role === "toolResult") failed[0] ||= message.isError;
-  }
-  const inARow = [...failed, false].indexOf(false);
-  return failed.length === 0 || (inARow > 0 && inARow <= MAX_RETRIES);
+  return { history, tools: Object.fromEntries(tools) };
 }
 
 function plain(content: string | (TextContent | ImageContent)[]): string {

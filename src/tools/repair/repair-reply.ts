@@ -34,8 +34,6 @@ export interface RepairOptions {
   tools: readonly Callable[];
   /** The reply ended at the output limit. */
   cutOff: boolean;
-  /** When false, calls are only parsed, validated and given ids. */
-  enabled: boolean;
   isUsedId(id: string): boolean;
 }
 
@@ -62,17 +60,14 @@ export function repairReply(parts: RawPart[], options: RepairOptions): ReplyPart
   });
 }
 
-function candidates(
-  parts: RawPart[],
-  { tools, cutOff, enabled }: RepairOptions,
-): (Exclude<RawPart, RawCall> | Candidate)[] {
+function candidates(parts: RawPart[], { tools, cutOff }: RepairOptions): (Exclude<RawPart, RawCall> | Candidate)[] {
   const last = parts.findLastIndex((part) => part.type === "call");
   // Some servers close the JSON of a call that they cut short, so the last one is suspect even if it parses.
   if (last >= 0) return parts.map((part, index) => (cutOff && index === last ? { ...part, fault: AT_LIMIT } : part));
   const texts = parts.filter((part) => part.type === "text");
   const names = tools.map((tool) => tool.name);
   const isTool = (name: string) => resolveToolName(name, names) !== undefined;
-  const found = enabled && tools.length > 0 && findTextCalls(texts.map((part) => part.text).join(""), isTool);
+  const found = tools.length > 0 && findTextCalls(texts.map((part) => part.text).join(""), isTool);
   if (!found) return parts;
   return [
     ...parts.filter((part) => part.type !== "text"),
@@ -86,16 +81,12 @@ function candidates(
 
 function repairCall(call: Candidate, options: RepairOptions): ToolCall {
   const names = options.tools.map((tool) => tool.name);
-  const resolve = (name: string) => (options.enabled ? resolveToolName(name, names) : name);
+  const resolve = (name: string) => resolveToolName(name, names);
   const resolved = resolve(call.name);
   const tool = options.tools.find(({ name }) => name === resolved);
-  const parsed = call.fault ?? parse(call, options.enabled);
+  const parsed = call.fault ?? parse(call);
   const { args, fault, repairs } = tool
-    ? checkArguments(
-        parsed,
-        tool,
-        options.enabled ? new ArgumentRepair((name) => resolve(name) === tool.name) : undefined,
-      )
+    ? checkArguments(parsed, tool, new ArgumentRepair((name) => resolve(name) === tool.name))
     : unknownTool(call.name, parsed, names);
   // Providers refuse a history in which a name has other characters.
   const name = tool?.name ?? (call.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unknown");
@@ -116,18 +107,13 @@ function repairCall(call: Candidate, options: RepairOptions): ToolCall {
   };
 }
 
-function parse({ args, rawArguments }: RawCall, loosely: boolean): JsonResult {
+function parse({ args, rawArguments }: RawCall): JsonResult {
   if (!rawArguments?.trim()) return { kind: "value", value: args, end: 0, slips: [] };
   // GPT models are trained to send a patch bare.
-  if (loosely && rawArguments.trimStart().startsWith("*** Begin Patch")) {
+  if (rawArguments.trimStart().startsWith("*** Begin Patch")) {
     return { kind: "value", value: { input: rawArguments }, end: rawArguments.length, slips: ["read a bare patch"] };
   }
-  if (loosely) return parseJson(rawArguments);
-  try {
-    return { kind: "value", value: JSON.parse(rawArguments), end: rawArguments.length, slips: [] };
-  } catch (error) {
-    return { kind: "invalid", reason: messageOf(error) };
-  }
+  return parseJson(rawArguments);
 }
 
 function unknownTool(name: string, parsed: JsonResult, names: string[]): Outcome {
@@ -136,11 +122,11 @@ function unknownTool(name: string, parsed: JsonResult, names: string[]): Outcome
   return { args, repairs: [], fault: { code: "tool.unknown", message: unknownToolMessage(name, names) } };
 }
 
-function checkArguments(parsed: JsonResult, tool: Callable, repair: ArgumentRepair | undefined): Outcome {
+function checkArguments(parsed: JsonResult, tool: Callable, repair: ArgumentRepair): Outcome {
   if (parsed.kind !== "value") return refusal([problemOf(parsed)]);
   try {
-    const args = repair ? repair.run(parsed.value, new Shape(tool.parameters)) : parsed.value;
-    const own = repair?.problems ?? [];
+    const args = repair.run(parsed.value, new Shape(tool.parameters));
+    const own = repair.problems;
     if (!isRecord(args)) {
       const message = `the arguments must be a JSON object, not ${typeOf(args)}`;
       return refusal([...own, { path: "", code: "arguments.invalid", message }, ...validate(tool.parameters, {})]);
@@ -148,7 +134,7 @@ function checkArguments(parsed: JsonResult, tool: Callable, repair: ArgumentRepa
     const found = validate(tool.parameters, args).filter(({ path }) => !own.some((other) => other.path === path));
     const problems = [...own, ...found];
     if (problems.length > 0) return refusal(problems, isRecord(parsed.value) ? parsed.value : {});
-    return { args, repairs: [...parsed.slips, ...(repair?.repairs ?? [])] };
+    return { args, repairs: [...parsed.slips, ...repair.repairs] };
   } catch (error) {
     // A server's broken schema must cost one call, not the run.
     const message = `This tool cannot be called, because its schema is unusable (${messageOf(error)}). Use another tool.`;

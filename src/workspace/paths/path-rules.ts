@@ -242,7 +242,8 @@ function pathOfUrl(url: string): string | undefined {
 
 function outside(input: string, throughLink = false): DrydockError {
   // Small models invent a leading "/path/to/", and need to see a path without one.
-  const example = !throughLink && path.isAbsolute(input) ? `, such as "${path.basename(input)}"` : "";
+  const named = /\.\w+$/.test(input) ? `, such as "${path.basename(input)}"` : ', which is "."';
+  const example = !throughLink && path.isAbsolute(input) ? named : "";
   return new DrydockError(
     "path.outside",
     `${input} ${throughLink ? "leads through a link to a place" : "is"} outside the workspace. Use a path inside it, relative to its top${example}.`,

@@ -15,6 +15,14 @@ const PEER_VERSION = "1.10.0";
 const WINDOW = 100_000_000;
 const TASK = "Look through the files.";
 
+/** The path of pi's program, which is installed at the first use. */
+export function installPi() {
+  const dir = kept(`pi-${PEER_VERSION}`, (prefix) =>
+    npm(["install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", `${PEER}@${PEER_VERSION}`]),
+  );
+  return path.join(dir, "node_modules", PEER, "dist", "bundle", "cli.js");
+}
+
 /** For each agent: its calls, and a function that sets it up in a fresh home and gives its arguments and variables. */
 const AGENTS = {
   drydock: {
@@ -36,14 +44,10 @@ const AGENTS = {
     edit: (path, oldText, newText) => ["edit", { path, edits: [{ oldText, newText }] }],
     last: [],
     prepare(home, baseUrl) {
-      const dir = kept(`pi-${PEER_VERSION}`, (prefix) =>
-        npm(["install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", `${PEER}@${PEER_VERSION}`]),
-      );
       const models = [{ id: "scripted", contextWindow: WINDOW }];
       const providers = { bench: { baseUrl, api: "openai-completions", apiKey: "none", models } };
       home.write(".pi/agent/models.json", JSON.stringify({ providers }));
-      const program = path.join(dir, "node_modules", PEER, "dist", "bundle", "cli.js");
-      return { args: [program, "--offline", "--model", "bench/scripted", "-p", TASK], env: { PI_TELEMETRY: "0" } };
+      return { args: [installPi(), "--offline", "--model", "bench/scripted", "-p", TASK], env: { PI_TELEMETRY: "0" } };
     },
   },
 };

@@ -15,7 +15,7 @@ test("the built-in library loads without a problem, and only those that make thi
   const { profiles, problems } = await project().load();
   expect(problems).toEqual([]);
   const writers = profiles.filter(({ write }) => write?.length !== 0).map(({ name }) => name);
-  expect(writers).toEqual(["code", "demo-builder", "lean", "visual-maker"]);
+  expect(writers).toEqual(["code", "demo-builder", "guided", "lean", "visual-maker"]);
   expect(profiles.every((profile) => Value.Check(Profile, profile))).toBe(true);
   expect(profiles.filter((profile) => allowsTool(profile, "run_command")).map(({ name }) => name)).toEqual([
     "code",

@@ -84,14 +84,3 @@ test("puts each result with its call, and tells the model of images that it cann
     { type: "model", response: ["Looking.", made("a", true), made("b", false), made("c", true)] },
   ]);
 });
-
-test("a call is due after a message and after a failure, but not after a third in a row", () => {
-  const round = (isError) => [
-    { role: "assistant", content: [{ type: "toolCall", id: "a", name: "read_file", arguments: {} }] },
-    { role: "toolResult", toolCallId: "a", content: [], isError },
-  ];
-  const isDue = (failures) =>
-    historyOf(normalizeContext({ messages: [{ role: "user", content: "Go" }, ...failures.flatMap(round)] })).callIsDue;
-  expect([[], [true], [true, true], [true, true, false, true]].map(isDue)).toEqual([true, true, true, true]);
-  expect([[false], [true, false], [true, true, true]].map(isDue)).toEqual([false, false, false]);
-});

@@ -164,22 +164,6 @@ test("a field named __proto__ stays a field", () => {
   expect([Object.keys(call.args.extra), call.args.extra.x]).toEqual([["__proto__"], undefined]);
 });
 
-test("with repair off, slips are faults and text stays text", () => {
-  const off = { enabled: false };
-  const slips = [
-    ["Read_File", a],
-    ["read_file", '{"path":"a",}'],
-    ["read_file", { ...a, start_line: "2" }],
-  ];
-  expect(slips.map(([name, args]) => repaired(name, args, off).fault.code)).toEqual([
-    "tool.unknown",
-    "arguments.invalid",
-    "arguments.invalid",
-  ]);
-  const parts = [{ type: "text", text: '{"name":"read_file","arguments":{"path":"a"}}' }];
-  expect(repair(parts, off)).toEqual(parts);
-});
-
 describe("for any input", () => {
   const seeded = { seed: 4, numRuns: 300 };
   const text = fc.oneof(

@@ -48,7 +48,7 @@ export const tools = [
 ];
 
 export const repair = (parts, options = {}) =>
-  repairReply(parts, { tools, cutOff: false, enabled: true, isUsedId: () => false, ...options });
+  repairReply(parts, { tools, cutOff: false, isUsedId: () => false, ...options });
 
 /** A call as a provider streams it; a string stands for the raw arguments. */
 export const sent = (name, args, id = "c1") => ({

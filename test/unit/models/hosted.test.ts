@@ -87,6 +87,16 @@ test("Azure is reached at its resource's address, under the deployment's name", 
   await expect(catalogueOf({ secrets: { azure: KEY } }).open("azure/gpt-5.5")).rejects.toThrow(/resource's address/);
 });
 
+test("Vertex answers with a key", async () => {
+  const { url, requests } = await standIn({ ...gemini, path: /publishers\/google\/models/ }, [{ text: "Hello." }]);
+  const catalogue = catalogueOf({
+    secrets: { "google-vertex": KEY },
+    providers: { "google-vertex": { baseUrl: url } },
+  });
+  const reply = await ask(await catalogue.open("google-vertex/gemini-3.8-flash"));
+  expect([reply.content.at(-1).text, requests[0].names]).toEqual(["Hello.", ["read_file"]]);
+});
+
 const copilotError = (message, code) => Object.assign(new LanguageModelError(message), { code });
 
 test.each([

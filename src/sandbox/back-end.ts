@@ -1,4 +1,6 @@
+import type { Stats } from "node:fs";
 import type { Pace } from "../platform/pace.ts";
+import { DrydockError } from "../protocol/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Access } from "./confinement/access.ts";
 import type { PythonGuard } from "./python-guard.ts";
@@ -6,7 +8,6 @@ import type { ScratchRules } from "./scratch-rules.ts";
 import type { Slot, Slots } from "./slots.ts";
 import type { Survey } from "./survey.ts";
 import type { Overlay, SandboxTree, TreeOptions } from "./tree.ts";
-import type { Changes } from "./writes.ts";
 
 /** All that a back end is told in order to lay out one tree. */
 export interface Plan {
@@ -51,10 +52,12 @@ export interface Layout extends Pick<SandboxTree, "leftOut" | "relocate"> {
   launch(argv: string[], cwd: string, env: NodeJS.ProcessEnv): Launch;
   /** Turns the tree's paths in a command's output into the ones that the file tools take. */
   readable(output: string): string;
-  /** The target that a link made in the tree would have in the workspace. */
-  readableLink(target: string): string;
+  /** A file or a link's target that a command wrote, with the tree's paths in it as the workspace has them. */
+  original(bytes: Uint8Array): Uint8Array;
   /** Where commands find an absolute path of the workspace. */
   pathOf(absolute: string): string;
+  /** Whether commands see something at a canonical path. */
+  has(path: string): boolean;
   /** Where Drydock finds what commands wrote at a canonical path. */
   fileOf(path: string): string;
   /** Adds every path that may have changed since the tree was laid out. */
@@ -62,4 +65,34 @@ export interface Layout extends Pick<SandboxTree, "leftOut" | "relocate"> {
   /** Without this, a background command shares its place with the other commands, and is updated by opening that. */
   update?(files: Overlay): Promise<void>;
   close(): Promise<void>;
+}
+
+export const TOO_MUCH = "shell.too_much";
+
+/** The paths that commands may have changed, each with what is there now. Throws `shell.too_much` past its limit. */
+export class Changes {
+  readonly paths = new Map<string, Stats | null>();
+  /** A command changed the copy's own repository, which is not kept. */
+  wroteToGit = false;
+  private bytes = 0;
+
+  constructor(
+    private readonly limit: { files: number; bytes: number },
+    /** No command is running any more. */
+    readonly isFinal: boolean,
+    /** Ignored files count too if they were written since this time. */
+    readonly ignoredSince?: number,
+  ) {}
+
+  add(path: string, stats: Stats | null): void {
+    this.paths.set(path, stats);
+    this.bytes += stats?.size ?? 0;
+    const { files, bytes } = this.limit;
+    if (this.paths.size <= files && this.bytes <= bytes) return;
+    const amount = this.bytes > bytes ? `${bytes / 2 ** 20} MB` : `${files} files`;
+    throw new DrydockError(
+      TOO_MUCH,
+      `It changed more than ${amount} that git does not ignore (such as ${path}), which is too much for a draft. Change fewer at a time, or write output to /tmp or to a folder that .gitignore names.`,
+    );
+  }
 }

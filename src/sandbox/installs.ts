@@ -47,6 +47,11 @@ export function plainInstall(command: string): string[] | undefined {
   return isPlain && steps.some(isInstall) ? steps : undefined;
 }
 
+/** Whether some part of a command installs packages. */
+export function mentionsInstall(command: string): boolean {
+  return command.split(/&&|[;|\n]/).some((step) => INSTALLERS.some(([plain]) => plain.test(step.trim())));
+}
+
 /** The one command that does for the real workspace what these plain installs did for the draft. */
 export function matchingInstall(commands: string[]): string {
   const again = (step: string) => INSTALLERS.find(([plain]) => plain.test(step))?.[1] ?? step;

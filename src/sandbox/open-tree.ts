@@ -6,7 +6,7 @@ import { Pace } from "../platform/pace.ts";
 import { codeOf, messageOf } from "../protocol/errors.ts";
 import { MAX_FILE_BYTES } from "../workspace/limits.ts";
 import { ancestorsOf } from "../workspace/paths/roots.ts";
-import type { Launch, Layout, Plan } from "./back-end.ts";
+import { Changes, type Launch, type Layout, type Plan, TOO_MUCH } from "./back-end.ts";
 import { confinedEnv } from "./confinement/access.ts";
 import { explainDenials } from "./confinement/denials.ts";
 import { list, lstat, readText } from "./disk.ts";
@@ -15,9 +15,10 @@ import { MAX_SCRATCH_BYTES, MAX_WHILE_RUNNING, MAX_WRITTEN } from "./limits.ts";
 import { type RunningProcess, startProcess } from "./processes/process.ts";
 import { userShell } from "./processes/user-shell.ts";
 import type { Command, Overlay, SandboxTree, Writes } from "./tree.ts";
-import { Changes, readWrites, TOO_MUCH } from "./writes.ts";
+import { movedToScratch, readWrites } from "./writes.ts";
 
 const WATCH_MS = 250;
+const LAST_LINES = 6;
 /** How much more of the disk must be in use before a running command's files are counted again. */
 const WATCH_STEP = { files: 5_000, bytes: 512 * 2 ** 20 };
 const LEFT_RUNNING = "drydock-left-running:";
@@ -147,9 +148,10 @@ export class OpenTree implements SandboxTree {
     this.plan.pace = new Pace();
     const changes = new Changes(MAX_WRITTEN, true, ignored ? this.launchedAt : undefined);
     if (!this.refusal) await this.count(changes);
-    return this.refusal
-      ? { files: [], dropped: [], refusal: this.refusal }
-      : readWrites(changes, this.plan, this.layout, this.host.startedAt);
+    if (this.refusal) return { files: [], dropped: [], refusal: this.refusal };
+    const writes = await readWrites(changes, this.plan, this.layout, this.host.startedAt);
+    const refusal = ignored ? undefined : await movedToScratch(writes, this.layout, this.launchedAt ?? 0);
+    return refusal ? { files: [], dropped: [], refusal } : writes;
   }
 
   written(file: string): Uint8Array | undefined {
@@ -162,9 +164,12 @@ export class OpenTree implements SandboxTree {
   }
 
   async wroteScratch(file: string): Promise<boolean> {
-    const stats = lstat(this.layout.fileOf(file));
-    const isNew = stats?.isFile() && stats.ctimeMs >= (this.launchedAt ?? Infinity);
-    return Boolean(isNew) && (await this.plan.rules()).isScratch(file, false);
+    const [own, real] = [lstat(this.layout.fileOf(file)), lstat(this.plan.workspace.absolute(file))];
+    const isNew = own?.isFile() && own.ctimeMs >= (this.launchedAt ?? Infinity);
+    const isGone = real && !this.layout.has(file) && !this.plan.absent.includes(file);
+    return (
+      Boolean(isNew || isGone) && (await this.plan.rules()).isScratch(file, !isNew && Boolean(real?.isDirectory()))
+    );
   }
 
   installed(command: string, files: Overlay): void {
@@ -185,8 +190,9 @@ export class OpenTree implements SandboxTree {
     return [...unsteady, ...this.plan.python.doubts()];
   }
 
-  explain(output: string): string[] {
-    return [...(this.refusal ? [this.refusal] : []), ...explainDenials(output, this.plan)];
+  explain(output: string, failed = true): string[] {
+    // A command that succeeded may only have printed a file that speaks of such errors.
+    return explainDenials(failed ? output : output.split("\n").slice(-LAST_LINES).join("\n"), this.plan);
   }
 
   close(): Promise<void> {

@@ -2,15 +2,19 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { Pace } from "../platform/pace.ts";
+import { DrydockError } from "../protocol/errors.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Approvals } from "../storage/approvals.ts";
+import { hashOf } from "../storage/blobs.ts";
 import { ancestorsOf } from "../workspace/paths/roots.ts";
 import { isSecret } from "../workspace/paths/special-names.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Plan } from "./back-end.ts";
 import { hostAccess, withRepositories } from "./confinement/access.ts";
-import { realPath } from "./disk.ts";
+import { segmentsOf } from "./copy/nodes.ts";
+import { lstat, realPath } from "./disk.ts";
 import { basisOf, fitsTree } from "./installs.ts";
+import { upperOf } from "./overlay/overlay.ts";
 import { PythonGuard } from "./python-guard.ts";
 import { ScratchRules } from "./scratch-rules.ts";
 import { type SlotKind, Slots, touch } from "./slots.ts";
@@ -96,7 +100,7 @@ export class Planner {
     const over = installs?.owner.installed?.id;
     const installsChanged = !slot.stale && slot.owner.over !== over;
     slot.owner.over = over;
-    const tmp = options.chat ? this.tmpOf(options.chat) : path.join(slot.dir, "tmp");
+    const tmp = this.tmpOf(options.chat ?? path.basename(slot.dir));
     return {
       ...{ workspace, options, survey, files, shown, absent, slot, slots: this.slots, confined, pace, installsChanged },
       installs: installs && { dir: installs.dir, commands: installs.owner.installed?.commands ?? [] },
@@ -113,15 +117,52 @@ export class Planner {
     return hostAccess({ env, roots, storage: this.storage, extra: [...(settings().sandboxReadable ?? []), ...extra] });
   }
 
-  tmpOf(chat: string): string {
-    return path.join(this.slots.dir, `tmp-${chat.replace(/\W/g, "-")}`);
+  /** On macOS, commands use its real path, which must leave room for the name of a Unix socket. */
+  tmpOf(owner: string): string {
+    const name = hashOf(`${this.slots.dir} ${owner}`).slice(0, 12);
+    return process.platform === "darwin" ? `/private/tmp/drydock-${name}` : path.join(this.slots.dir, `tmp-${name}`);
+  }
+
+  /** Throws rather than use a folder that somebody else has put there. */
+  makeTmp(owner: string): string {
+    const dir = this.tmpOf(owner);
+    fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
+    const stats = fs.lstatSync(dir);
+    if (!stats.isDirectory() || stats.uid !== (process.getuid?.() ?? stats.uid)) {
+      throw new DrydockError("sandbox.failed", `${dir} is not a folder of yours. Remove it.`);
+    }
+    touch(dir);
+    return dir;
   }
 
   /** A chat's /tmp lasts. Any other starts empty. */
-  prepareTmp({ options, access }: Plan): void {
+  prepareTmp({ options, access, slot }: Plan): void {
     if (!options.chat) this.slots.discard(access.tmp);
-    fs.mkdirSync(access.tmp, { recursive: true });
-    touch(access.tmp);
+    this.makeTmp(options.chat ?? path.basename(slot.dir));
+  }
+
+  /** Whether commands under this name have written any of these canonical paths to their scratch. */
+  async hasScratch(name: string, files: string[]): Promise<boolean> {
+    const { workspace } = this.options;
+    const { roots } = workspace.files;
+    const placesOf = (file: string) =>
+      this.slots.find(name).map(({ dir }) => {
+        const [absolute, root] = [workspace.absolute(file), roots.rootOf(file)?.path ?? ""];
+        const isCopy = path.basename(dir).startsWith("copy");
+        return isCopy
+          ? path.join(dir, "fs", ...segmentsOf(absolute))
+          : upperOf(dir, root) + absolute.slice(root.length);
+      });
+    for (const file of files) {
+      const real = lstat(workspace.absolute(file));
+      const own = placesOf(file)
+        .map(lstat)
+        .find((stats) => stats && !(Math.abs(stats.mtimeMs - (real?.mtimeMs ?? 0)) < 2));
+      if (!own) continue;
+      const rules = await ScratchRules.for(roots, await this.surveyor.survey(new Pace()), new Map());
+      if (await rules.isScratch(file, own.isDirectory())) return true;
+    }
+    return false;
   }
 
   private async hidden(survey: Survey, { files, visible }: TreeOptions): Promise<string[]> {

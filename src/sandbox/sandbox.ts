@@ -52,8 +52,7 @@ export class Sandbox {
     const machine = await this.machine();
     if (machine.programs && !options.copy) {
       // The layers of background commands show beneath this one, and it beneath theirs, so all must hold these files.
-      for (const tree of await this.backgrounds((other) => other.scratch === options.scratch))
-        await tree.update(options.files);
+      await this.update(options.scratch, async () => options.files);
       if (options.purpose === "background")
         await (await this.openOn(machine, { ...options, purpose: undefined, network: undefined })).close();
     }
@@ -93,6 +92,21 @@ export class Sandbox {
     if (loopback || process.platform !== "darwin") return loopback?.forward() ?? [];
     const { portsOf } = await import("./confinement/seatbelt.ts");
     return (await portsOf(await this.processGroups(chat))).map((port) => ({ port, local: port }));
+  }
+
+  /** Shows a later version of the files to the background commands of that scratch. */
+  async update(scratch: string, files: () => Promise<Overlay>): Promise<void> {
+    for (const tree of await this.backgrounds((other) => other.scratch === scratch)) await tree.update(await files());
+  }
+
+  /** Whether commands under this name have written any of these canonical paths to their scratch. */
+  hasScratch(name: string, files: string[]): Promise<boolean> {
+    return this.planner.hasScratch(name, files);
+  }
+
+  /** The folder that is a chat's /tmp. */
+  tmpOf(chat: string): string {
+    return this.planner.makeTmp(chat);
   }
 
   /** Forgets the scratch of this name, and each whose name continues it with a "/". */
@@ -142,8 +156,15 @@ export class Sandbox {
     const { env, settings, workspace } = this.options;
     const { slots } = this.planner;
     const setting = settings().sandbox ?? "auto";
+    // As for a background command, so that the private loopback is tried too.
     const open = (machine: Machine) =>
-      this.openOn(machine, { files: new Map(), scratch: SELF_TEST, confined: true, chat: SELF_TEST });
+      this.openOn(machine, {
+        files: new Map(),
+        scratch: SELF_TEST,
+        confined: true,
+        chat: SELF_TEST,
+        purpose: machine.programs && "background",
+      });
     const detected = async () => {
       await makePrivateDir(slots.dir);
       slots.removeOld(this.closing.signal);
@@ -181,8 +202,13 @@ export class Sandbox {
     const { slot, slots, workspace } = plan;
     cleanup.add(slot.release);
     this.planner.prepareTmp(plan);
-    const needsLoopback = programs && confined && (options.chat || options.network);
-    const loopback = needsLoopback ? await this.loopback(programs, options.chat, cleanup) : undefined;
+    // Until a chat has a server, its commands have nothing to share.
+    const isShared =
+      options.chat !== undefined && (options.purpose === "background" || this.loopbacks.has(options.chat));
+    const needsLoopback = programs && confined && (options.network || isShared);
+    const loopback = needsLoopback
+      ? await this.loopback(programs, isShared ? options.chat : undefined, cleanup)
+      : undefined;
 
     const startedAt = Date.now();
     const layout = await (programs ? openOverlay(plan, programs, loopback?.holder) : this.copies.open(plan));

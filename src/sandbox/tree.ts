@@ -32,6 +32,8 @@ export interface TreeOptions {
   without?: string[];
   /** More absolute paths that a confined command may read. */
   readable?: string[];
+  /** Folders outside the workspace that a confined command may write for real. */
+  writable?: string[];
   /** Gives a confined command a proxy. Without this it has no network. */
   network?: HostPolicy;
   /** Uses the copy in any case: a daemon such as Docker's cannot see an overlay, and sudo does not work in one. */
@@ -80,7 +82,7 @@ export interface Writes {
   files: Write[];
   /** Changed files that cannot be given. `existed` tells a rewrite from a new file. */
   dropped: { path: string; reason: string; existed: boolean }[];
-  /** Set, with both lists empty, if there was more than a draft can take. */
+  /** Set, with both lists empty, if there was more than a draft can take, or a file was moved into the scratch. */
   refusal?: string;
 }
 
@@ -107,7 +109,7 @@ export interface SandboxTree {
   writes(options?: { ignored?: boolean }): Promise<Writes>;
   /** The file at this canonical path, ignored or not, if its commands wrote it. */
   written(path: string): Uint8Array | undefined;
-  /** Whether its commands wrote this canonical path to the scratch. */
+  /** Whether its commands wrote or deleted this canonical path in the scratch. */
   wroteScratch(path: string): Promise<boolean>;
   /** For `purpose: "install"`: notes that the command succeeded, and left these files. Only then are its packages taken. */
   installed(command: string, files: Overlay): void;
@@ -115,8 +117,8 @@ export interface SandboxTree {
   update(files: Overlay): Promise<void>;
   /** Why what has run in it may not have run on its files. */
   doubts(): Promise<string[]>;
-  /** If a failed command's output suggests that confinement was the cause: what was denied, and what to do. */
-  explain(output: string): string[];
+  /** If a command's output suggests that confinement stood in its way: what was denied, and what to do. */
+  explain(output: string, failed?: boolean): string[];
   /** Stops what still runs in it. */
   close(): Promise<void>;
 }

@@ -1,43 +1,14 @@
 import fs, { type Stats } from "node:fs";
-import { DrydockError } from "../protocol/errors.ts";
-import { type FileState, isLink, sameContent } from "../workspace/file-state.ts";
+import { type FileState, sameBytes, sameContent } from "../workspace/file-state.ts";
 import { MAX_FILE_BYTES } from "../workspace/limits.ts";
 import { ancestorsOf } from "../workspace/paths/roots.ts";
-import type { Layout, Plan } from "./back-end.ts";
-import { lstat, readState } from "./disk.ts";
+import { Changes, type Layout, type Plan } from "./back-end.ts";
+import { ifReachable, lstat, readState } from "./disk.ts";
+import { GENERATED_NAME } from "./survey.ts";
 import type { Write, Writes } from "./tree.ts";
 
 export const GIT_IS_READ_ONLY =
   "the repository cannot be changed here. Commit the draft, then run git with run_command";
-export const TOO_MUCH = "shell.too_much";
-
-/** The paths that commands may have changed, each with what is there now. Throws `shell.too_much` past its limit. */
-export class Changes {
-  readonly paths = new Map<string, Stats | null>();
-  /** A command changed the copy's own repository, which is not kept. */
-  wroteToGit = false;
-  private bytes = 0;
-
-  constructor(
-    private readonly limit: { files: number; bytes: number },
-    /** No command is running any more. */
-    readonly isFinal: boolean,
-    /** Ignored files count too if they were written since this time. */
-    readonly ignoredSince?: number,
-  ) {}
-
-  add(path: string, stats: Stats | null): void {
-    this.paths.set(path, stats);
-    this.bytes += stats?.size ?? 0;
-    const { files, bytes } = this.limit;
-    if (this.paths.size <= files && this.bytes <= bytes) return;
-    const amount = this.bytes > bytes ? `${bytes / 2 ** 20} MB` : `${files} files`;
-    throw new DrydockError(
-      TOO_MUCH,
-      `It changed more than ${amount} that git does not ignore (such as ${path}), which is too much for a draft. Change fewer at a time, or write output to /tmp or to a folder that .gitignore names.`,
-    );
-  }
-}
 
 /** Reads the changed files, each with the version that commands saw when they began at `startedAt`. */
 export async function readWrites(changes: Changes, plan: Plan, layout: Layout, startedAt: number): Promise<Writes> {
@@ -55,11 +26,28 @@ export async function readWrites(changes: Changes, plan: Plan, layout: Layout, s
     const file = layout.fileOf(path);
     if (stats?.isFile() && !(stats.mode & 0o400)) fs.chmodSync(file, stats.mode | 0o400);
     const write = { path, before, after: stats ? readState(file, stats) : null };
-    if (isLink(write.after) && write.after)
-      write.after.bytes = Buffer.from(layout.readableLink(write.after.bytes.toString()));
+    if (write.after) write.after.bytes = layout.original(write.after.bytes);
     if (differs(write)) writes.files.push(write);
   }
   return writes;
+}
+
+/** Why these writes cannot be taken, if a file that they delete was moved to an ignored path, where it would be lost. */
+export async function movedToScratch({ files }: Writes, layout: Layout, since: number): Promise<string | undefined> {
+  const isKept = ({ before }: Write) => files.some(({ after }) => sameBytes(before?.bytes, after?.bytes));
+  const deleted = files.filter((write) => !write.after && write.before?.bytes.length && !isKept(write));
+  if (deleted.length === 0) return undefined;
+  const all = new Changes({ files: Infinity, bytes: Infinity }, false, since);
+  await layout.findChanges(all);
+  const sizes = new Set(deleted.map(({ before }) => before?.bytes.length));
+  for (const [path, stats] of all.paths) {
+    if (!stats?.isFile() || !sizes.has(stats.size) || GENERATED_NAME.test(path)) continue;
+    const bytes = ifReachable(() => fs.readFileSync(layout.fileOf(path)));
+    const source = deleted.find(({ before }) => sameBytes(before?.bytes, bytes));
+    if (source)
+      return `It moved ${source.path} to ${path}, which git ignores, so the file would be lost. Run that move as a command of its own.`;
+  }
+  return undefined;
 }
 
 function whyUnusable(stats: Stats): string | undefined {

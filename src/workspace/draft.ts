@@ -40,6 +40,11 @@ export class Draft extends DraftFiles {
     super(options, parent);
   }
 
+  /** Whether it lies over another draft, as a subagent's does. */
+  get isChild(): boolean {
+    return this.parent !== undefined;
+  }
+
   /** Every scope must allow a path, and so must those of a parent. */
   configure({ scopes, mounts }: { scopes: Scope[]; mounts: Mount[] }): void {
     this.scopes = [...(this.parent?.scopes ?? []), ...scopes];

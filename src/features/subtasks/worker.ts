@@ -2,7 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { callsOf } from "../../agent/acceptance.ts";
 import type { Transcript } from "../../agent/transcript.ts";
 import type { ChatStore } from "../../chat/chat-store.ts";
-import { isListed } from "../../library/profile-rules.ts";
+import { allowsTool, isListed } from "../../library/profile-rules.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import type { Profile } from "../../protocol/profile.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
@@ -26,7 +26,9 @@ export function workerFor(job: JobScope): Subagent {
   const skills = parent.library.skills
     .map(({ name }) => name)
     .filter((name) => isListed(parent.profile.skills, name) && isListed(spec.profile.skills, name));
-  const profile = { ...spec.profile, skills };
+  // What may not run real commands may not have a subagent run them through the shell either.
+  const deny = [...spec.profile.tools.deny, ...(allowsTool(parent.profile, "run_command") ? [] : ["run_command"])];
+  const profile = { ...spec.profile, skills, tools: { ...spec.profile.tools, deny } };
   const over = chat.draft;
   const mounts = over.mounts.filter(({ name }) => !name.startsWith("@skills/") || skills.includes(name.slice(8)));
   return new Subagent(job, {

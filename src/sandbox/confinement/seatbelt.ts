@@ -22,12 +22,12 @@ export interface SeatbeltOptions {
 /** Runs a launch under macOS's Seatbelt, which can deny a path but cannot put another in its place. */
 export function underSeatbelt(
   launch: Launch,
-  plan: Pick<Plan, "access" | "slot" | "python" | "installs">,
+  plan: Pick<Plan, "access" | "slot" | "python" | "installs" | "options">,
   { pathOf, closedPorts }: SeatbeltOptions,
 ): Launch {
   const { access } = plan;
   const home = path.join(plan.slot.dir, "home");
-  const writable = [pathOf("/"), plan.python.dir];
+  const writable = [pathOf("/"), plan.python.dir, ...(plan.options.writable ?? [])];
   const readOnly = access.repositories.map(pathOf);
   const env = { ...launch.env, ...ownHome(access, home, launch.env, plan.installs?.dir), TMPDIR: access.tmp };
   // The library sets a TMPDIR of its own.

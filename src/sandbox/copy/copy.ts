@@ -3,11 +3,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { logged } from "../../platform/log.ts";
 import { isInGit } from "../../workspace/paths/special-names.ts";
-import type { Layout, Plan } from "../back-end.ts";
+import type { Changes, Layout, Plan } from "../back-end.ts";
 import { list, lstat, readNote, readText, removeAll } from "../disk.ts";
 import { commandEnv } from "../processes/command-env.ts";
 import { isPackages } from "../survey.ts";
-import type { Changes } from "../writes.ts";
 import {
   type Comparison,
   type CopiedFolder,
@@ -92,13 +91,15 @@ class Copy implements Layout {
     private readonly known: Known,
     private readonly storage: string,
   ) {
-    this.paths = new Relocation(path.join(dir, "fs"), plan.workspace.files.roots.all);
+    const tmp = plan.confined || plan.options.chat ? plan.access.tmp : undefined;
+    this.paths = new Relocation(path.join(dir, "fs"), plan.workspace.files.roots.all, path, tmp);
   }
 
   relocate = (text: string) => this.paths.command(text, this.plan.access.home);
   pathOf = (absolute: string) => this.paths.path(absolute);
   readable = (output: string) => this.paths.readable(output);
-  readableLink = (target: string) => this.paths.original(target);
+  original = (bytes: Uint8Array) => this.paths.original(bytes);
+  has = (file: string) => Boolean(lstat(this.fileOf(file)));
   fileOf = (file: string) => this.paths.path(this.plan.workspace.absolute(file));
 
   launch([file = "", ...args]: string[], cwd: string, base: NodeJS.ProcessEnv) {

@@ -2,10 +2,20 @@ import path, { type PlatformPath } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Root } from "../../workspace/paths/roots.ts";
 import { escapeRegex } from "../../workspace/text/regex.ts";
+import { lstat } from "../disk.ts";
 import { segmentsOf } from "./nodes.ts";
 
 /** Linux reads no more of a script's first line than this, and ends the program's name at a space. */
 const MAX_SHEBANG = 127;
+
+const slashed = (file: string) => file.replaceAll("\\", "/");
+
+/** A folder's path as a command must write it at this place: in quotes if it needs them, unless some are open. */
+export function spelledAt(command: string, at: number, dir: string): string {
+  const line = command.slice(command.lastIndexOf("\n", at) + 1, at);
+  const isQuoted = /['"]/.test(line.replace(/'[^']*'|"[^"]*"/g, ""));
+  return isQuoted || /^[\w@./:+-]+$/.test(dir) ? dir : `"${dir}"`;
+}
 
 /** Translates between the paths of the workspace and those of one copy. */
 export class Relocation {
@@ -16,6 +26,8 @@ export class Relocation {
     readonly top: string,
     private readonly roots: readonly Root[],
     private readonly system: PlatformPath = path,
+    /** The folder that takes the place of /tmp, if one does. */
+    private readonly tmp?: string,
   ) {
     const windows = system.sep === "\\";
     // There a path may be written in any case, with forward slashes, or with the doubled backslashes of a string.
@@ -48,15 +60,25 @@ export class Relocation {
       if (all.split('"').length === 2) return `"${moved}`;
       return moved.includes(" ") ? `"${moved}"` : moved;
     });
-    return this.text(expanded);
+    // What the machine's own /tmp already holds, such as a workspace, is meant as it is written.
+    const inTmp = (all: string, name: string | undefined, at: number, text: string) =>
+      this.tmp && !(name && lstat(all)) ? spelledAt(text, at, slashed(this.tmp)) + (name ?? "") : all;
+    return this.text(expanded).replace(/(?<![\w./~})-])\/tmp(\/[\w.-]+)?(?![\w.-])/g, inTmp);
   }
 
-  /** The workspace's path for one in the copy. Any other is left as it is. */
-  original(file: string): string {
-    const root = this.roots.find((each) =>
-      `${file}${this.system.sep}`.startsWith(this.path(each.path) + this.system.sep),
-    );
-    return root ? root.path + file.slice(this.path(root.path).length) : file;
+  /** Takes the copy's paths out of a text that a command wrote, whatever its encoding. */
+  original(bytes: Uint8Array): Uint8Array {
+    if (bytes.includes(0)) return bytes;
+    const pairs = this.roots.map((root) => [this.path(root.path), root.path] as const);
+    const spellings = [
+      ...pairs,
+      ...pairs.map((pair) => pair.map(slashed)),
+      ...(this.tmp ? [[slashed(this.tmp), "/tmp"]] : []),
+    ];
+    const asBytes = (text = "") => Buffer.from(text).toString("latin1");
+    let text = Buffer.from(bytes).toString("latin1");
+    for (const [copy, real] of spellings) text = text.replaceAll(asBytes(copy), () => asBytes(real));
+    return Buffer.from(text, "latin1");
   }
 
   /** As `text`, for a script or a list of paths that an installer wrote. */
@@ -74,7 +96,7 @@ export class Relocation {
 
   /** Turns the copy's paths in a command's output into the ones that the file tools take. */
   readable(output: string): string {
-    let text = output;
+    let text = this.tmp ? output.replaceAll(slashed(this.tmp), "/tmp") : output;
     for (const root of this.roots.toSorted((a, b) => b.path.length - a.path.length)) {
       const dir = this.path(root.path);
       const prefix = root.prefix && `${root.prefix}/`;

@@ -6,12 +6,11 @@ import { Mutex } from "../../platform/concurrency.ts";
 import { hashOf } from "../../storage/blobs.ts";
 import { type FileState, sameContent } from "../../workspace/file-state.ts";
 import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
-import type { Layout, Plan } from "../back-end.ts";
+import type { Changes, Layout, Plan } from "../back-end.ts";
 import { isIn } from "../confinement/access.ts";
 import { createFresh, list, lstat, readState, realPath, removeAll } from "../disk.ts";
 import { commandEnv } from "../processes/command-env.ts";
 import type { Overlay } from "../tree.ts";
-import type { Changes } from "../writes.ts";
 import { type Bind, confinedArguments, unconfinedArguments } from "./bubblewrap.ts";
 import { type Holder, hold, newNamespaces, type Programs } from "./namespaces.ts";
 import { Upper } from "./upper.ts";
@@ -104,7 +103,8 @@ class Mounted implements Layout {
   relocate = (text: string) => text;
   pathOf = (absolute: string) => absolute;
   readable = (output: string) => output;
-  readableLink = (target: string) => target;
+  original = (bytes: Uint8Array) => bytes;
+  has = (file: string) => Boolean(lstat(this.merged(this.plan.workspace.absolute(file))));
   fileOf = (file: string) => this.parts.upper.fileOf(file);
 
   launch(argv: string[], cwd: string, base: NodeJS.ProcessEnv) {
@@ -182,8 +182,9 @@ class Mounted implements Layout {
     const { access, confined, python } = this.plan;
     const { holder, binds, run } = this.parts;
     const ordered = binds.toSorted((a, b) => a.to.length - b.to.length);
+    const own = [python.dir, ...(this.plan.options.writable ?? [])];
     this.sandbox ??= confined
-      ? confinedArguments([...binds, { from: python.dir, to: python.dir }], access, run)
+      ? confinedArguments([...binds, ...own.map((dir) => ({ from: dir, to: dir }))], access, run)
       : unconfinedArguments(ordered, access.repositories);
     return [...holder.enter, this.programs.bwrap, ...this.sandbox];
   }

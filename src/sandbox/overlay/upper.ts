@@ -6,12 +6,11 @@ import { promisify } from "node:util";
 import { type FileState, isLink, sameContent } from "../../workspace/file-state.ts";
 import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
 import { ancestorsOf, joinPath, parentOf, type Root } from "../../workspace/paths/roots.ts";
-import type { Plan } from "../back-end.ts";
+import type { Changes, Plan } from "../back-end.ts";
 import { createFresh, list, listOwn, lstat, readNote, readState, removeAll, stampOf } from "../disk.ts";
 import type { ScratchRules } from "../scratch-rules.ts";
 import { isPackages } from "../survey.ts";
 import type { Overlay } from "../tree.ts";
-import type { Changes } from "../writes.ts";
 
 interface Notes {
   /** Every path that the last run did not take from the disk, and whether it was only made absent. */

@@ -1,7 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { Type } from "@sinclair/typebox";
 import { DrydockError } from "../../protocol/errors.ts";
-import { type ProcessOptions, type RunningProcess, startProcess } from "../../sandbox/processes/process.ts";
+import type { RunningProcess } from "../../sandbox/processes/process.ts";
+import type { ForwardedPort } from "../../sandbox/tree.ts";
 import { defineTool, type Tool } from "../tool.ts";
 
 export const BACKGROUND_TOOL = "background_command";
@@ -15,11 +16,19 @@ const FIRST_LOOK_MS = 500;
 /** Within the time that the pipeline gives a tool. */
 const MAX_WAIT_S = 25;
 
-interface Entry {
-  id: number;
+/** A command that has just been started. */
+interface Started {
   chat: string;
   command: string;
   process: RunningProcess;
+  /** It runs on the draft, and so cannot write to the workspace. */
+  onDraft?: boolean;
+  /** Where the user reaches the chat's servers, if they have a loopback of their own. */
+  ports?(): Promise<ForwardedPort[]>;
+}
+
+interface Entry extends Started {
+  id: number;
   /** What it printed last, once it has ended and until that is read. */
   unread: string;
   /** Undefined while it runs. */
@@ -54,8 +63,9 @@ export class BackgroundCommands {
     },
   });
 
+  /** Whether one of the chat's may still be writing to the workspace. */
   hasRunning(chat: string): boolean {
-    return this.entries.some((entry) => entry.chat === chat && entry.exitCode === undefined);
+    return this.entries.some((entry) => entry.chat === chat && !entry.onDraft && entry.exitCode === undefined);
   }
 
   /** Throws if no more may start. */
@@ -68,12 +78,10 @@ export class BackgroundCommands {
   }
 
   /** `exitCode` is undefined if it is still running after a first look. */
-  async start(chat: string, options: ProcessOptions): Promise<{ text: string; exitCode?: number | null }> {
+  async add(started: Started): Promise<{ text: string; exitCode?: number | null }> {
     const stale = this.entries.filter((entry) => entry.exitCode !== undefined).slice(0, -MAX_ENDED);
-    const { command } = options;
-    const process = startProcess(options);
-    const entry: Entry = { id: ++this.lastId, chat, command, process, unread: "" };
-    void process.done.then(({ exitCode, output, leftRunning }) => {
+    const entry: Entry = { ...started, id: ++this.lastId, unread: "" };
+    void entry.process.done.then(({ exitCode, output, leftRunning }) => {
       entry.exitCode = exitCode;
       entry.unread = `${output}${leftRunning.length > 0 ? `\nIt left ${leftRunning.join(", ")} running, which was ended with it. Leave out the &.` : ""}`;
     });
@@ -103,5 +111,7 @@ function headline({ id, command, exitCode }: Entry): string {
 async function takeReport(entry: Entry): Promise<string> {
   const output = ((await entry.process.takeOutput()) + entry.unread).trimEnd();
   entry.unread = "";
-  return `${headline(entry)}\n${output || "(no new output)"}`;
+  const ports = entry.exitCode === undefined ? ((await entry.ports?.()) ?? []) : [];
+  const places = ports.map(({ port, local }) => `\nThe user reaches port ${port} at http://localhost:${local}.`);
+  return `${headline(entry)}\n${output || "(no new output)"}${places.join("")}`;
 }

@@ -11,7 +11,7 @@ import { BackgroundCommands } from "./background-commands.ts";
 /** `run_command`, and the tool that reads and stops what it started in the background. */
 export class CommandTools {
   readonly tools: Tool[];
-  private readonly background = new BackgroundCommands();
+  readonly background = new BackgroundCommands();
   private readonly closing = new AbortController();
   private readonly calls = new Set<Promise<unknown>>();
 

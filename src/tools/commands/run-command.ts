@@ -151,7 +151,11 @@ async function startInBackground(
   context: ToolContext,
   background: BackgroundCommands,
 ): Promise<ToolOutput> {
-  const { text, exitCode } = await background.start(context.chatId, options);
+  const { text, exitCode } = await background.add({
+    chat: context.chatId,
+    command: options.command,
+    process: startProcess(options),
+  });
   if (exitCode === undefined) return { text: joined(text, `Read or stop it with ${context.nameOf(BACKGROUND_TOOL)}.`) };
   return { text, code: exitCode === 0 ? undefined : "command.failed" };
 }

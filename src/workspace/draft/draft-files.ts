@@ -16,6 +16,7 @@ import type { Mount, Place, Visible } from "../paths/path-rules.ts";
 import { decodeText } from "../text/codec.ts";
 import type { TextEdit } from "../text/edit.ts";
 import { appendText, applyEdits, cellText, diffHunks, editNotebook, merge, windowOfBytes } from "../text-work.ts";
+import { mergeFiles } from "../three-way.ts";
 import type { Workspace } from "../workspace.ts";
 import { DraftLayer, type Versions } from "./draft-layer.ts";
 import { DraftState } from "./draft-state.ts";
@@ -203,6 +204,30 @@ export class DraftFiles {
       };
       await this.save(place, versions, after);
       return place.path;
+    });
+  }
+
+  /** Makes at exactly this path, following no link there, the change that a command made from `seen` to `next`. */
+  replace(path: string, seen: FileState | null, next: FileState | null): Promise<void> {
+    return this.mutex.run(async () => {
+      // A file at the top may have the name of a mount.
+      const place = await this.view.rules.forWriting(`./${path}`, false);
+      refuseSecret(place);
+      if (place.mounted || place.asked !== path) {
+        throw new DrydockError(
+          "path.invalid",
+          `${JSON.stringify(path)} is a name that a draft cannot hold. Choose another.`,
+        );
+      }
+      const versions = await this.versionsAt(place);
+      if (!next && versions.before?.buffer) throw unsavedDeletion(place.path);
+      const merged = await mergeFiles(seen, next, versions.after, this.hint(place));
+      if (merged.kind === "conflict") throw changedMeanwhile(place.path);
+      const after = merged.file && {
+        bytes: merged.file.bytes,
+        mode: isLink(next) || next?.mode !== seen?.mode ? next?.mode : undefined,
+      };
+      await this.save(place, versions, after, after ? {} : await this.reads.remember(place.path, null));
     });
   }
 

@@ -1,46 +1,11 @@
 import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
-import { build } from "esbuild";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { ShellTools } from "../../../../src/tools/built-in/shell.ts";
-import { installDir, scratch } from "../../../support/scratch.ts";
-import { rig } from "../../tools/commands/rig.ts";
+import { describe, expect, test } from "vitest";
+import { scratch } from "../../../support/scratch.ts";
+import { shellWith } from "../../tools/shell/shell-rig.ts";
 
-// The worker is bundled into a folder with no node_modules above it, as it is when installed.
-const packaged = fs.mkdtempSync(path.join(os.tmpdir(), "drydock-shell-"));
-const shared = new ShellTools({ installDir: packaged });
-
-beforeAll(async () => {
-  fs.writeFileSync(path.join(packaged, "package.json"), '{"type":"module"}');
-  await build({
-    entryPoints: [path.join(installDir, "src/tools/shell/shell.worker.ts")],
-    outdir: path.join(packaged, "dist"),
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    mainFields: ["module", "main"],
-    external: ["@mongodb-js/zstd", "node-liblzma"],
-    banner: { js: 'import{createRequire as __r}from"node:module";const require=__r(import.meta.url);' },
-  });
-});
-
-afterAll(async () => {
-  await shared.dispose();
-  fs.rmSync(packaged, { recursive: true });
-});
-
-async function project(files, { tools = shared, ...options } = {}) {
-  const base = await rig(files, options);
-  return {
-    ...base,
-    sh: (command, more) => base.call(tools.tools[0], { command }, more),
-    commit: () => base.draft.commit({ chat: "chat", message: "Test" }),
-    changed: () => base.draft.changes.map(({ kind, path }) => `${kind} ${path}`).sort(),
-    drafted: async (file) => Buffer.from((await base.draft.readBytes(file)).bytes),
-  };
-}
+/** Without confinement, a profile that denies run_command has only the interpreter. */
+const project = (files, { profile = {}, ...options } = {}) =>
+  shellWith("copy", files, { ...options, profile: { ...profile, tools: { deny: ["run_command"] } } });
 
 const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 const posix = process.platform !== "win32";
@@ -74,7 +39,7 @@ describe("reading and writing", () => {
     expect(await sh(command)).toEqual({ code: undefined, text, paths: [] });
   });
 
-  test("a non-zero exit is a failure, and a host program points to run_command", async () => {
+  test("a non-zero exit is a failure, and a host program is named", async () => {
     const { sh, changed } = await project({ "a.txt": "kept\n" });
     expect(await sh("echo out; echo err >&2; exit 4")).toMatchObject({
       code: "shell.failed",
@@ -82,7 +47,7 @@ describe("reading and writing", () => {
     });
     expect((await sh("if then")).code).toBe("shell.failed");
     for (const command of ["git status", "python3 x.py > a.txt", "npm test 2>/dev/null | head", "node --test"]) {
-      expect((await sh(command)).text).toContain("run_command");
+      expect((await sh(command)).text).toMatch(/may not run|QuickJS/);
     }
     expect(changed()).toEqual([]);
   });
@@ -288,10 +253,8 @@ describe("path rules", () => {
 
 describe("limits", () => {
   test.each(["node -e 'for (;;) {}'", "sleep 600"])("%j ends at the time limit", async (command) => {
-    const tools = new ShellTools({ installDir: packaged, timeLimitS: 1 });
-    onTestFinished(() => tools.dispose());
-    const { sh } = await project({}, { tools });
-    expect((await sh(command)).code).toBe("shell.timeout");
+    const { sh } = await project();
+    expect((await sh({ command, timeout_s: 1 })).code).toBe("shell.timeout");
   });
 
   test("Stop keeps finished writes, leaves no file cut short, and the next script runs", async () => {

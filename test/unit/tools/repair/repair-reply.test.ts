@@ -118,7 +118,6 @@ describe("a call without one meaning", () => {
   });
 
   test.each([
-    ["bash", /shell or run_command\?/],
     ["github.read_file", /The tools are: list_files, read_file/],
     ["file_issue", /tracker__file_issue\?/],
     ["", /names no tool/],

@@ -1,47 +1,51 @@
-import type { FileChange } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { named } from "../../publish/publish.ts";
-import type { ToolContext, ToolOutput } from "../../tools/tool.ts";
-import { DraftFiles } from "./draft-files.ts";
-import { MAX_HEAP_MB } from "./limits.ts";
-import type { ShellFiles } from "./messages.ts";
-import { Places } from "./places.ts";
-import type { Job, Outcome, ShellWorkers } from "./shell-workers.ts";
-import { type Scratch, Stage } from "./stage.ts";
+import { DraftFiles } from "../../sandbox/interpreter/draft-files.ts";
+import { MAX_HEAP_MB, TIME_LIMIT_S } from "../../sandbox/interpreter/limits.ts";
+import type { ShellFiles } from "../../sandbox/interpreter/messages.ts";
+import { Places } from "../../sandbox/interpreter/places.ts";
+import type { Job, Outcome, ShellWorkers } from "../../sandbox/interpreter/shell-workers.ts";
+import { Stage } from "../../sandbox/interpreter/stage.ts";
+import type { ToolOutput } from "../tool.ts";
+import { CUT_SHORT_CODES, describeChanges, REFUSALS_SHOWN, type ShellCall } from "./call.ts";
 
-const REFUSALS_SHOWN = 5;
 const WRITES = new Set<keyof ShellFiles>(["write", "makeFolder", "setMode", "remove", "copy", "move"]);
 /** rg tries these in every folder up to the top, which the model did not ask for. */
 const IGNORE_FILE = /\/\.(git|rg)?ignore$/;
-/** A program could not be run or found, or the interpreter reached one of its limits. */
-const CUT_SHORT_CODES = [126, 127];
+/** How the interpreter says that it lacks something which the real program has. */
+const UNSUPPORTED = /^[\w-]+: .*((invalid|unknown|unrecognized) (option|predicate)|not (supported|implemented))/im;
 
-/** Runs a script over the draft, applies what it wrote, and words the result. */
+/**
+ * Runs a script in the interpreter, applies what it wrote, and words the result. With `mayHandOver`, a script that turns
+ * out to need the real programs changes nothing and gives undefined.
+ */
 export async function runScript(
-  command: string,
-  context: ToolContext,
-  { workers, scratch, timeLimitS }: { workers: ShellWorkers; scratch: Scratch; timeLimitS: number },
-): Promise<ToolOutput> {
-  if (!command.trim()) throw new DrydockError("shell.invalid", "The command is empty. Give a bash command line.");
-  const { draft, signal } = context;
-  const stage = new Stage(draft, scratch);
+  call: ShellCall,
+  workers: ShellWorkers,
+  mayHandOver: boolean,
+): Promise<ToolOutput | undefined> {
+  const { command, context, signal, session, timeoutS = TIME_LIMIT_S } = call;
+  const { draft } = context;
+  const stage = new Stage(draft, session.interpreted);
   const places = new Places(draft, stage);
   const files = new DraftFiles(draft, stage, places);
   const server = new FileServer(files);
   const outcome = await workers
-    .run({ command, root: places.root, serve: server.serve, signal, timeoutMs: timeLimitS * 1000 })
+    .run({ command, root: places.root, serve: server.serve, signal, timeoutMs: timeoutS * 1000 })
     .finally(() => server.close());
+  if (mayHandOver && outcome.kind === "done") {
+    const { missing, usedNode, exitCode, output } = outcome;
+    if (missing.length > 0 || (usedNode && exitCode !== 0) || UNSUPPORTED.test(output)) return undefined;
+  }
   if (outcome.kind !== "done" || CUT_SHORT_CODES.includes(outcome.exitCode)) stage.closeUnwritten();
   const paths = [...(await stage.apply()), ...files.removedLinks];
 
-  const { code, lines } = describe(outcome, timeLimitS, context.nameOf("run_command"));
+  const { code, lines } = describe(outcome, timeoutS);
   // Most programs report any failed open as a missing file, so the real reasons are added.
   const refusals = [...server.refusals]
     .flatMap(([message, method]) => (code || method !== "stat" ? [message] : []))
     .filter((message) => !lines.some((line) => line.includes(message)));
-  const touched = new Set(paths);
-  const changes = draft.changes.filter(({ path }) => touched.has(path)).map(describeChange);
-  lines.push(...refusals.slice(0, REFUSALS_SHOWN), changes.length > 0 ? `In the draft: ${named(changes)}.` : "");
+  lines.push(...refusals.slice(0, REFUSALS_SHOWN), describeChanges(draft, paths));
   return { code: server.refusedWrite ?? code, text: lines.filter(Boolean).join("\n") || "(no output)", paths };
 }
 
@@ -74,11 +78,11 @@ class FileServer {
   }
 }
 
-function describe(outcome: Outcome, timeLimitS: number, runCommand: string): { code?: string; lines: string[] } {
-  const advice = `Look for an endless loop, do less at a time, or use ${runCommand}.`;
+function describe(outcome: Outcome, timeLimitS: number): { code?: string; lines: string[] } {
+  const advice = "Look for an endless loop, or do less at a time.";
   switch (outcome.kind) {
     case "stopped":
-      return { code: "shell.stopped", lines: ["Stopped before it ended."] };
+      return { code: "shell.stopped", lines: ["The user stopped it before it ended."] };
     case "timeout":
       return { code: "shell.timeout", lines: [`Stopped at the time limit of ${timeLimitS} s. ${advice}`] };
     case "memory":
@@ -86,13 +90,10 @@ function describe(outcome: Outcome, timeLimitS: number, runCommand: string): { c
     case "done": {
       const { exitCode, output, missing, usedNode } = outcome;
       const lines = [output.trimEnd(), exitCode === 0 ? "" : `Exit code ${exitCode}.`];
-      if (missing.length > 0) lines.push(`This sandbox has no ${named(missing)}. Use ${runCommand} for host programs.`);
-      if (usedNode) lines.push(`(node here is QuickJS, without packages. ${runCommand} has the real one.)`);
+      if (missing.length > 0)
+        lines.push(`There is no ${named(missing)} here: this profile may not run the machine's programs.`);
+      if (usedNode) lines.push("(node here is QuickJS, without packages.)");
       return { code: exitCode === 0 ? undefined : "shell.failed", lines };
     }
   }
-}
-
-function describeChange({ path, kind, added, removed, binary }: FileChange): string {
-  return `${kind} ${path}${kind === "modified" && !binary ? ` (+${added} -${removed})` : ""}`;
 }

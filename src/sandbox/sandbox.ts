@@ -5,6 +5,8 @@ import { logged } from "../platform/log.ts";
 import { Pace } from "../platform/pace.ts";
 import { makePrivateDir } from "../storage/files.ts";
 import type { Launch, Layout, Plan } from "./back-end.ts";
+import { homeOf, isInstalled } from "./confinement/access.ts";
+import { lstat, realPath } from "./disk.ts";
 import { detect, type Machine } from "./confinement/machine.ts";
 import { Copies } from "./copy/copy.ts";
 import { TreeIdentity } from "./copy/identity.ts";
@@ -74,6 +76,18 @@ export class Sandbox {
   /** What a confined command may read outside the workspace. */
   hostAccess() {
     return this.planner.hostAccess();
+  }
+
+  /** The real path of a file of an installed toolchain or package. Undefined for any other path. */
+  installedFile(given: string): string | undefined {
+    const { env, workspace } = this.options;
+    const roots = workspace.folders.map((folder) => folder.path);
+    const expanded = given.replace(/^~(?=[\\/])/, () => homeOf(env));
+    // Windows sends the user's credentials to a server as soon as a path on it is looked up.
+    if (/^[\\/]{2}/.test(expanded)) return undefined;
+    const file = realPath(path.isAbsolute(expanded) ? expanded : workspace.absolute(expanded));
+    const isFile = file !== undefined && lstat(file)?.isFile();
+    return isFile && isInstalled(file, { env, roots, storage: this.planner.storage, extra: [] }) ? file : undefined;
   }
 
   /** The plain install commands of a chat whose packages fit these files, and which the user has not yet caught up with. */

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { within } from "../../workspace/paths/roots.ts";
+import { isSecret, mayHoldToken } from "../../workspace/paths/special-names.ts";
 import { list, lstat, readText, realPath } from "../disk.ts";
 import { gitFoldersOf, VENV_NAMES } from "../survey.ts";
 
@@ -41,6 +42,12 @@ const SYSTEM = [
     ? ["/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot", "/Library", "/Applications", "/dev"]
     : []),
   ...(process.platform === "darwin" ? ["/private/etc", "/private/var/select", "/private/var/db"] : []),
+];
+/** The parts of those that hold nothing but installed software. */
+const SYSTEM_PACKAGES = [
+  ...["lib", "lib64", "include", "share", "local/lib", "local/include", "local/share", "local/go", "local/Cellar"].map((name) => `/usr/${name}`),
+  ...["/nix/store", "/gnu/store", "/opt/homebrew/Cellar", "/opt/homebrew/lib", "/home/linuxbrew/.linuxbrew"],
+  ...["/Library/Developer", "/Library/Frameworks", "/Library/Java", "/Applications/Xcode.app"],
 ];
 /** Only root can read most of these, but in a container that is who the user is. */
 const SYSTEM_MASKED = [
@@ -96,6 +103,8 @@ export const PACKAGE_SETTINGS = [
   ".gradle/gradle.properties",
 ];
 const GIT_SETTINGS = [".gitconfig", ".config/git/config"];
+
+const SYSTEM_SETTINGS = ["/etc/pip.conf", "/etc/npmrc", "/etc/gitconfig", "/etc/environment"];
 
 const TOOLCHAIN_VARIABLES =
   /^(JAVA_HOME|GOROOT|RUSTUP_HOME|PYENV_ROOT|NVM_DIR|CONDA_PREFIX|DOTNET_ROOT|ANDROID_HOME|VIRTUAL_ENV|PLAYWRIGHT_BROWSERS_PATH|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|REQUESTS_CA_BUNDLE)$/;
@@ -155,7 +164,7 @@ export function hostAccess({ env, roots, storage, extra }: AccessOptions): Omit<
   const cargoHome = env.CARGO_HOME
     ? ["credentials", "credentials.toml"].map((name) => path.join(env.CARGO_HOME ?? "", name))
     : [];
-  for (const file of inHome([...PACKAGE_SETTINGS, ...GIT_SETTINGS])) {
+  for (const file of [...inHome([...PACKAGE_SETTINGS, ...GIT_SETTINGS]), ...SYSTEM_SETTINGS]) {
     const text = readText(file);
     if (text !== undefined && !isIn(roots, file)) filtered.set(file, withoutCredentials(text));
   }
@@ -167,6 +176,16 @@ export function hostAccess({ env, roots, storage, extra }: AccessOptions): Omit<
     masked: masked.filter((file) => isIn([...readable, ...caches], file) && !isIn(roots, file) && lstat(file)),
     filtered,
   };
+}
+
+/** Whether a real path is that of a file of a toolchain or a package, rather than a setting, a key or anything else. */
+export function isInstalled(file: string, options: AccessOptions): boolean {
+  const { readable, caches, masked, filtered } = hostAccess(options);
+  const programs = (options.env.PATH ?? "").split(path.delimiter).filter((dir) => isIn(["/opt", "/Applications"], dir));
+  const installations = programs.flatMap((dir) => toolchainsOf(dir, homeOf(options.env)));
+  const places = [...readable.filter((dir) => !SYSTEM.includes(dir)), ...caches, ...installations, ...SYSTEM_PACKAGES];
+  const isPrivate = isIn([...masked, options.storage, ...options.roots], file) || filtered.has(file) || /\/etc\//.test(file);
+  return isIn(places.map((dir) => realPath(dir) ?? dir), file) && !isPrivate && !isSecret(file) && !mayHoldToken(file);
 }
 
 /** Adds the workspace's repositories. With `hideObjects`, git cannot show a hidden file out of the history. */

@@ -35,6 +35,18 @@ export function bytePrograms(fs: SandboxFs): Command[] {
   return [...wrapped, printf];
 }
 
+/** just-bash's own `grep -r` follows links, and so finds a monorepo's files once more under each node_modules. */
+export function grepPrograms(fs: SandboxFs): Command[] {
+  return ["grep", "egrep", "fgrep"].map((name) =>
+    defineCommand(name, async (args, { origCommand }) => {
+      if (!origCommand) throw new Error("is not available");
+      if (!args.some((arg) => /^-[a-z]*r|^--(dereference-)?recursive$/i.test(arg))) return origCommand(args);
+      const followsLinks = args.some((arg) => /^-[a-zA-Z]*R|^--dereference/.test(arg));
+      return fs.searching(followsLinks, () => origCommand(args));
+    }),
+  );
+}
+
 /** just-bash takes `tail -c +4` for the last four bytes. This asks it for all of them, and says how many to skip. */
 function tailFromByte(words: string[]): { words: string[]; skip: number } {
   const at = words.findIndex((word, index) =>

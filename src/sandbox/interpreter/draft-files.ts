@@ -5,7 +5,8 @@ import { DrydockError } from "../../protocol/errors.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import { refuseLarge, specialFile } from "../../workspace/file-state.ts";
 import type { Kind, Stat } from "../../workspace/layer.ts";
-import { ancestorsOf, below } from "../../workspace/paths/roots.ts";
+import { ancestorsOf, below, joinPath } from "../../workspace/paths/roots.ts";
+import { isInGit, isSecret, mayHoldToken } from "../../workspace/paths/special-names.ts";
 import { type ShellFiles, systemError } from "./messages.ts";
 import type { Place, Places } from "./places.ts";
 import { type Entry, isScratch, type Stage } from "./stage.ts";
@@ -17,6 +18,7 @@ export class DraftFiles implements ShellFiles {
   /** Links are removed from the draft at once, since they decide what later paths mean. */
   readonly removedLinks: string[] = [];
   private readonly writable = new Set<string>();
+  private overlay?: ReturnType<Draft["overlay"]>;
 
   constructor(
     private readonly draft: Draft,
@@ -32,6 +34,22 @@ export class DraftFiles implements ShellFiles {
   async list(path: string): Promise<Map<string, Kind>> {
     if ((await this.existing(path)).stat.kind !== "directory") throw systemError("ENOTDIR", path);
     return this.places.children(path);
+  }
+
+  async listWithSources(path: string) {
+    const children = await this.list(path);
+    const { key } = await this.places.find(path);
+    const { workspace } = this.draft;
+    this.overlay ??= this.draft.overlay();
+    const overlay = await this.overlay;
+    const sources = new Map<string, string>();
+    const isMounted = this.draft.mounts.some(({ name }) => below(name, key) !== undefined);
+    for (const [name, kind] of isScratch(key) || isMounted ? [] : children) {
+      const file = joinPath(key, name);
+      const isGuarded = isSecret(file) || mayHoldToken(file) || isInGit(file);
+      if (kind === "file" && !isGuarded && !overlay.has(file) && !this.stage.get(file)) sources.set(name, workspace.absolute(file));
+    }
+    return { children, sources };
   }
 
   async read(path: string): Promise<Uint8Array> {

@@ -16,6 +16,7 @@ export const INTERPRETER_LIMITS = {
   maxArchiveEntryBytes: MAX_STAGED_BYTES,
   // These count input lines as well as loops, and the default of 100,000 is less than a large data file has.
   maxLoopIterations: 2_000_000,
+  maxGlobOperations: 1_000_000,
   maxAwkIterations: 10_000_000,
   maxSedIterations: 10_000_000,
 };

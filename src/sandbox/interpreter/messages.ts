@@ -5,6 +5,8 @@ export interface ShellFiles {
   /** With `follow` false, a link at the end of the path stands for itself. Two names of a file have one `identity`. */
   stat(path: string, follow: boolean): Promise<(Stat & { identity: string }) | undefined>;
   list(path: string): Promise<Map<string, Kind>>;
+  /** The same, with where the disk has those of its files that may be read and that nothing has changed. */
+  listWithSources(path: string): Promise<{ children: Map<string, Kind>; sources: Map<string, string> }>;
   read(path: string): Promise<Uint8Array>;
   readLink(path: string): Promise<string>;
   realPath(path: string): Promise<string>;

@@ -1,6 +1,9 @@
+import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { type FileContent, type FsStat, type IFileSystem, unsafeBytesFromLatin1 } from "just-bash";
 import type { Kind } from "../../workspace/layer.ts";
+import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
+import { lstat } from "../disk.ts";
 import { type ShellFiles, systemError } from "./messages.ts";
 import { MODULE_VIEW, moduleSource } from "./module-view.ts";
 import { withoutStandIns, withStandIns } from "./stand-ins.ts";
@@ -16,6 +19,8 @@ export class SandboxFs implements IFileSystem {
   /** Programs that were looked for in vain. */
   readonly missing = new Set<string>();
   private byteProgramsRunning = 0;
+  /** `sources` are files that can be read straight from the disk, which spares a search a message for each. */
+  private search?: { followsLinks: boolean; sources: Map<string, string> };
 
   constructor(
     private readonly files: ShellFiles,
@@ -33,12 +38,25 @@ export class SandboxFs implements IFileSystem {
     }
   }
 
+  /** Runs a recursive grep. As GNU's, it follows no link that it finds, unless told to. */
+  async searching<T>(followsLinks: boolean, program: () => Promise<T>): Promise<T> {
+    this.search = { followsLinks, sources: new Map() };
+    try {
+      return await program();
+    } finally {
+      this.search = undefined;
+    }
+  }
+
   /** A mount's name means the same in every folder, as it does to the other tools. */
   resolvePath(base: string, path: string): string {
     return posix.resolve("/", MOUNTED.test(path) ? this.root : base, path);
   }
 
   async readFileBuffer(path: string): Promise<Buffer> {
+    const source = this.search?.sources.get(path);
+    const stats = source === undefined ? undefined : lstat(source);
+    if (source && stats?.isFile() && stats.size <= MAX_FILE_BYTES) return readFileSync(source);
     const bytes = path === NULL_DEVICE ? new Uint8Array() : await this.files.read(path);
     return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   }
@@ -92,8 +110,11 @@ export class SandboxFs implements IFileSystem {
   }
 
   async readdirWithFileTypes(path: string) {
-    const children = await this.files.list(path);
-    return [...children.keys()].sort().map((name) => ({ name, ...flagsOf(children.get(name)) }));
+    const { search } = this;
+    const { children, sources } = search ? await this.files.listWithSources(path) : { children: await this.files.list(path), sources: [] };
+    for (const [name, source] of sources) search?.sources.set(posix.join(path, name), source);
+    const names = [...children.keys()].filter((name) => search?.followsLinks !== false || children.get(name) !== "link");
+    return names.sort().map((name) => ({ name, ...flagsOf(children.get(name)) }));
   }
 
   async rm(path: string, options?: { recursive?: boolean; force?: boolean }): Promise<void> {

@@ -3,7 +3,7 @@ import { parentPort } from "node:worker_threads";
 import { Bash, type CommandName, getCommandNames, getJavaScriptCommandNames } from "just-bash";
 import { messageOf } from "../../protocol/errors.ts";
 import { OutputBuffer } from "../processes/output-buffer.ts";
-import { bytePrograms } from "./byte-programs.ts";
+import { bytePrograms, grepPrograms } from "./byte-programs.ts";
 import { INTERPRETER_LIMITS } from "./limits.ts";
 import type { FromWorker, Script, ScriptResult, ShellFiles, ToWorker } from "./messages.ts";
 import { nodeCommand } from "./node-command.ts";
@@ -57,6 +57,7 @@ async function run({ command, root }: Script): Promise<ScriptResult> {
     commands,
     customCommands: [
       ...bytePrograms(fs),
+      ...grepPrograms(fs),
       decodeVariables,
       nodeCommand(() => {
         usedNode = true;

@@ -2,6 +2,9 @@ import path from "node:path";
 import { homeOf, PACKAGE_SETTINGS } from "../confinement/access.ts";
 import { readText } from "../disk.ts";
 
+/** The kind of approval that lets commands reach a host. */
+export const HOST_RULE = "command-host";
+
 /** Where the usual package managers download from unless they are told otherwise. */
 export const PUBLIC_REGISTRIES = [
   ...["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "jsr.io", "npm.jsr.io"],

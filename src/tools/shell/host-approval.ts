@@ -2,13 +2,12 @@ import net from "node:net";
 import { Mutex } from "../../platform/concurrency.ts";
 import { reasonOf } from "../../protocol/ask.ts";
 import type { Approval } from "../../protocol/requests.ts";
-import { PUBLIC_REGISTRIES, userRegistries } from "../../sandbox/network/registries.ts";
+import { HOST_RULE, PUBLIC_REGISTRIES, userRegistries } from "../../sandbox/network/registries.ts";
 import type { HostPolicy } from "../../sandbox/tree.ts";
 import type { Approvals } from "../../storage/approvals.ts";
 import type { ToolContext } from "../tool.ts";
 import { hostOf, isListedHost, isPublicAddress, portOf } from "../web/addresses.ts";
 
-const HOST_RULE = "command-host";
 /** The value of the rule that allows every package registry. No host has a space in its name. */
 const REGISTRIES = "package registries";
 /** Where clouds keep a machine's credentials. A name that leads there is not what the user meant to allow. */

@@ -52,6 +52,14 @@ describe("reading and writing", () => {
     expect(changed()).toEqual([]);
   });
 
+  test.runIf(posix)("grep -r follows no link, and sees the draft and the script's own writes", async () => {
+    const { sh, disk, draft } = await project({ "lib/a": "word", "lib/b": "word", "lib/c": "", "x.pem": "word" });
+    fs.symlinkSync("lib", disk.at("link"));
+    await draft.edit("lib/b", [{ oldText: "word", newText: "other" }]);
+    expect((await sh("echo word >lib/c; grep -rl word . 2>/dev/null")).text).toMatch(/^lib\/a\nlib\/c\nx.pem may hold secrets/);
+    expect((await sh("grep -rl word link")).text).toBe("link/a\nlink/c");
+  });
+
   test("many appends are one step in the journal", async () => {
     const { sh, patches, drafted } = await project({ "log.txt": "0\n" });
     await sh("for i in $(seq 200); do echo $i >> log.txt; done");

@@ -88,9 +88,9 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
   });
 
   test("a multi-root workspace has its folders at the top", async () => {
-    const w = await setUp({ "api/a": "a", "deep/web/b": "b" }, { folders: ["api", "deep/web"] });
-    await w.sh(real("mv api/a deep/web/ 2>/dev/null || mv api/a web/"));
-    expect(w.changed()).toEqual([expect.stringMatching(/^added .*web\/a$/), "deleted api/a"]);
+    const w = await setUp({ "api/a": "a", "web/b": "b" }, { folders: ["api", "web"] });
+    await w.sh(real("mv api/a web/"));
+    expect(w.changed()).toEqual(["added web/a", "deleted api/a"]);
   });
 
   test("a script of any length runs, and git shows the draft", async () => {

@@ -1,6 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { lstat, readText, removeAll } from "./disk.ts";
+import { hashOf } from "../storage/blobs.ts";
+import { lstat, readState, readText, removeAll } from "./disk.ts";
 
 /**
  * Python runs this at start-up, in whichever environment a command picks. An editable install names the real
@@ -18,15 +19,16 @@ def _drydock():
     def note(name, text):
         with open(os.path.join(here, name), "ab") as file:
             file.write((text + "\\n").encode("utf-8"))
-    def read(name):
+    def digest(name):
+        import hashlib
         with open(name, "rb") as file:
-            return file.read()
+            return hashlib.sha256(file.read()).hexdigest()
     def below(folder, name):
         return (os.path.normcase(name) + os.sep).startswith(os.path.normcase(folder) + os.sep)
     def installed(name):
         return "site-packages" in name or "dist-packages" in name
     roots = [line.split("\\t") for line in lines("roots")]
-    drafted = lines("drafted")
+    drafted = [line.split("\\t") for line in lines("drafted")]
     note("started", "")
 
     def moved(name):
@@ -43,8 +45,8 @@ def _drydock():
 
     def report_copy(origin):
         tail = origin.rpartition("-packages")[2]
-        for name in drafted:
-            if name.endswith(tail) and os.path.isfile(name) and not installed(name) and read(origin) == read(name) != b"":
+        for name, old in drafted:
+            if name.endswith(tail) and not installed(name) and digest(origin) == old:
                 note("doubts", "Python imported an installed copy of %s instead of the draft. Install the project with pip install -e." % name)
 
     class Finder:
@@ -85,6 +87,12 @@ if sys.version_info >= (3, 6):
     _drydock()
 `;
 
+/** An installed copy of a drafted file is known by holding what the disk does. */
+function withOldHash(file: string): string[] {
+  const stats = file.endsWith(".py") ? lstat(file) : undefined;
+  return stats?.isFile() && stats.size > 0 ? [`${file}\t${hashOf(readState(file, stats).bytes)}`] : [];
+}
+
 /** Keeps the Python processes of one tree on the draft. */
 export class PythonGuard {
   constructor(readonly dir: string) {}
@@ -96,7 +104,7 @@ export class PythonGuard {
     const files = {
       "sitecustomize.py": SITE_CUSTOMIZE,
       roots: roots.map((root) => `${root}\t${relocate(root)}`).join("\n"),
-      drafted: drafted.filter((file) => file.endsWith(".py")).join("\n"),
+      drafted: drafted.flatMap(withOldHash).join("\n"),
     };
     for (const [name, text] of Object.entries(files)) await fs.writeFile(path.join(this.dir, name), text);
   }

@@ -226,6 +226,8 @@ function toolchainsOf(dir: string, home: string): string[] {
     const parent = path.dirname(bin);
     const isShared = [home, path.join(home, ".local")].includes(parent);
     const holds = (name: string) => fs.existsSync(path.join(parent, name));
+    // A version manager, such as pyenv, runs the programs that lie beside its shims.
+    if (path.basename(bin) === "shims" && !isShared) return [parent];
     // A project's own bin folder does not open up the project.
     return path.basename(bin) === "bin" && !isShared && !holds(".git") && ["lib", "libexec", "pkg/tool"].some(holds)
       ? [parent]

@@ -8,11 +8,19 @@ const readsInput = !args.some(
   (arg) => /^(-[a-z]*n[a-z]*|--null-input)$/.test(arg) || fs.statSync(arg, { throwIfNoEntry: false })?.isFile(),
 );
 const stdin = readsInput && program !== "tree" ? fs.readFileSync(0, "latin1") : "";
-const bash = new Bash({
-  fs: new ReadWriteFs({ root: "/", allowSymlinks: true }),
-  cwd: process.cwd(),
-  env: process.env as Record<string, string>,
-});
+
+/** The interpreter runs its own program only if it finds a file of that name in /usr/bin. */
+class Files extends ReadWriteFs {
+  override exists(file: string) {
+    return super.exists(file === `/usr/bin/${program}` ? "/bin/sh" : file);
+  }
+  override stat(file: string) {
+    return super.stat(file === `/usr/bin/${program}` ? "/bin/sh" : file);
+  }
+}
+
+const env = { ...process.env, PATH: "/usr/bin" };
+const bash = new Bash({ fs: new Files({ root: "/", allowSymlinks: true }), cwd: process.cwd(), env });
 const result = await bash.exec(program, { args, stdin, stdinKind: "bytes" });
 process.stdout.write(Buffer.from(latin1FromBytes(stdoutAsBytes(result)), "latin1"));
 process.stderr.write(result.stderr);

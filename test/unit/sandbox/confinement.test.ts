@@ -25,7 +25,7 @@ test("a command reads toolchains and caches, and nothing private", async () => {
   w.home.write("settings.json", "PRIVATE");
   link(w.user.at("notes.txt"), w.disk.at("link"));
   const { output, explained } = await w.run(
-    `grep -rs PRIVATE . ~ ${w.home.dir}; env; cat .env link ${w.user.at("notes.txt")} ~/.npmrc ~/.pyenv/lib/os.py ~/.cargo/registry/lib.rs; ls /proc/${process.pid}`,
+    `grep -rs PRIVATE . ~ ${w.home.dir}; env; cat .env link /var/no-such-project ${w.user.at("notes.txt")} ~/.npmrc ~/.pyenv/lib/os.py ~/.cargo/registry/lib.rs; ls /proc/${process.pid}`,
   );
   expect(output).not.toContain("PRIVATE");
   for (const text of ["PLAIN=plain", "fund=false", "toolchain\ncached", "ls: cannot access"]) expect(output).toContain(text);

@@ -38,7 +38,7 @@ test("a host is reached once the user allows it, plainly or through a tunnel, an
 
 test("while the user is asked, the command is ended and the draft is as it was", async () => {
   const [w, { hits, get }] = [await shellWith("overlay"), await site()];
-  const call = w.sh(online(`echo x >made; ${get()}; sleep 600`), { ask: () => Promise.reject(new Suspended()) });
+  const call = w.sh(online(`echo x >made; ${get()} || sleep 20`), { ask: () => Promise.reject(new Suspended()) });
   await expect(call).rejects.toBeInstanceOf(Suspended);
   expect([hits, w.changed()]).toEqual([[], []]);
 });

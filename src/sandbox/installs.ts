@@ -53,10 +53,16 @@ export function mentionsInstall(command: string): boolean {
 }
 
 /** The one command that does for the real workspace what these plain installs did for the draft. */
-export function matchingInstall(commands: string[]): string {
+export function matchingInstall(commands: string[], root: string): string {
+  const isMade = (name: string) => commands.some((command) => command.includes(`venv ${name}`));
+  const venv = VENV_NAMES.find((name) => isPackages(path.join(root, name)) || isMade(name));
   const again = (step: string) => INSTALLERS.find(([plain]) => plain.test(step))?.[1] ?? step;
   const lines = commands.flatMap((command) => {
     const steps = plainInstall(command)?.map(again) ?? [];
+    // The draft had the workspace's environment activated. Without it, pip would install for the whole machine.
+    if (venv && steps.some((step) => /^(pip|python[\d.]* -m pip)/.test(step)) && !steps.some((step) => PREPARES.test(step))) {
+      steps.splice(steps.findLastIndex((step) => / venv\b/.test(step)) + 1, 0, `. ${venv}/${process.platform === "win32" ? "Scripts" : "bin"}/activate`);
+    }
     return steps.some((step) => PREPARES.test(step)) ? [`(${steps.join(" && ")})`] : steps;
   });
   return [...new Set(lines)].join(" && ");

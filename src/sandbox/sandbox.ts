@@ -108,9 +108,9 @@ export class Sandbox {
     return (await portsOf(await this.processGroups(chat))).map((port) => ({ port, local: port }));
   }
 
-  /** Shows a later version of the files to the background commands of that scratch. */
+  /** Shows a later version of the files to the background commands of that scratch, or of one below it. */
   async update(scratch: string, files: () => Promise<Overlay>): Promise<void> {
-    for (const tree of await this.backgrounds((other) => other.scratch === scratch)) await tree.update(await files());
+    for (const tree of await this.backgrounds((other) => `${other.scratch}/`.startsWith(`${scratch}/`))) await tree.update(await files());
   }
 
   /** Whether commands under this name have written any of these canonical paths to their scratch. */

@@ -42,7 +42,7 @@ export class ShellTools {
   private fallbacks?: Promise<FallbackPrograms>;
 
   constructor(
-    options: ShellOptions,
+    private readonly options: ShellOptions,
     private readonly workers = new ShellWorkers(path.join(options.installDir, "dist", "shell.worker.js")),
   ) {
     const { installDir, workspace, userEnv } = options;
@@ -115,14 +115,15 @@ export class ShellTools {
       return;
     const update = () => {
       this.following.delete(chat.id);
-      sandbox.update(scratchOf(chat.id), () => chat.draft.overlay()).catch(logged("Updating a background command"));
+      sandbox.update(chat.id, () => chat.draft.overlay()).catch(logged("Updating a background command"));
     };
     this.following.set(chat.id, setTimeout(update, FOLLOW_MS).unref());
   }
 
   /** The command that gives the real workspace the packages that a chat installed for work that it has now committed. */
   installAfterCommit(chat: string): string | undefined {
-    return matchingInstall(this.host.sandbox.installsFor(chat, new Map())) || undefined;
+    const { sandbox, workspace } = this.options;
+    return matchingInstall(sandbox.installsFor(chat, new Map()), workspace.folders[0]?.path ?? "") || undefined;
   }
 
   dispose(): Promise<void> {

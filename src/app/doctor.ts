@@ -1,5 +1,5 @@
-import { SEE_SECRETS } from "../sandbox/planner.ts";
 import { HOST_RULE } from "../sandbox/network/registries.ts";
+import { SEE_SECRETS } from "../sandbox/planner.ts";
 import type { Engine } from "./engine.ts";
 
 /** One part of the report. `problem` says what is wrong and what to do about it. */
@@ -33,11 +33,17 @@ async function commandsSection({ sandbox, approvals }: Engine): Promise<DoctorSe
   const place = backEnd === "overlay" ? "overlay, at the workspace's own path" : "copy, kept in Drydock's storage";
   const lines = [`Back end: ${place}`, `Bash: ${bash ?? "not found, so programs run in the system's shell"}`];
   if (!confinement) {
-    return { title, lines: [...lines, "Confinement: none. A command that needs a program of this machine asks first."], problem };
+    return {
+      title,
+      lines: [...lines, "Confinement: none. A command that needs a program of this machine asks first."],
+      problem,
+    };
   }
   const { readable, caches } = sandbox.hostAccess();
   const secrets = await sandbox.secretFiles();
-  const shown = (await approvals.has(SEE_SECRETS.kind, SEE_SECRETS.value)) ? "visible to commands" : "hidden from commands";
+  const shown = (await approvals.has(SEE_SECRETS.kind, SEE_SECRETS.value))
+    ? "visible to commands"
+    : "hidden from commands";
   const hosts = (await approvals.list()).filter(({ kind }) => kind === HOST_RULE).map(({ value }) => value);
   const listed = (items: string[]) => items.join(", ") || "none";
   lines.push(

@@ -30,13 +30,14 @@ import { listFilesTool } from "../tools/built-in/list-files.ts";
 import { loadToolsTool } from "../tools/built-in/load-tools.ts";
 import { planTool } from "../tools/built-in/plan.ts";
 import { readFileTool } from "../tools/built-in/read-file.ts";
+import { withInstalled } from "../tools/built-in/read-installed.ts";
 import { searchFilesTool } from "../tools/built-in/search-files.ts";
-import { ShellTools } from "../tools/built-in/shell.ts";
 import { writeFileTool } from "../tools/built-in/write-file.ts";
 import { CommandTools } from "../tools/commands/command-tools.ts";
 import { McpServers } from "../tools/providers/mcp/mcp-servers.ts";
 import { withPrompts } from "../tools/providers/mcp/prompts-and-resources.ts";
 import { Preview } from "../tools/providers/preview/preview.ts";
+import { ShellTools } from "../tools/shell/shell-tools.ts";
 import type { ToolProvider } from "../tools/tool.ts";
 import { WebTools } from "../tools/web/web-tools.ts";
 import type { UndoResult } from "../workspace/commit-log.ts";
@@ -51,6 +52,7 @@ export class Engine {
   readonly approvals: Approvals;
   readonly checks: Checks;
   readonly sandbox: Sandbox;
+  readonly shell: ShellTools;
   readonly mcp: McpServers;
   readonly preview: Preview;
   private readonly services: Services;
@@ -71,8 +73,11 @@ export class Engine {
     const env = async () => withoutKeys(options.env, models.keyVariablesInUse());
     const sandbox = new Sandbox({ workspace, approvals, env: options.env, settings: options.settings });
     const checks = new Checks({ workspace, approvals, sandbox, env });
-    const shell = new ShellTools({ installDir });
     const commands = new CommandTools({ approvals, sandbox, env });
+    const { background } = commands;
+    const { settings, env: userEnv } = options;
+    const shell = new ShellTools({ installDir, workspace, approvals, sandbox, background, settings, userEnv, env });
+    this.shell = shell;
     [this.models, this.approvals, this.checks, this.sandbox] = [models, approvals, checks, sandbox];
     this.mcp = new McpServers({ ...options, folders: workspace.folders }, approvals);
     this.preview = new Preview({ installDir, env });
@@ -89,7 +94,14 @@ export class Engine {
       checks,
       sandbox,
       tools: [
-        ...[listFilesTool, searchFilesTool, readFileTool, editFileTool, applyPatchTool, writeFileTool],
+        ...[
+          listFilesTool,
+          searchFilesTool,
+          withInstalled(readFileTool, sandbox),
+          editFileTool,
+          applyPatchTool,
+          writeFileTool,
+        ],
         ...[...shell.tools, ...commands.tools, checkTool],
         ...[commitTool, finishTool, askUserTool, loadToolsTool, planTool],
         ...features.flatMap(({ tools = [] }) => tools),
@@ -172,6 +184,7 @@ export class Engine {
     await chat?.idle();
     const stored = (await this.folders.recent()).some((other) => other.id === id);
     if (stored) await this.folders.delete(id);
+    await this.sandbox.endChat(id, { forget: true });
     this.open.delete(id);
     await this.workspace.commits.collectGarbage().catch(logged("Freeing old undo history"));
   }
@@ -223,6 +236,7 @@ export class Engine {
   private adopt(folder: ChatFolder): Chat {
     const chat = new Chat(new ChatStore(folder, this.services), this.features, () => this.newChat());
     chat.subscribe((updates) => {
+      this.shell.follow(chat, updates);
       for (const listener of this.listeners) listener(chat, updates);
     });
     this.open.set(chat.id, chat);

@@ -5,7 +5,12 @@ import { logged } from "../platform/log.ts";
 
 /** The user's own shell on the chat's draft, with the packages that the chat installed. It follows the draft. */
 export async function openDraftTerminal(engine: Engine, chat: Chat): Promise<void> {
-  const options = { scratch: `${chat.id}/terminal`, installsOf: chat.id, purpose: "background", confined: false } as const;
+  const options = {
+    scratch: `${chat.id}/terminal`,
+    installsOf: chat.id,
+    purpose: "background",
+    confined: false,
+  } as const;
   const tree = await vscode.window.withProgress(
     { location: vscode.ProgressLocation.Notification, title: "Preparing the workspace with the draft" },
     async () => engine.sandbox.open({ ...options, files: await chat.draft.overlay() }),

@@ -60,8 +60,16 @@ export function matchingInstall(commands: string[], root: string): string {
   const lines = commands.flatMap((command) => {
     const steps = plainInstall(command)?.map(again) ?? [];
     // The draft had the workspace's environment activated. Without it, pip would install for the whole machine.
-    if (venv && steps.some((step) => /^(pip|python[\d.]* -m pip)/.test(step)) && !steps.some((step) => PREPARES.test(step))) {
-      steps.splice(steps.findLastIndex((step) => / venv\b/.test(step)) + 1, 0, `. ${venv}/${process.platform === "win32" ? "Scripts" : "bin"}/activate`);
+    if (
+      venv &&
+      steps.some((step) => /^(pip|python[\d.]* -m pip)/.test(step)) &&
+      !steps.some((step) => PREPARES.test(step))
+    ) {
+      steps.splice(
+        steps.findLastIndex((step) => / venv\b/.test(step)) + 1,
+        0,
+        `. ${venv}/${process.platform === "win32" ? "Scripts" : "bin"}/activate`,
+      );
     }
     return steps.some((step) => PREPARES.test(step)) ? [`(${steps.join(" && ")})`] : steps;
   });

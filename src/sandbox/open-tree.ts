@@ -142,7 +142,8 @@ export class OpenTree implements SandboxTree {
   terminal(shell: string[], env: NodeJS.ProcessEnv): Launch {
     const launch = this.launch(shell, undefined, env);
     // Somebody is there to page and to edit.
-    for (const name of Object.keys(launch.env)) if (/PAGER$|EDITOR$|^VISUAL$|^GIT_TERMINAL_PROMPT$|^TERM$/.test(name)) launch.env[name] = env[name];
+    for (const name of Object.keys(launch.env))
+      if (/PAGER$|EDITOR$|^VISUAL$|^GIT_TERMINAL_PROMPT$|^TERM$/.test(name)) launch.env[name] = env[name];
     return launch;
   }
 

@@ -6,11 +6,11 @@ import { Pace } from "../platform/pace.ts";
 import { makePrivateDir } from "../storage/files.ts";
 import type { Launch, Layout, Plan } from "./back-end.ts";
 import { homeOf, isInstalled } from "./confinement/access.ts";
-import { lstat, realPath } from "./disk.ts";
 import { detect, type Machine } from "./confinement/machine.ts";
 import { Copies } from "./copy/copy.ts";
 import { TreeIdentity } from "./copy/identity.ts";
 import { takeSnapshot } from "./copy/scan.ts";
+import { lstat, realPath } from "./disk.ts";
 import { basisOf, fitsTree } from "./installs.ts";
 import { Loopback } from "./network/loopback.ts";
 import { Cleanup, OpenTree, type TreeHost } from "./open-tree.ts";
@@ -110,7 +110,8 @@ export class Sandbox {
 
   /** Shows a later version of the files to the background commands of that scratch, or of one below it. */
   async update(scratch: string, files: () => Promise<Overlay>): Promise<void> {
-    for (const tree of await this.backgrounds((other) => `${other.scratch}/`.startsWith(`${scratch}/`))) await tree.update(await files());
+    for (const tree of await this.backgrounds((other) => `${other.scratch}/`.startsWith(`${scratch}/`)))
+      await tree.update(await files());
   }
 
   /** Whether commands under this name have written any of these canonical paths to their scratch. */

@@ -53,7 +53,8 @@ async function measure(setting) {
     const { ours, theirs } = await both(command);
     compare(`${command} on the ${backEnd}`, ours, theirs, { most: backEnd === "overlay" ? MOST_TIMES : undefined });
   }
-  if (setting === "copy") console.log(`grep -r in the interpreter: ${Math.round(await onDraft("grep -r needle ."))} ms`);
+  if (setting === "copy")
+    console.log(`grep -r in the interpreter: ${Math.round(await onDraft("grep -r needle ."))} ms`);
   const before = draft.changes.length + 2;
   for (const command of ["uname; mkdir many; cd many; seq 100000 | xargs touch", "uname; head -c 10G /dev/zero >big"]) {
     console.log(`Refusing "${command}" on the ${backEnd}: ${Math.round(await onDraft(command, "shell.too_much"))} ms`);

@@ -45,7 +45,9 @@ const SYSTEM = [
 ];
 /** The parts of those that hold nothing but installed software. */
 const SYSTEM_PACKAGES = [
-  ...["lib", "lib64", "include", "share", "local/lib", "local/include", "local/share", "local/go", "local/Cellar"].map((name) => `/usr/${name}`),
+  ...["lib", "lib64", "include", "share", "local/lib", "local/include", "local/share", "local/go", "local/Cellar"].map(
+    (name) => `/usr/${name}`,
+  ),
   ...["/nix/store", "/gnu/store", "/opt/homebrew/Cellar", "/opt/homebrew/lib", "/home/linuxbrew/.linuxbrew"],
   ...["/Library/Developer", "/Library/Frameworks", "/Library/Java", "/Applications/Xcode.app"],
 ];
@@ -184,8 +186,17 @@ export function isInstalled(file: string, options: AccessOptions): boolean {
   const programs = (options.env.PATH ?? "").split(path.delimiter).filter((dir) => isIn(["/opt", "/Applications"], dir));
   const installations = programs.flatMap((dir) => toolchainsOf(dir, homeOf(options.env)));
   const places = [...readable.filter((dir) => !SYSTEM.includes(dir)), ...caches, ...installations, ...SYSTEM_PACKAGES];
-  const isPrivate = isIn([...masked, options.storage, ...options.roots], file) || filtered.has(file) || /\/etc\//.test(file);
-  return isIn(places.map((dir) => realPath(dir) ?? dir), file) && !isPrivate && !isSecret(file) && !mayHoldToken(file);
+  const isPrivate =
+    isIn([...masked, options.storage, ...options.roots], file) || filtered.has(file) || /\/etc\//.test(file);
+  return (
+    isIn(
+      places.map((dir) => realPath(dir) ?? dir),
+      file,
+    ) &&
+    !isPrivate &&
+    !isSecret(file) &&
+    !mayHoldToken(file)
+  );
 }
 
 /** Adds the workspace's repositories. With `hideObjects`, git cannot show a hidden file out of the history. */

@@ -10,7 +10,8 @@ const NO_NETWORK =
   /Could not resolve|Temporary failure in name resolution|Network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|getaddrinfo|dns error|no such host|dial (tcp|udp)|UnknownHost|nodename nor servname|network (was|is) disabled|connectivity is disabled|Failed to establish a new connection|fetch failed/i;
 const NO_SERVER = /ECONNREFUSED|Connection refused|Couldn't connect to server|Could not connect to server/i;
 const NO_DAEMON = /docker\.sock|Docker daemon|\.s\.PGSQL|mysqld?\.sock|authentication agent|no new privileges|^sudo:/im;
-const NO_OBJECTS = /bad object|unable to read|not a git repository|invalid object|bad revision|(not|does not exist) in 'HEAD/i;
+const NO_OBJECTS =
+  /bad object|unable to read|not a git repository|invalid object|bad revision|(not|does not exist) in 'HEAD/i;
 const MISSING_PATH = /No such file|ENOENT|not found|does not exist|not permitted/i;
 const ABSOLUTE_PATH = /(?<![\w./])\/[\w.@+/-]+/g;
 

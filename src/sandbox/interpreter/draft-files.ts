@@ -47,7 +47,8 @@ export class DraftFiles implements ShellFiles {
     for (const [name, kind] of isScratch(key) || isMounted ? [] : children) {
       const file = joinPath(key, name);
       const isGuarded = isSecret(file) || mayHoldToken(file) || isInGit(file);
-      if (kind === "file" && !isGuarded && !overlay.has(file) && !this.stage.get(file)) sources.set(name, workspace.absolute(file));
+      if (kind === "file" && !isGuarded && !overlay.has(file) && !this.stage.get(file))
+        sources.set(name, workspace.absolute(file));
     }
     return { children, sources };
   }

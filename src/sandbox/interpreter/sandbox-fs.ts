@@ -111,9 +111,13 @@ export class SandboxFs implements IFileSystem {
 
   async readdirWithFileTypes(path: string) {
     const { search } = this;
-    const { children, sources } = search ? await this.files.listWithSources(path) : { children: await this.files.list(path), sources: [] };
+    const { children, sources } = search
+      ? await this.files.listWithSources(path)
+      : { children: await this.files.list(path), sources: [] };
     for (const [name, source] of sources) search?.sources.set(posix.join(path, name), source);
-    const names = [...children.keys()].filter((name) => search?.followsLinks !== false || children.get(name) !== "link");
+    const names = [...children.keys()].filter(
+      (name) => search?.followsLinks !== false || children.get(name) !== "link",
+    );
     return names.sort().map((name) => ({ name, ...flagsOf(children.get(name)) }));
   }
 

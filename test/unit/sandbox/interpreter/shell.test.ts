@@ -56,7 +56,9 @@ describe("reading and writing", () => {
     const { sh, disk, draft } = await project({ "lib/a": "word", "lib/b": "word", "lib/c": "", "x.pem": "word" });
     fs.symlinkSync("lib", disk.at("link"));
     await draft.edit("lib/b", [{ oldText: "word", newText: "other" }]);
-    expect((await sh("echo word >lib/c; grep -rl word . 2>/dev/null")).text).toMatch(/^lib\/a\nlib\/c\nExit code 2.\nx.pem may hold secrets/);
+    expect((await sh("echo word >lib/c; grep -rl word . 2>/dev/null")).text).toMatch(
+      /^lib\/a\nlib\/c\nExit code 2.\nx.pem may hold secrets/,
+    );
     expect((await sh("grep -rl word link")).text).toBe("link/a\nlink/c");
   });
 

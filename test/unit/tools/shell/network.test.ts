@@ -53,14 +53,17 @@ test("one choice allows the user's own registries, and not a repository's", asyn
   expect(w.asked.map(({ choices }) => choices[1].id)).toEqual(["registries", "always"]);
 });
 
-test.each(["127.0.0.1", "localhost"])("--yes does not open the private address %s, and the setting does", async (name) => {
-  const [w, { hits, host, get }] = [await shellWith("overlay"), await site(name)];
-  const run = { profile: { name: "code", tools: { deny: [] } }, unattended: true, persist: async () => {} };
-  const { text } = await w.sh(online(`${get()}; ${get("tunnel")}`), { run });
-  expect([hits, text]).toEqual([[], expect.stringContaining("has a private address")]);
-  w.settings.webAllowedHosts = [host];
-  expect((await w.sh(online(get()), { run })).text).toBe("b'page 1'");
-});
+test.each(["127.0.0.1", "localhost"])(
+  "--yes does not open the private address %s, and the setting does",
+  async (name) => {
+    const [w, { hits, host, get }] = [await shellWith("overlay"), await site(name)];
+    const run = { profile: { name: "code", tools: { deny: [] } }, unattended: true, persist: async () => {} };
+    const { text } = await w.sh(online(`${get()}; ${get("tunnel")}`), { run });
+    expect([hits, text]).toEqual([[], expect.stringContaining("has a private address")]);
+    w.settings.webAllowedHosts = [host];
+    expect((await w.sh(online(get()), { run })).text).toBe("b'page 1'");
+  },
+);
 
 test("a profile that denies run_command has confined programs, but no network", async () => {
   const w = await shellWith("overlay", {}, { profile: { tools: { deny: ["run_command"] } } });
@@ -74,10 +77,15 @@ test("a background server follows the draft, and later commands and the user rea
   const [{ port, local }] = await w.sandbox.ports("chat");
   await w.draft.writeBytes("page", Buffer.from("new"));
   w.shell.follow({ id: "chat", draft: w.draft }, [{ type: "draft.changed" }]);
-  await expect.poll(async () => (await fetch(`http://127.0.0.1:${local}/page`)).text(), { timeout: 60_000 }).toBe("new");
+  await expect
+    .poll(async () => (await fetch(`http://127.0.0.1:${local}/page`)).text(), { timeout: 60_000 })
+    .toBe("new");
   const get = `python3 -c 'import urllib.request as u; print(u.urlopen("http://127.0.0.1:${port}/page").read())'`;
   expect((await w.sh(get)).text).toBe("b'new'");
-  expect([(await w.sh(get, { chatId: "other", draft: w.draft.child({ scopes: [], onPatch() {} }) })).code, w.background.hasRunning("chat")]).toEqual(["shell.failed", false]);
+  expect([
+    (await w.sh(get, { chatId: "other", draft: w.draft.child({ scopes: [], onPatch() {} }) })).code,
+    w.background.hasRunning("chat"),
+  ]).toEqual(["shell.failed", false]);
   expect((await w.call(w.background.tool, { id: 1 })).text).toContain(`http://localhost:${local}`);
   expect((await w.call(w.background.tool, { id: 1, stop: true })).text).toContain("was stopped");
 });

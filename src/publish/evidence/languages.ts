@@ -44,7 +44,7 @@ const JS_DECLARATION = /^(?:(?:t|Deno)\.(?=test))?([xf]?)(it|test|specify|descri
 const JS_MODIFIER =
   /^(?:\.(?:skip|todo|only|each|for|concurrent|sequential|serial|fails|failing|fixme|skipIf|runIf|describe))*$/;
 const JS_ASSERTION =
-  /^(?:expect(?:\.\w+|TypeOf)?\s*[(<][\s\S]*\)\s*\.\w|(?:require\(["'][\w:/]+["']\)|(?:t\.)?assert)(?:\.\w+)*\(|(?:assert|expect|check|verify)[A-Z]\w*\(|(?:t\.)?(?:(?:not|deep|strict|Deep|Strict)*[eE]quals?|ok|notOk|throws|rejects|doesNot\w+)\(|t\.(?:is|not|true|false|truthy|falsy|same|strictSame|match|like|regex|snapshot|error|throwsAsync)\(|[^\n{]*\.should\.)/;
+  /^(?:expect(?:\.\w+|TypeOf)?\s*[(<][\s\S]*\)\s*\.\w|(?:require\(["'][\w:/]+["']\)|(?:t\.)?assert)(?:\.\w+)*\(|(?:assert|expect|check|verify)[A-Z]\w*\(|(?:t\.)?(?:(?:not|deep|strict|Deep|Strict)*[eE]quals?|ok|notOk|throws|rejects|doesNot\w+)\(|t\.(?:is|not|true|false|truthy|falsy|same|strictSame|match|like|regex|snapshot|error|throwsAsync)\(|[^\n{]{0,200}\.should\.)/;
 
 const javascript: Language = {
   async parser(path) {

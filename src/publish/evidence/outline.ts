@@ -25,7 +25,9 @@ export interface TestCase {
   /** It, or its group, asks the runner to leave the other tests out. */
   focused: boolean;
   assertions: Assertion[];
-  /** Without comments or layout. */
+  /** Without comments. */
+  source: string;
+  /** Without layout either, for telling how alike two tests are. */
   text: string;
 }
 
@@ -34,7 +36,7 @@ export interface Outline {
   tests: TestCase[];
   /** What is outside every test, such as helpers and shared tables, as if it were one more. */
   shared: TestCase;
-  /** The file without its tests, comments and layout. */
+  /** The file without its tests and comments. */
   code: string;
 }
 
@@ -47,8 +49,13 @@ interface Scope {
   dead: boolean;
 }
 
-/** Undefined for a language that has no parser here. */
-export async function outlineOf(path: string, source: string, signal?: AbortSignal): Promise<Outline | undefined> {
+/** Undefined for a language that has no parser here. Without `holdsTests`, a function named test is just a function. */
+export async function outlineOf(
+  path: string,
+  source: string,
+  holdsTests: boolean,
+  signal?: AbortSignal,
+): Promise<Outline | undefined> {
   const language = languageOf(path);
   if (!language || source.length > MAX_PARSED_CHARS) return undefined;
   const tree = await parse(await language.parser(path), source, signal);
@@ -56,7 +63,13 @@ export async function outlineOf(path: string, source: string, signal?: AbortSign
   const textOf = (node: SyntaxNode) => text.slice(node.from, node.to);
   const newTest = (title: string, scope: Omit<Scope, "test" | "dead">, from: number, body: string): TestCase => ({
     ...{ name: [...scope.groups, title].join(" > "), title, path, line: lineAt(from) },
-    ...{ skips: [...scope.skips], focused: scope.focused, assertions: [], text: compact(body) },
+    ...{
+      skips: [...scope.skips],
+      focused: scope.focused,
+      assertions: [],
+      source: withoutGaps(body),
+      text: compact(body),
+    },
   });
   const lineAt = lineCounter(source);
   const top = { groups: [], skips: language.fileSkips?.(source) ?? [], focused: false };
@@ -84,9 +97,9 @@ export async function outlineOf(path: string, source: string, signal?: AbortSign
         ENDS_BLOCK.test(textOf(child)) && /Statement$/.test(child.name) && /^(Block|Body|Script)$/.test(node.name);
     }
   };
-  visit(tree.topNode, { ...top, test: shared, dead: false });
-  const code = compact(blank(text, testRanges));
-  return { tests, shared: { ...shared, text: code }, code };
+  if (holdsTests) visit(tree.topNode, { ...top, test: shared, dead: false });
+  const code = withoutGaps(blank(text, testRanges));
+  return { tests, shared: { ...shared, text: compact(code) }, code };
 }
 
 /** Notes what the node means for its test. Returns true if there is nothing more to find inside it. */
@@ -168,6 +181,15 @@ function blank(text: string, ranges: { from: number; to: number }[]): string {
   let result = "";
   for (const { from, to } of ranges) result += text.slice(result.length, from) + " ".repeat(to - from);
   return result + text.slice(result.length);
+}
+
+/** Drops the empty lines and the trailing spaces that blanking leaves. */
+function withoutGaps(text: string): string {
+  return text
+    .split("\n")
+    .map((line) => line.trimEnd())
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** The same for two texts that differ only as a formatter would make them. */

@@ -5,6 +5,8 @@ import { hasTestName, roleOf } from "./test-files.ts";
 
 /** The share of a test's words that must turn up elsewhere for it to count as renamed, moved or merged. */
 const SIMILAR = 0.6;
+/** Past this, renamed tests are not paired one by one. Their words still count as kept. */
+const MAX_COMPARISONS = 50_000;
 const TESTS_LISTED = 20;
 
 /** `#` stands for the tests. */
@@ -31,7 +33,7 @@ export interface FileVersions {
 
 /** What a diff does to tests, as far as reading it can tell. */
 export interface TestChanges {
-  /** Files in which the code under test changes, beyond comments and layout. */
+  /** Files in which the code under test changes, beyond comments. */
   code: string[];
   /** Files that make up the tests: with their old versions, the draft has the old tests. */
   testFiles: string[];
@@ -60,18 +62,22 @@ interface ReadFile extends FileVersions {
 }
 
 export async function readTestChanges(versions: FileVersions[], signal?: AbortSignal): Promise<TestChanges> {
-  const files: ReadFile[] = [];
-  for (const file of versions) {
-    const parsed = ["test", "code"].includes(roleOf(file.path));
-    const read = (text = "") => (parsed ? outlineOf(file.path, text, signal) : undefined);
-    files.push({ ...file, old: await read(file.before), now: await read(file.after) });
-  }
-  // Only Rust keeps tests inside source files. Elsewhere a function named test is just a function.
-  const holdsTests = ({ path }: ReadFile) => roleOf(path) === "test" || path.endsWith(".rs");
+  // Only Rust keeps tests inside source files.
+  const holdsTests = ({ path }: FileVersions) => roleOf(path) === "test" || path.endsWith(".rs");
   const changesCode = ({ path, old, now }: ReadFile) => roleOf(path) === "code" && (!old || old.code !== now?.code);
+  const files: ReadFile[] = [];
+  let codeChanges = false;
+  for (const file of versions) {
+    // Source is parsed only to learn whether more than comments change, and one such file settles that.
+    const parsed = holdsTests(file) || (roleOf(file.path) === "code" && !codeChanges);
+    const read = (text = "") => (parsed ? outlineOf(file.path, text, holdsTests(file), signal) : undefined);
+    const outlined: ReadFile = { ...file, old: await read(file.before), now: await read(file.after) };
+    codeChanges ||= changesCode(outlined);
+    files.push(outlined);
+  }
   const withTests = files.filter(holdsTests);
   const { pairs, added, removed } = pairTests(withTests);
-  const edited = pairs.filter(([old, now]) => old.text !== now.text).map(([, now]) => now);
+  const edited = pairs.filter(([old, now]) => old.source !== now.source).map(([, now]) => now);
   const code = files.filter(changesCode).map(({ path }) => path);
   const testFiles = withTests.filter((file) => !changesCode(file));
   const setup = files.filter(
@@ -129,6 +135,7 @@ function pairTests(files: ReadFile[]): { pairs: Pair[]; added: TestCase[]; remov
     for (const test of added) byKey.set(key(test), [...(byKey.get(key(test)) ?? []), test]);
     for (const old of removed) pairUp(old, byKey.get(key(old))?.shift());
   }
+  if (added.size * removed.size > MAX_COMPARISONS) return { pairs, added: [...added], removed: [...removed] };
   const words = new Map([...added].map((test) => [test, wordsOf(test.text)]));
   for (const old of removed) {
     const own = wordsOf(old.text);

@@ -100,14 +100,16 @@ test("a gate that asks for evidence holds a doubt back until the user overrides 
   });
 });
 
-test("in the editor the review opens first, and fills in, also after a reload", async () => {
+test("in the editor the review opens first, and fills in, also after a reload or an edit", async () => {
   const autoAnswer = (request) => (request.kind === "review" ? undefined : { kind: "accept" });
   const { chat, engine, open } = await commitOf(sumProject(), [fix, minusTest], { editor, autoAnswer });
   expect([chat.state.requests.length, chat.state.evidence]).toEqual([1, { findings: [], pending: true }]);
   await engine.dispose();
   const reloaded = await (await open()).chat(chat.id);
   await expect.poll(() => summary(reloaded), { timeout: 30_000 }).toEqual([expect.stringMatching(/^red_green/)]);
-  expect((await answer(reloaded, { kind: "accept" })).receipt.findings).toMatchObject([{ code: "tests.red_green" }]);
+  await reloaded.amend("test/minus.test.js", Buffer.from(sumTest("minus", "sum(1, 1), 2")));
+  await expect.poll(() => summary(reloaded), { timeout: 30_000 }).toEqual([expect.stringMatching(/^never_red/)]);
+  expect((await answer(reloaded, { kind: "accept" })).receipt.findings).toMatchObject([{ code: "tests.never_red" }]);
 });
 
 test("a user who accepts at once is not kept waiting, and the receipt says what was not compared", async () => {

@@ -65,6 +65,7 @@ test("a finding says what happened in plain words, and where", async () => {
 
 test("a comment is no change of code, and a test inside a changed source file is inseparable", async () => {
   expect((await read("js", [["price.js", "return", "// Five each.\n  return"]])).code).toEqual([]);
+  expect((await read("js", [["price.js", "count * 5", "(count) * 5"]])).code).toEqual(["price.js"]);
   const newTest = ["src/lib.rs", "mod tests {", "mod tests {\n#[test]\nfn two() { assert_eq!(super::price(2), 10); }"];
   expect(await read("rs", [newTest])).toMatchObject({ code: [], testFiles: ["src/lib.rs"], inseparable: [] });
   expect(await read("rs", [newTest, ["src/lib.rs", "* 5", "* 6"]])).toMatchObject({ inseparable: [{ title: "two" }] });

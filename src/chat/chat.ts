@@ -352,7 +352,6 @@ export class Chat {
 
   private afterTask(): void {
     for (const feature of this.features) feature.afterTask?.(this.store);
-    this.evidence.start();
   }
 }
 

@@ -118,7 +118,7 @@ describe("a chat whose command broke a gate owes it", () => {
     const chat = await reload();
     model.play(calls(finish), calls(edit("a.txt", "bad", "good"), commit, finish));
     await chat.send({ text: "Just finish" });
-    expect((await ended(chat)).owedGates).toBeUndefined();
+    expect((await ended(chat)).receipt.owedGates).toBeUndefined();
     expect(callResults(chat).map(({ code }) => code)).toEqual([undefined, "gate.failed", ...Array(3)]);
   });
 
@@ -142,15 +142,18 @@ describe("a chat whose command broke a gate owes it", () => {
   test("but a question is answered, with a word on the debt", async () => {
     const { run, model } = await owing();
     model.play({ text: "It says bad." }, calls(finish));
-    expect(await run("What does it say?")).toMatchObject({ status: "completed", owedGates: ["good"] });
-    expect(await run("Look", { profile: "ask" })).toMatchObject({ status: "completed", owedGates: ["good"] });
+    expect(await run("What does it say?")).toMatchObject({ status: "completed", receipt: { owedGates: ["good"] } });
+    expect(await run("Look", { profile: "ask" })).toMatchObject({
+      status: "completed",
+      receipt: { owedGates: ["good"] },
+    });
   });
 
   test("but no longer once the change is undone", async () => {
     const { run, engine, model, chat } = await owing();
     await engine.undo();
     model.play(calls(finish));
-    expect([(await run()).owedGates, callResults(chat).at(-1).code]).toEqual([undefined, undefined]);
+    expect([(await run()).receipt.owedGates, callResults(chat).at(-1).code]).toEqual([undefined, undefined]);
   });
 });
 

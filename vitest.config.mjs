@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 /** `--mode NAME` runs the optional tests in test/NAME instead. They need a network, or more programs. */
-const OPTIONAL = ["install", "wine"];
+const OPTIONAL = ["install", "live", "wine"];
 
 const PROJECTS = [
   { name: "unit", include: ["test/unit/**/*.test.ts"] },

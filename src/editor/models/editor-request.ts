@@ -28,11 +28,7 @@ export function toRequest(
 
   for (const [index, message] of transcript.entries()) {
     if (message.role === "user") {
-      const { content } = message;
-      // The cast is for images: see data-part.d.ts.
-      messages.push(
-        User(typeof content === "string" ? content : (content.map(partOf) as vscode.LanguageModelTextPart[])),
-      );
+      messages.push(User(typeof message.content === "string" ? message.content : message.content.map(partOf)));
     } else if (message.role === "assistant") {
       const parts = message.content.flatMap(
         (block): (vscode.LanguageModelTextPart | vscode.LanguageModelToolCallPart)[] => {

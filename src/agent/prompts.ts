@@ -39,6 +39,7 @@ export async function systemPrompt(options: {
   const facts = [
     folders.length > 1 && `Each path starts with one of these folders: ${folders.map(({ name }) => name).join(", ")}.`,
     runsCommands && `Commands run on ${SYSTEMS[process.platform] ?? process.platform}.`,
+    parts.includes("shell") && toolbox.get("run_command") && "Use run_command only for git writes or a deploy.",
     toolbox.get("check") && !profile.replacesPrompt && describeChecks(checks),
     !frame && profile.write?.length && `You may write only to: ${profile.write.join(", ")}.`,
   ];
@@ -57,7 +58,7 @@ export async function systemPrompt(options: {
 function describeChecks({ names, gates, commandOf }: CheckSet): string {
   if (names.length === 0) return "The project has no checks.";
   const listed = names.slice(0, MAX_CHECKS).map((name) => {
-    const command = commandOf(name);
+    const command = commandOf(name)?.replace(/( --)? \{args\}/, "");
     return command && command.length <= MAX_COMMAND_CHARS ? `${name} (${command})` : name;
   });
   const more = names.length > MAX_CHECKS ? ` and ${names.length - MAX_CHECKS} more` : "";

@@ -204,11 +204,16 @@ async function idsOf(catalogue: ModelCatalogue, id: string): Promise<string[]> {
   return (await catalogue.listOne(id)).map(({ ref }) => ref.slice(id.length + 1));
 }
 
-/** With a tool, since a server that can chat may still refuse those. */
+/** With a tool, since a server that can chat may still refuse those, unless the model is known to have none. */
 async function greet(client: ModelClient): Promise<void> {
   const tool = { name: "finish", description: "Not needed now.", parameters: { type: "object", properties: {} } };
   const messages = [
-    { role: "system", content: "This tests the connection.", toolsAdded: [tool], timestamp: 0 },
+    {
+      role: "system",
+      content: "This tests the connection.",
+      toolsAdded: client.lacksTools ? [] : [tool],
+      timestamp: 0,
+    },
     { role: "user", content: "Reply with OK.", timestamp: 0 },
   ];
   const signal = AbortSignal.timeout(TEST_MS);

@@ -6,7 +6,9 @@ test.each([
   ["code", 1800],
   ["lean", 800],
 ])("the first request under %s takes at most %i tokens", async (profile, most) => {
-  const { run, model } = await engineWith({ files: { "a.txt": "one\n" } });
+  const { run, model } = await engineWith({
+    files: { "package.json": JSON.stringify({ scripts: { test: "x", lint: "x", typecheck: "x" } }) },
+  });
   await run("Say hello.", { profile });
   expect(model.requests[0].tools.length).toBeGreaterThan(4);
   expect(tokensOf(model.requests[0])).toBeLessThanOrEqual(most);

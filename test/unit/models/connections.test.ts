@@ -82,3 +82,13 @@ test.each([
   await expect(save({ baseUrl: "http://host.invalid/v1", ...fields }, { insist: true })).rejects.toThrow(message);
   expect(settings).toEqual({});
 });
+
+test("an Ollama model that has no tools passes without one", async () => {
+  const { url } = await mockServer({
+    "/api/ps": { models: [] },
+    "/api/show": { capabilities: ["completion"] },
+    "/v1/chat/completions": (response, { body }) =>
+      (body.tools ? json(400, { error: "m does not support tools" }) : hello)(response),
+  });
+  expect(await connectionsWith().save({ name: "ollama", baseUrl: url, model: "m" })).toMatchObject({ id: "ollama" });
+});

@@ -7,6 +7,7 @@ export const USAGE = `Usage:
   drydock undo | redo              Revert the workspace's latest commit, or bring it back.
   drydock chats [--delete ID]      List the workspace's chats, or delete one.
   drydock storage [--clean]        Show what is stored, after freeing unused space with --clean.
+  drydock doctor [--allow-secrets] Show how commands are confined here, after letting them see secret files.
   drydock login | logout NAME      Sign in to chatgpt, openrouter or an MCP server, or forget that sign-in.
 
 Options:
@@ -24,7 +25,7 @@ Options:
 Exit codes: 0 completed, 1 failed, 2 bad usage or configuration, 3 waiting for the user, 130 cancelled.
 `;
 
-const COMMANDS = ["run", "diff", "undo", "redo", "chats", "storage", "login", "logout"] as const;
+const COMMANDS = ["run", "diff", "undo", "redo", "chats", "storage", "doctor", "login", "logout"] as const;
 const MIN_WINDOW = 1024;
 const OPTIONS = {
   cwd: { type: "string" },
@@ -39,12 +40,18 @@ const OPTIONS = {
   chat: { type: "string" },
   delete: { type: "string" },
   clean: { type: "boolean" },
+  "allow-secrets": { type: "boolean" },
   help: { type: "boolean", short: "h" },
   version: { type: "boolean" },
 } as const;
 
 /** The commands that an option applies to, where that is not just `run`. */
-const COMMANDS_OF: Record<string, string[]> = { chat: ["run", "diff"], delete: ["chats"], clean: ["storage"] };
+const COMMANDS_OF: Record<string, string[]> = {
+  chat: ["run", "diff"],
+  delete: ["chats"],
+  clean: ["storage"],
+  "allow-secrets": ["doctor"],
+};
 
 export type Flags = ReturnType<typeof parse>["values"];
 

@@ -1,6 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { allowSecrets, diagnose, formatDiagnosis } from "../app/doctor.ts";
 import { Engine } from "../app/engine.ts";
 import { LocalSource } from "../models/local/local-source.ts";
 import { logError, setLogSink } from "../platform/log.ts";
@@ -57,6 +58,7 @@ async function dispatch(invocation: Invocation, installDir: string): Promise<num
     if (command === "run") return await runCommand(engine, invocation);
     if (command === "diff") return await printDiff(engine, flags).then(() => EXIT.completed);
     if (command === "storage") return await showStorage(engine, flags);
+    if (command === "doctor") return await doctor(engine, flags);
     if (command === "chats") return await (flags.delete ? deleteChat(engine, flags.delete) : listChats(engine, flags));
     return await undoOrRedo(engine, command, flags);
   } finally {
@@ -65,13 +67,22 @@ async function dispatch(invocation: Invocation, installDir: string): Promise<num
   }
 }
 
+async function doctor(engine: Engine, flags: Invocation["flags"]): Promise<number> {
+  if (flags["allow-secrets"]) await allowSecrets(engine);
+  const sections = await diagnose(engine);
+  process.stdout.write(
+    flags.json ? sections.map((section) => `${JSON.stringify(section)}\n`).join("") : formatDiagnosis(sections),
+  );
+  return EXIT.completed;
+}
+
 async function openEngine({ command, flags }: Invocation, installDir: string): Promise<Engine> {
   const { env } = process;
   const dir = path.resolve(flags.cwd ?? ".");
   if (!(await fs.stat(dir).catch(() => undefined))?.isDirectory()) throw usage(`--cwd ${dir} is not a folder.`);
   const home = drydockHome(env);
   // A slip in the settings must not stand in the way of an undo.
-  const settings = command === "run" ? await loadSettings(home, flags) : {};
+  const settings = command === "run" || command === "doctor" ? await loadSettings(home, flags) : {};
   return Engine.open({
     folders: [{ name: path.basename(dir), path: dir }],
     home,

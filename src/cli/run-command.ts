@@ -58,6 +58,8 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
   }
   if (early) return early;
   const events = chat.events.slice(runsBefore);
+  const install = events.some(({ type }) => type === "commit.changed") && engine.shell.installAfterCommit(chat.id);
+  if (install) say(`Packages were installed only for the draft. To get them here, run: ${install}`);
   const end = events.findLast((event) => event.type === "run.ended");
   if (!end) return events.some((event) => event.type === "notice" && event.code) ? EXIT.failed : EXIT.completed;
   return BAD_CONFIGURATION.includes(end.failure?.code ?? "") ? EXIT.usage : EXIT[end.status];

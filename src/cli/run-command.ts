@@ -19,7 +19,11 @@ const BAD_CONFIGURATION = ["model.bad_endpoint"];
 
 /** `drydock run`. Returns the exit code. */
 export async function runCommand(engine: Engine, { flags, prompt }: Invocation): Promise<number> {
-  const text = prompt === "-" ? await readAll(process.stdin) : prompt;
+  const task = prompt === "-" ? await readAll(process.stdin) : prompt;
+  const ids = flags.tries ? flags.model?.split(",") : flags.model && [flags.model];
+  const models = (ids || []).map((id) => (flags["base-url"] ? `${ENDPOINT_ID}/${id}` : id));
+  const entrants = models.length > 1 ? ` --models "${models.join(",")}"` : "";
+  const text = flags.tries ? `/race --tries ${flags.tries}${entrants} ${task}` : task;
   const chat = flags.chat
     ? await engine.chat(flags.chat)
     : flags.continue
@@ -27,7 +31,7 @@ export async function runCommand(engine: Engine, { flags, prompt }: Invocation):
       : engine.newChat();
   if (!chat) throw usage("This workspace has no chat to continue.");
   const options: RunOptions = {
-    model: flags["base-url"] ? `${ENDPOINT_ID}/${flags.model}` : (flags.model ?? chat.state.run?.model),
+    model: models[0] ?? chat.state.run?.model,
     // A chat that was begun under a profile's limits stays under them.
     profile: flags.profile ?? profileChoice(chat.state.run?.profile),
   };

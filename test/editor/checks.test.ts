@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { expect, test } from "vitest";
 import { openEditor } from "../support/editor.ts";
 import { calls, commit, edit, finish, toolResults } from "../support/scripted-model.ts";
@@ -22,7 +23,13 @@ test("a gate turns back a wrong edit in a monorepo, and the right one is green b
   const editor = await openEditor({
     files: workspaces,
     links: { "node_modules/maths": "packages/maths" },
-    script: [calls(edit(file, "a - b", "a * b"), commit), calls(edit(file, "a * b", "a + b"), commit), calls(finish)],
+    script: [
+      calls(edit(file, "a - b", "a * b"), commit),
+      calls(edit(file, "a * b", "a + b"), commit),
+      calls(finish),
+      calls(edit(file, "a + b", "b + a"), ["check", { name: "test" }], commit),
+      calls(finish),
+    ],
   });
   const { disk, panel, model } = editor;
   await editor.send("Make the tests pass");
@@ -64,4 +71,16 @@ test("a gate turns back a wrong edit in a monorepo, and the right one is green b
   await editor.screenshot("storage");
   await editor.pick("Free unused space");
   await editor.notification("Freed").waitFor();
+
+  // Without checks.json the script is found, runs without asking, and becomes a gate in one click.
+  fs.rmSync(disk.at(".drydock/checks.json"));
+  await editor.send("Swap the terms");
+  await editor.button("Accept all").click();
+  await panel.getByText("All done.").nth(1).waitFor();
+  await editor.screenshot("gate-offer");
+  await editor.button("Make a gate").click();
+  await panel.getByText("Require test before each commit").waitFor();
+  await editor.screenshot("gate-made");
+  expect(JSON.parse(disk.read(".drydock/checks.json")).test).toMatchObject({ gate: true, confined: true });
+  expect(await editor.button("Make a gate").count()).toBe(0);
 });

@@ -45,7 +45,7 @@ export function profileFor(library: Library, { profile }: UserMessage, expansion
 
 /** Stores a message's images and oversized parts. Throws, with nothing journaled, if an image or a skill is unusable. */
 export async function messageEvent(
-  { outputDir }: ChatStore,
+  { outputDir, services: { models } }: ChatStore,
   { model, profile }: RunPlan,
   message: UserMessage,
   expansion: Expansion | undefined,
@@ -58,10 +58,10 @@ export async function messageEvent(
   const attachments = await Promise.all(
     given.map(async ({ label, text, image }): Promise<Attachment> => {
       if (image) return { label, image: image instanceof Uint8Array ? await storeImage(image, outputDir) : image };
-      return { label, text: await spill(text ?? "", limit, outputDir) };
+      return { label, text: await spill(models.redact(text ?? ""), limit, outputDir) };
     }),
   );
-  const text = await spill(expansion?.text ?? message.text, room, outputDir);
+  const text = await spill(models.redact(expansion?.text ?? message.text), room, outputDir);
   const includes = [
     ...(expansion?.files ?? []).map((file) => ({ kind: "file" as const, label: file, value: file })),
     ...(expansion?.commands ?? []).map(({ command, script }) => ({

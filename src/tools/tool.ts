@@ -23,6 +23,8 @@ export interface Tool<Args = unknown> {
   timeoutMs?: number;
   /** A few words for the catalogue. A tool that has them is declared to the model only once it is loaded. */
   loadable?: string;
+  /** The tool that does most of its work. A profile that lacks that one, or cannot load tools, has this one from the start. */
+  standsInFor?: string;
   /**
    * It does the job of the tool with this name, in another format, and a profile's rules for that one hold for it too.
    * Either is understood, but only one is declared to a model.

@@ -46,7 +46,11 @@ export class Toolbox {
 
     this.omitted = profile.tools.omit ?? [];
     this.existing = all.map(({ name }) => name);
-    this.loadable = allowed.filter(({ name, tool }) => tool.loadable !== undefined && !listsTool(profile, name));
+    const has = (name: string) => allowed.some((entry) => entry.name === name);
+    const isNeeded = ({ standsInFor }: Tool) => standsInFor !== undefined && !(has(standsInFor) && has(LOAD_TOOLS));
+    this.loadable = allowed.filter(
+      ({ name, tool }) => tool.loadable !== undefined && !listsTool(profile, name) && !isNeeded(tool),
+    );
     this.entries = allowed
       .filter(({ name }) => name !== LOAD_TOOLS || this.loadable.length > 0)
       .map((entry) => {

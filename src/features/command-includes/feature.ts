@@ -34,7 +34,7 @@ export const commandIncludes: Feature = {
           const result = done.has(topic) ? undefined : await resultOf(include, agent, limit);
           if (!result) continue;
           const name = include.kind === "file" ? `@${include.label}` : `\`${include.label}\``;
-          const text = `[${name}]\n${await spill(result.text, limit, agent.outputDir)}`;
+          const text = `[${name}]\n${await spill(agent.redact(result.text), limit, agent.outputDir)}`;
           const label = result.code ? `${name}: ${result.text.trim().split("\n").at(-1)}` : `Included ${name}.`;
           agent.emit({ type: "note", topic, text, label });
         }

@@ -144,11 +144,12 @@ export class Subtask {
     });
     this.result = result;
     const limit = resultLimit(spec.parent.model.client.model.contextWindow) / 2;
+    const stored = (text: string) => spill(this.chat.services.models.redact(text), limit, this.chat.outputDir);
     card.update({
       ...this.work(),
       phase: "validating",
-      summary: await spill(summary, limit, this.chat.outputDir),
-      result: result === undefined ? result : await spill(JSON.stringify(result), limit, this.chat.outputDir),
+      summary: await stored(summary),
+      result: result === undefined ? result : await stored(JSON.stringify(result)),
       checks: [],
       findings: undefined,
       reviewed: undefined,

@@ -31,6 +31,8 @@ const NEEDS_COPY = /\b(docker|podman|nerdctl|vagrant|sudo|doas)\b/;
 
 export interface Verdict {
   status: CheckResult["status"];
+  /** Identifies the files that it is about. */
+  tree: string;
   text: string;
   tests?: TestReport;
 }
@@ -69,21 +71,25 @@ export async function runCommandCheck(job: CommandJob, view: DraftView, sandbox:
   const [inputs, changed] = await Promise.all([inputsOf(job.command, view), changedSources(view)]);
   const commands = [job.command, ...inputs.scripts.values()].join("\n");
   const stale = await findStaleBuilds(view, changed);
+  const copy = !confined && NEEDS_COPY.test(commands);
+  // Naming the tree looks at every file. A copy is named before it is made, so that an edit in between makes the result
+  // stale. An overlay shows the disk as it is, and is named while the command runs.
+  const identify = () => sandbox.treeOf(view.overlay, signal);
+  const copied = copy || (await sandbox.status()).backEnd === "copy" ? await identify() : undefined;
   const tree = await sandbox.open({
-    ...{ scratch, confined, signal },
+    ...{ scratch, confined, copy, signal },
     files: view.overlay,
     installsOf: job.chat,
     without: stale.flatMap(({ outputs }) => outputs),
     visible: confined ? await view.visibility() : undefined,
-    copy: !confined && NEEDS_COPY.test(commands),
   });
   try {
-    const culprit = tree.backEnd === "copy" && leavesCopy(job.command, inputs, view, tree, env.HOME);
+    const culprit = copied && leavesCopy(job.command, inputs, view, tree, env.HOME);
     if (culprit) {
       const text = `It was not run: ${culprit} names the workspace by its absolute path, so it would use the user's files instead of the draft. Make that path relative.`;
-      return { status: "unverified", text };
+      return { status: "unverified", tree: copied, text };
     }
-    const attempt = await runWithBuilds(job, commands, view, tree, stale);
+    const [attempt, id] = await Promise.all([runWithBuilds(job, commands, view, tree, stale), copied ?? identify()]);
     if (attempt.exitCode === 0) {
       const doubts = [await neverBuilds(commands, view, changed), await unguardedPython(commands, view, tree, job)];
       attempt.doubts.push(...doubts.filter((doubt) => doubt !== undefined));
@@ -94,7 +100,7 @@ export async function runCommandCheck(job: CommandJob, view: DraftView, sandbox:
     const junit = job.junit && tree.written(view.canonical(job.junit));
     if (junit) attempt.junit = withoutSecrets(await decodeUserText(junit));
     else if (job.junit) attempt.notes.push(`It did not write ${job.junit}, the JUnit file that its entry names.`);
-    return await judge(attempt, job, view, tree);
+    return { ...(await judge(attempt, job, view, tree)), tree: id };
   } finally {
     await tree.close();
   }
@@ -139,7 +145,12 @@ async function runWithBuilds(
   return { ...result, command, notes, timedOut: timeout.aborted, doubts: await tree.doubts() };
 }
 
-async function judge(attempt: Attempt, job: CommandJob, view: DraftView, tree: SandboxTree): Promise<Verdict> {
+async function judge(
+  attempt: Attempt,
+  job: CommandJob,
+  view: DraftView,
+  tree: SandboxTree,
+): Promise<Omit<Verdict, "tree">> {
   const { exitCode, output, timedOut } = attempt;
   const writes = await tree.writes();
   const report = job.junit && view.canonical(job.junit);

@@ -25,7 +25,7 @@ const PROBLEMS_SHOWN = 30;
 const OUTCOMES_KEPT = 32;
 const WORDS = { passed: "passed", failed: "failed", unverified: "is unverified", error: "could not run" };
 
-type Finding = Verdict & { tree: string; problems?: Problem[] };
+type Finding = Verdict & { problems?: Problem[] };
 
 /** All that one run of a check needs besides its files. */
 interface Job extends Partial<Omit<RunOptions, "ask">>, Pick<RunOnOptions, "env"> {
@@ -160,14 +160,7 @@ export class CheckRunner {
       // What a confined check wrote, which nobody approved, never reaches one that has the user's access.
       const scratch = `${chat ?? "workspace"}/checks-${confined ? "confined" : "approved"}-${job.on}`;
       const command = { command: action.command, args, timeoutS, junit, confined, scratch, chat, env, signal, output };
-      // Naming the tree looks at every file, so it is done while the command runs.
-      const [verdict, tree] = await Promise.allSettled([
-        runCommandCheck(command, view, this.options.sandbox),
-        this.treeOf(view.overlay, signal),
-      ]);
-      if (verdict.status === "rejected") throw verdict.reason;
-      if (tree.status === "rejected") throw tree.reason;
-      return { ...verdict.value, tree: tree.value };
+      return runCommandCheck(command, view, this.options.sandbox);
     }
     // An answer that changes no file belongs to no tree, so the workspace need not be scanned for it.
     const isAnswer = action.kind === "registered" && submission && draft?.changes.length === 0;

@@ -20,7 +20,7 @@ export class CommandTools {
     const host = { ...options, background: this.background, closing: this.closing.signal };
     const runCommand = defineTool({
       name: "run_command",
-      description: `Run a real ${process.platform === "win32" ? "PowerShell " : ""}command, with approval and no stdin. Commits the draft first. Use background for servers.`,
+      description: `Run a ${process.platform === "win32" ? "PowerShell " : ""}command as the user, on their real files, with approval and no stdin. Commits the draft first, unless it only reads. Use background for servers.`,
       parameters: Type.Object({
         command: Type.String(),
         cwd: Type.Optional(Type.String()),
@@ -29,6 +29,8 @@ export class CommandTools {
       }),
       effect: "host",
       subagents: "never",
+      loadable: "act as the user, with approval: git writes, deploys",
+      standsInFor: "shell",
       timeoutMs: Number.POSITIVE_INFINITY,
       run: (args, context) => {
         const call = import("./run-command.ts").then((module) => module.runCommand(args, context, host));

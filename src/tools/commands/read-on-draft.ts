@@ -2,6 +2,7 @@ import { firstUnreadable, mayReadIn } from "../../sandbox/processes/named-paths.
 import type { ProcessResult } from "../../sandbox/processes/process.ts";
 import { userShell } from "../../sandbox/processes/user-shell.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { nameOf } from "../../workspace/paths/roots.ts";
 import type { ToolContext } from "../tool.ts";
 import { commandParts } from "./command-words.ts";
 import { GIT_MODES, onlyReads } from "./reading-commands.ts";
@@ -18,6 +19,15 @@ export interface Reading {
 export async function readingOf(command: string, folder: string, { draft }: ToolContext): Promise<Reading | undefined> {
   const parts = await commandParts(command, userShell().dialect);
   if (!parts?.every(onlyReads)) return undefined;
+  // The draft is unreviewed, so it must supply neither the program, as from .venv/bin, nor a repository with settings of its own.
+  const steering = new Set(["head", ...parts.map(([program = ""]) => program)]);
+  const steers = (file: string) =>
+    steering.has(
+      nameOf(file)
+        .toLowerCase()
+        .replace(/\.(exe|com|cmd|bat|ps1)$/, ""),
+    );
+  if (draft.changes.some(({ path }) => steers(path))) return undefined;
   const args = parts.flatMap((words) => words.slice(1));
   return {
     ignoresDraft: parts.every(([program, subcommand = ""]) => program === "git" && GIT_MODES.has(subcommand)),

@@ -110,11 +110,11 @@ test("--yes lets neither a command nor a handoff get round a profile", async () 
   expect(callResults(chat).map(({ code }) => code)).toEqual([
     undefined,
     ...Array(4).fill("command.out_of_scope"),
-    // It ran, in a folder that is no repository.
+    // It ran on the draft, in a folder that is no repository.
     "command.failed",
     "handoff.widens",
   ]);
-  expect([disk.has("b.js"), disk.has("docs/a.md"), chat.state.run.profile.name]).toEqual([false, true, "docs"]);
+  expect([disk.has("b.js"), chat.draft.changes.length, chat.state.run.profile.name]).toEqual([false, 1, "docs"]);
 });
 
 test("a nested AGENTS.md stays out if it is hidden, and is cut to fit a small window", async () => {

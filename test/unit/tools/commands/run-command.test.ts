@@ -50,6 +50,13 @@ describe.skipIf(process.platform === "win32")("run_command", () => {
     expect([asked.map(({ title }) => title), disk.read("a.txt"), draft.changes.length]).toEqual([titles, "old\n", 1]);
   });
 
+  test("a draft that holds a program of the same name is reviewed first", async () => {
+    const { run, draft, asked } = await project({}, { review: "ask" });
+    await draft.writeBytes(".venv/bin/ls", Buffer.from("#!/bin/sh\n"), { mode: 0o755 });
+    await run("ls");
+    expect(asked).toMatchObject([{ kind: "review" }]);
+  });
+
   test("one that reads a secret or the repository asks, and commits nothing either", async () => {
     const { run, disk, draft, asked } = await project({ "a.txt": "old\n" });
     commitAll(disk.dir);

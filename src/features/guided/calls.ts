@@ -1,7 +1,7 @@
 import type { HostReply } from "../../agent/agent.ts";
 import { diffItems } from "../../workspace/text/diff.ts";
 import { isBlank } from "../../workspace/text/lines.ts";
-import type { TextFile } from "./regions.ts";
+import type { TextFile } from "./outline.ts";
 
 export type Call = NonNullable<HostReply["calls"]>[number];
 

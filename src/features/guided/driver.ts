@@ -11,7 +11,8 @@ import { beyond, filesToChange, filesToConsult, namedFiles } from "./locate.ts";
 import { mechanicalCalls } from "./mechanical.ts";
 import { isTest, kindOf } from "./outline.ts";
 import { Project } from "./project.ts";
-import { excerpt, holds } from "./regions.ts";
+import { excerpt } from "./regions.ts";
+import { holds } from "./scoring.ts";
 import { answer, choose, fenced } from "./small-model.ts";
 import {
   describeTask,

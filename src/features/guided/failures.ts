@@ -2,9 +2,10 @@ import { stripVTControlCharacters } from "node:util";
 import { nameOf } from "../../workspace/paths/roots.ts";
 import { clip } from "../../workspace/text/lines.ts";
 import { escapeRegex } from "../../workspace/text/regex.ts";
-import { isTest, partsOf } from "./outline.ts";
+import { isTest, partsOf, type TextFile } from "./outline.ts";
 import type { Project } from "./project.ts";
-import { excerpt, scoreParts, type TextFile } from "./regions.ts";
+import { excerpt } from "./regions.ts";
+import { scoreParts } from "./scoring.ts";
 import { fenced } from "./small-model.ts";
 import { namePattern, type Term } from "./task.ts";
 

@@ -1,7 +1,6 @@
 import path from "node:path";
 import { escapeRegex } from "../../workspace/text/regex.ts";
-import { blocksOf, declaredName, definedName, headOf, isImport } from "./outline.ts";
-import type { TextFile } from "./regions.ts";
+import { blocksOf, declaredName, definedName, headOf, isImport, type TextFile } from "./outline.ts";
 import { namePattern } from "./task.ts";
 
 // A model that is shown one function cannot see a file's imports or exports. In JavaScript and Python the host keeps them.

@@ -3,9 +3,8 @@ import { isBlank } from "../../workspace/text/lines.ts";
 import { escapeRegex } from "../../workspace/text/regex.ts";
 import { type Call, editCall } from "./calls.ts";
 import { beyond, namedFiles } from "./locate.ts";
-import { blockAt, definedName, isComment, isImport, kindOf } from "./outline.ts";
+import { blockAt, definedName, isComment, isImport, kindOf, type TextFile } from "./outline.ts";
 import type { Project } from "./project.ts";
-import type { TextFile } from "./regions.ts";
 import { isDistinctive, isEverywhere, namePattern, type Task, type Term } from "./task.ts";
 
 // Tasks that leave nothing to judge: the host does them exactly and at once, where a model would only add slips.

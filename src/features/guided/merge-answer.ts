@@ -12,8 +12,9 @@ import {
   isImport,
   kindOf,
   type Span,
+  type TextFile,
 } from "./outline.ts";
-import { holds, type TextFile } from "./regions.ts";
+import { holds } from "./scoring.ts";
 import { adds, mentions, removes, replaces, type Task } from "./task.ts";
 
 // A small model rarely copies a region exactly. It gives only the function that it changed, drops comments, adds
@@ -188,7 +189,7 @@ function lostNames(old: string[], merged: string[], kind: FileKind): string[] {
 /** Takes back what only differs in blank lines or trailing space, and comments that were dropped or tacked on. */
 function keepLayout(old: string[], merged: string[], { text }: Task, kind: FileKind): string[] {
   if (/\b(?:blank|empty|white ?space|trailing|format|comment|docstring|jsdoc|todo)/i.test(text)) return merged;
-  const isRemark = (line: string) =>
+  const isAside = (line: string) =>
     isBlank(line) || (kind !== "prose" && (isComment(line) || /^\s*""".*"""$/.test(line)));
   const code = (line: string) =>
     (kind === "prose" ? line : line.replace(/(?<=\S)\s+(?:\/\/|#) [^"'`]*$/, "")).trimEnd();
@@ -196,15 +197,15 @@ function keepLayout(old: string[], merged: string[], { text }: Task, kind: FileK
   let next = 0;
   for (const { oldStart, oldEnd, newStart, newEnd } of diffItems(old.map(code), merged.map(code))) {
     const [gone, added] = [old.slice(oldStart, oldEnd), merged.slice(newStart, newEnd)];
-    const isLayout = gone.every(isRemark) && added.every(isBlank);
+    const isLayout = gone.every(isAside) && added.every(isBlank);
     const dropped =
-      added.some(isRemark) || added.length === 0
+      added.some(isAside) || added.length === 0
         ? []
         : gone.slice(
             0,
             Math.max(
               0,
-              gone.findIndex((line) => !isRemark(line)),
+              gone.findIndex((line) => !isAside(line)),
             ),
           );
     result.push(...old.slice(next, oldStart), ...(isLayout ? gone : [...dropped, ...added]));

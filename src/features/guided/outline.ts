@@ -13,6 +13,14 @@ export interface Span {
 export interface Part extends Span {
   /** The first lines of the classes, objects or sections that it is in, outermost first. */
   parents: string[];
+  /** Set on the opening lines of a block that was split: where that block ends. */
+  blockEnd?: number;
+}
+
+export interface TextFile {
+  path: string;
+  /** Without their endings. */
+  lines: string[];
 }
 
 export type FileKind = "code" | "data" | "prose";
@@ -75,13 +83,16 @@ export function commonIndent(lines: string[]): string {
 export function blocksOf(lines: string[], span: Span = { start: 0, end: lines.length }): Span[] {
   const depth = commonIndent(lines.slice(span.start, span.end)).length;
   const blocks: Span[] = [];
+  let inDocstring = false;
   for (let index = span.start; index < span.end; index++) {
     const [line = "", above = ""] = [lines[index], lines[index - 1]];
     if (isBlank(line)) continue;
     const last = blocks.at(-1);
     const isIntroduced = indentOf(above).length <= depth + 1 && (isComment(above) || DECORATOR.test(above));
-    if (last && (indentOf(line).length > depth || CONTINUATION.test(line) || isIntroduced)) last.end = index + 1;
+    const goesOn = inDocstring || isIntroduced || indentOf(line).length > depth || CONTINUATION.test(line);
+    if (last && goesOn) last.end = index + 1;
     else blocks.push({ start: index, end: index + 1 });
+    if (line.split('"""').length === 2) inDocstring = !inDocstring;
   }
   return blocks;
 }
@@ -92,28 +103,38 @@ export function headOf(lines: string[], { start, end }: Span): number {
   return start + Math.max(offset, 0);
 }
 
+/** What a block holds between its opening lines, however many its parameters take, and its closing one. */
+function bodyOf(lines: string[], block: Span): Span {
+  const head = headOf(lines, block);
+  const isCloser = (line = "") => CONTINUATION.test(line) && indentOf(line) === indentOf(lines[head] ?? "");
+  const parameters = /\(\{?\s*$/.test(lines[head] ?? "") ? lines.slice(head, block.end - 1).findIndex(isCloser) : 0;
+  return { start: head + Math.max(parameters, 0) + 1, end: block.end - Number(isCloser(lines[block.end - 1])) };
+}
+
 /** The block, at any depth, whose head is this line. */
 export function blockAt(lines: string[], index: number, span?: Span): Span | undefined {
   const block = blocksOf(lines, span).find(({ start, end }) => start <= index && index < end);
-  if (!block) return undefined;
-  const head = headOf(lines, block);
-  const closes = CONTINUATION.test(lines[block.end - 1] ?? "");
-  return head >= index ? block : blockAt(lines, index, { start: head + 1, end: block.end - Number(closes) });
+  return !block || headOf(lines, block) >= index ? block : blockAt(lines, index, bodyOf(lines, block));
 }
 
-/** A file's blocks, with those over `maxChars` replaced by their first line and the blocks inside them. */
+/** Whether a block is only a comment or a docstring. */
+export function isRemark(lines: string[], block: Span): boolean {
+  const head = lines[headOf(lines, block)] ?? "";
+  return isComment(head) || /^\s*r?"""/.test(head);
+}
+
+/** A file's blocks, with those over `maxChars` replaced by their opening lines and the blocks inside them. */
 export function partsOf(lines: string[], kind: FileKind, maxChars: number): Part[] {
   const split = (block: Span, parents: string[]): Part[] => {
-    const head = headOf(lines, block);
-    const closes = CONTINUATION.test(lines[block.end - 1] ?? "") && depthAt(block.end - 1) === depthAt(head);
-    const body = { start: head + 1, end: block.end - Number(closes) };
+    const [head, body] = [headOf(lines, block), bodyOf(lines, block)];
     const limit = GROUP.test(lines[head] ?? "") ? Math.min(maxChars, MAX_GROUP_CHARS) : maxChars;
-    if (sizeOf(lines, block) <= limit || body.start >= body.end) return [{ ...block, parents }];
+    const isSmall = sizeOf(lines, { start: head, end: block.end }) <= limit;
+    if (isSmall || body.start >= body.end || (kind === "code" && isRemark(lines, block)))
+      return [{ ...block, parents }];
     const inside = [...parents, lines[head]?.trim() ?? ""];
-    const first = { start: block.start, end: body.start, parents };
-    return [first, ...blocksOf(lines, body).flatMap((inner) => split(inner, inside))];
+    const opening = { start: block.start, end: body.start, parents, blockEnd: block.end };
+    return [opening, ...blocksOf(lines, body).flatMap((inner) => split(inner, inside))];
   };
-  const depthAt = (index: number) => indentOf(lines[index] ?? "").length;
   const fenced = kind === "prose" ? fencedLines(lines) : [];
   const heading = kind === "prose" ? SECTION : /^\[.+\]\s*$/;
   let section: string[] = [];

@@ -4,8 +4,8 @@ import type { Draft } from "../../workspace/draft.ts";
 import type { FoundLine } from "../../workspace/find/search.ts";
 import { nameOf } from "../../workspace/paths/roots.ts";
 import { LINE_BREAK } from "../../workspace/text/lines.ts";
-import { declaredName, definedName, isImport, isTest, kindOf } from "./outline.ts";
-import { holds, type TextFile } from "./regions.ts";
+import { definedName, isTest, kindOf, type TextFile } from "./outline.ts";
+import { emphasisOf, holds, weightOf } from "./scoring.ts";
 import type { Term } from "./task.ts";
 
 /** Past this, a file is still found by its full path or its contents, but not by its name alone. */
@@ -87,42 +87,33 @@ export class Project {
   /** The files whose names or lines hold these terms, best first. A term counts for more the fewer files hold it. */
   async rank(terms: Term[]): Promise<RankedFile[]> {
     const paths = await this.paths();
-    const scores = new Map<string, number>();
-    const lineScores = new Map<string, Map<string, number>>();
+    const files = new Map<string, { score: number; lines: Map<string, number> }>();
+    const entry = (path: string) => {
+      const file = files.get(path) ?? { score: 0, lines: new Map<string, number>() };
+      files.set(path, file);
+      return file;
+    };
     for (const term of terms) {
       const { lines, more } = await this.search(term);
-      const strengths = new Map<string, number>();
-      const raise = (path: string, strength: number) =>
-        strengths.set(path, Math.max(strengths.get(path) ?? 0, strength));
-      for (const hit of lines) raise(hit.path, strengthOf(hit, term));
-      for (const path of paths.filter((path) => holds(path, term))) {
-        strengths.set(path, (strengths.get(path) ?? 0) + (holds(nameOf(path), term) ? 2 : 0.5));
+      const holders = new Set(lines.map(({ path }) => path));
+      const weight = weightOf(term, more ? MAX_HITS : holders.size);
+      for (const path of holders) entry(path).score += weight / 3;
+      for (const { path, line, text } of lines) {
+        const key = `${line} ${text}`;
+        entry(path).lines.set(key, (entry(path).lines.get(key) ?? 0) + weight * emphasisOf(text, kindOf(path), terms));
       }
-      const weight = (term.isName ? 3 : 1) / Math.sqrt(more ? MAX_HITS : strengths.size);
-      for (const [path, strength] of strengths) scores.set(path, (scores.get(path) ?? 0) + weight * strength);
-      for (const hit of lines) {
-        const ofFile = lineScores.get(hit.path) ?? new Map<string, number>();
-        lineScores.set(hit.path, ofFile.set(hit.text, (ofFile.get(hit.text) ?? 0) + weight * strengthOf(hit, term)));
-      }
+      // Few files define a name, or are named for it, however many use it.
+      const owners = [await this.definers(term), paths.filter((path) => holds(nameOf(path), term))];
+      for (const some of owners) for (const path of some) entry(path).score += 2 * weightOf(term, some.length);
     }
     const wantsTests = terms.some(({ text }) => /^tests?$/.test(text));
-    return [...scores]
-      .map(([path, score]) => {
-        const [line] = [...(lineScores.get(path) ?? [])].reduce(
-          (best, one) => (one[1] > best[1] ? one : best),
-          ["", 0],
-        );
+    return [...files]
+      .map(([path, { score, lines }]) => {
+        const [line, best] = [...lines].reduce((most, one) => (one[1] > most[1] ? one : most), ["", 0]);
         const isAside = DERIVED.test(path) || (isTest(path) && !wantsTests);
-        return { path, score: isAside ? score / 3 : score, line: line.trim() || undefined };
+        const share = isAside ? 1 / 3 : kindOf(path) === "prose" ? 0.7 : 1;
+        return { path, score: (score + best) * share, line: line.replace(/^\d+\s+/, "") || undefined };
       })
       .sort((a, b) => b.score - a.score);
   }
-}
-
-function strengthOf({ path, text }: FoundLine, term: Term): number {
-  if (kindOf(path) === "prose") return 0.7;
-  if (isImport(text)) return 0.5;
-  const name = declaredName(text);
-  if (!name || !holds(name, term)) return 1;
-  return definedName(text) || !/^\s/.test(text) || kindOf(path) === "data" ? 3 : 1.5;
 }

@@ -7,15 +7,15 @@ import { refusePlaceholders } from "../../workspace/text/placeholder.ts";
 import { withExport } from "./imports.ts";
 import { beyond, MAX_FILES } from "./locate.ts";
 import { mergeAnswer, shownLines } from "./merge-answer.ts";
-import { headOf, kindOf, type Part, sizeOf } from "./outline.ts";
-import { chooseRegions, MAX_REGION_CHARS, newDefinition, pad, scoreParts, type TextFile } from "./regions.ts";
+import { declaredName, kindOf, type Part, sizeOf, type TextFile } from "./outline.ts";
+import { chooseRegions, MAX_REGION_CHARS, newDefinition, pad } from "./regions.ts";
 import { choose, fenced, writeCode } from "./small-model.ts";
 import { newSyntaxError } from "./syntax.ts";
 import { describeTask, onlyAdds, removes, type Task } from "./task.ts";
 
 /** Requests for one region. */
 const MAX_ANSWERS = 3;
-const MAX_CANDIDATES = 6;
+const MAX_CANDIDATES = 5;
 /** What a reply may add to the region's own length. */
 const NEW_TOKENS = 400;
 const NEW_FILE_TOKENS = 1200;
@@ -55,11 +55,11 @@ async function regionsOf(agent: Agent, file: TextFile, task: Task): Promise<Part
   const choice = chooseRegions(file, task);
   if ("regions" in choice) return choice.regions;
   const candidates = choice.candidates.slice(0, MAX_CANDIDATES);
-  const labels = candidates.map((part) => `line ${headOf(file.lines, part) + 1}`);
-  const list = candidates.map(
-    (part, index) =>
-      `${labels[index]}: ${clip([...part.parents.slice(-1), file.lines[headOf(file.lines, part)]?.trim()].join(" "), 100)}`,
-  );
+  const labels = candidates.map(({ line }) => `line ${line + 1}`);
+  const list = candidates.map(({ line, parents }, index) => {
+    const owner = declaredName(parents.at(-1) ?? "") ?? parents.at(-1);
+    return `${labels[index]}${owner ? ` (in ${clip(owner, 30)})` : ""}: ${clip(file.lines[line]?.trim() ?? "", 80)}`;
+  });
   agent.live({ type: "live.activity", text: `Choosing the place in ${file.path}` });
   const label = await choose(
     agent,
@@ -67,7 +67,7 @@ async function regionsOf(agent: Agent, file: TextFile, task: Task): Promise<Part
     labels,
   );
   const chosen = candidates[Math.max(0, labels.indexOf(label ?? ""))];
-  return chosen ? [pad(file, scoreParts(file, []), chosen)] : [];
+  return chosen ? [pad(file, chosen, task)] : [];
 }
 
 async function rewriteRegion(agent: Agent, file: TextFile, region: Part, job: Rewrite): Promise<string[]> {
@@ -121,8 +121,8 @@ function promptFor(
   if (lines.length === 0)
     return [...lead, describeTask(task), `Reply with only the text of ${path}, in one code block.`].join("\n\n");
   const isWhole = region.start === 0 && region.end === lines.length;
-  const inside =
-    region.parents.length > 0 ? `, inside ${region.parents.map((line) => `\`${clip(line, 80)}\``).join(" > ")}` : "";
+  const parents = region.parents.filter((line) => /\w/.test(line)).map((line) => `\`${clip(line, 80)}\``);
+  const inside = parents.length > 0 ? `, inside ${parents.join(" > ")}` : "";
   const shown = fenced(isWhole ? path : `Part of ${path}${inside}`, path, shownLines(lines, region).join("\n"));
   const share = isShared ? ` Do only what belongs in this ${isWhole ? "file" : "part"}.` : "";
   const added = onlyAdds(task) && newDefinition({ path, lines }, task);

@@ -56,6 +56,13 @@ const NEXT_CLAUSE = new RegExp(
   String.raw`(?:[.;]\s+|,? (?:and then|and|then) )(?=${POLITE}(?:${CHANGE_VERBS}|import|call|in)\b)`,
   "i",
 );
+const WRITE = String.raw`\b(?:add|write|create|implement)(?: and export)? (?:an? |the )?`;
+const DEFINITION = "(?:function|method|class|helper|getter)";
+const NEW_DEFINITION = [
+  String.raw`(?:\w+ ){0,2}${DEFINITION} (?:called |named )?(?!(?:to|that|which|in|for|on|function)\b)\W?([\w$]+)`,
+  String.raw`(?:new )?(?!(?:an?|new|helper|static|async)\b)\W?([\w$]+)(?:\([^)]*\))?\W? ${DEFINITION} (?!call)`,
+  String.raw`\W?([\w$]+)\((?:[\w$, ]*)\)\W?,? (?:to \S+\.\w+,? )?(?:that|which)\b`,
+].map((source) => new RegExp(WRITE + source, "i"));
 const RUN_CHECKS = new RegExp(String.raw`^${POLITE}run (?:the |all |my )*(?:unit )?(?:tests?|checks?|linter)\b`, "i");
 const COMMAND = new RegExp(`^${POLITE}(?:run|install|deploy|push|publish|start|launch|download|git|npm|pip) `, "i");
 const LEANS_BACK =
@@ -147,7 +154,8 @@ export function termsOf(text: string): Term[] {
       `(?:function|method|class) ${escapeRegex(word)}\\b|\\b${escapeRegex(word)} (?:function|method|class)`,
     ).test(around);
     const isCommon = STOP_WORDS.has(word.toLowerCase());
-    const isOldValue = /^\d/.test(word) && /(?:instead of|rather than) $/.test(rest.slice(0, index));
+    const isOldValue = /^\d/.test(word) && /(?:instead of|rather than|from|not) $/.test(rest.slice(0, index));
+    if (word.includes("-")) add(word, true);
     if (isDistinctive(word) || isOldValue || rest[index + word.length] === "(" || (isCalledCode && !isCommon))
       add(word, true);
     else
@@ -185,6 +193,11 @@ export function plainIntent(text: string): Intent | undefined {
   return /\b(?:should|must|instead of|needs? to|fails?|failing|passing|crash(?:es)?|broken|wrong|get rid)\b/i.test(text)
     ? "change"
     : undefined;
+}
+
+/** The name of the function, method or class that the task asks to have written. */
+export function definitionAskedFor({ text }: Task): string | undefined {
+  return NEW_DEFINITION.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
 }
 
 export const mentions = ({ text, earlier = "" }: Task, name: string): boolean =>

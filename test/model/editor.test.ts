@@ -18,7 +18,7 @@ test("the installed extension runs the built-in model, and shows its reply and i
     return vscode.extensions.getExtension("drydock.drydock-agent").extensionPath;
   }, env);
 
-  await editor.send("Say hello in one sentence.");
+  await editor.send("Hello, who are you?");
   // The universal package has to fetch the runtime first; a platform package has it.
   if (!fs.existsSync(`${installed}/runtime`)) {
     await editor.dialog.getByText(/Download the llama.cpp runtime/).waitFor();

@@ -76,12 +76,16 @@ export class Driver {
     if (failed) throw new DrydockError(failed.result.code ?? "", failed.result.text);
     if (step === "read_file") return this.afterRead(last);
     if (step && WRITES.includes(step)) return this.verify();
+    // A question that joined the run has been answered, and the change before it is still to be committed.
+    if (!step && this.agent.run.hasUncommittedWork()) return this.verify();
     const note = this.agent.transcript.state.conversation.events.findLast((event) => event.type === "note");
     throw beyond(`The run was told to go on, which guided mode cannot do: ${note?.text}`);
   }
 
   private async begin(): Promise<HostReply> {
     const { agent, task, project } = this;
+    const { newImages } = agent.transcript.state.conversation;
+    if (newImages.length > 0) agent.emit({ type: "notice", text: "Guided mode does not show images to the model." });
     const intent = task.isRevision ? "change" : (plainIntent(task.text) ?? (await this.askIntent()));
     if (intent === "command")
       throw beyond(
@@ -182,7 +186,7 @@ export class Driver {
         text: failed ? `The checks did not pass:\n\n\`\`\`\n${digest(failed.result.text)}\n\`\`\`` : "The checks pass.",
       };
     }
-    if (!this.rounds.some((round) => WRITES.includes(stepOf(round) ?? ""))) return this.locate();
+    if (this.rounds.length === 1) return this.locate();
     if (failed?.result.code !== "check.failed") return { calls: [this.commitCall()] };
     const name = String(failed.call.args.name);
     const diagnosis = await this.diagnosis();

@@ -41,6 +41,7 @@ const STOP_WORDS = new Set(
   ),
 );
 const PATH = /(?<![\w:/.@-])(?:\.{0,2}\/)?(?:[\w.@-]+\/)*(?:[\w.-]*\.[A-Za-z]\w{0,11}|[A-Z][a-z]+file)(?![\w(/])/g;
+const MENTION = /(?<!\S)@/g;
 const QUOTED = /`([^`\n]{2,60})`|"([^"\n]{2,60})"|(?<!\w)'([^'\n]{2,60})'(?!\w)/g;
 const WORD = /[\p{L}_$][\p{L}\p{N}_$]*(?:-[\p{L}\p{N}]+)*|\d[\d.]*\d/gu;
 const POLITE = `(?:(?:please|now|also|then|ok|okay|and|just|(?:can|could|would|will) you|i want you to|let's),? )*`;
@@ -76,14 +77,16 @@ const SELECTION = /^(.+):(\d+)(?:-(\d+))?$/;
 export function taskOf(events: ChatEvent[]): Task {
   const messages = events.filter((event) => event.type === "user.message");
   const [previous, message] = [messages.at(-2), messages.at(-1)];
-  const text = message?.text.trim() ?? "";
   const between = events.filter(({ seq }) => previous && message && seq > previous.seq && seq < message.seq);
+  const hasJoined = previous !== undefined && !between.some(({ type }) => type === "run.ended");
+  // A message that joins a run before anything is written adds to the task, and must not take its place.
+  const isWritten = between.some((event) => event.type === "draft.changed" && event.patch.set?.length);
+  const text = [hasJoined && !isWritten ? previous.text : "", message?.text].join("\n").trim();
   const touched = between.flatMap((event) => (event.type === "reply" ? pathsOfCalls(event) : []));
   const review = between.findLast((event) => event.type === "note" && event.topic === "review");
   const remarks = [text, review?.type === "note" ? review.text : ""].find((one) => REVISION.test(one));
   if (remarks) return { ...revisionOf(remarks, previous?.text ?? ""), nearby: touched };
-  // A message that joins a run adds to the one that began it.
-  const followsUp = previous && (LEANS_BACK.test(text) || !between.some(({ type }) => type === "run.ended"));
+  const followsUp = previous && (hasJoined ? isWritten : LEANS_BACK.test(text));
   const earlier = followsUp ? previous.text.trim() : undefined;
   const attachments = message?.attachments ?? [];
   const selected = attachments.map(({ label }) => SELECTION.exec(label)).find(Boolean);
@@ -133,7 +136,9 @@ export function pathsOfCalls({ parts }: EventOf<"reply">): string[] {
 }
 
 export function pathsIn(text: string): string[] {
-  return [...new Set(text.replaceAll("\\", "/").match(PATH))].map((path) => path.replace(/^\.\//, ""));
+  return [...new Set(text.replaceAll("\\", "/").replace(MENTION, "").match(PATH))].map((path) =>
+    path.replace(/^\.\//, ""),
+  );
 }
 
 /** Names first, since only the first terms are searched for. */
@@ -144,7 +149,7 @@ export function termsOf(text: string): Term[] {
   );
   const terms = new Map<string, Term>();
   const add = (word: string, isName: boolean) => {
-    if (terms.has(word)) return;
+    if (terms.has(word) && !isName) return;
     terms.set(word, { text: word, isName, pattern: isName ? namePattern(word) : new RegExp(stemOf(word), "i") });
   };
   for (const match of rest.matchAll(QUOTED)) if (match[0].slice(1, -1).trim()) add(match[0].slice(1, -1), true);

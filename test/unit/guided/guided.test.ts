@@ -116,6 +116,31 @@ describe("a change", () => {
     expect(disk.read("a.ini")).toBe("port = 1\n");
   });
 
+  test("does both tasks when a second message joins the run", async () => {
+    const rig = await guidedWith({ "a.ini": "port = 1\n", "b.ini": "host = x\n" }, [
+      code("port = 2"),
+      code("host = y"),
+    ]);
+    const stop = rig.chat.subscribe((updates) => {
+      if (!updates.some(({ type }) => type === "call.started")) return;
+      stop();
+      void rig.chat.send({ text: "Set the host in @b.ini to y." });
+    });
+    await rig.run("Set the port in a.ini to 2.");
+    expect([rig.disk.read("a.ini"), rig.disk.read("b.ini")]).toEqual(["port = 2\n", "host = y\n"]);
+  });
+
+  test.each([
+    ["b.py", "from a import one\n\none()", "lib/a.py", "def two():\n    pass", "from a import one, two\n\ntwo()"],
+    ["src/b.js", "one();", "lib/a.js", "export function two() {}", 'import { two } from "../lib/a.js";\ntwo();'],
+  ])("imports a function that the model was shown into %s", async (path, before, source, definition, after) => {
+    const { run, disk } = await guidedWith({ [path]: `${before}\n`, [source]: `${definition}\n` }, [
+      code(before.replace("one()", "two()")),
+    ]);
+    await run(`Call two() instead of one() in ${path}.`);
+    expect(disk.read(path)).toBe(`${after}\n`);
+  });
+
   test("asks before the model is shown a secret", async () => {
     const { run, chat, prompts } = await guidedWith({ ".env": "KEY=abc\n" }, [], { yes: false });
     await run("Add DEBUG=1 to .env");
@@ -201,6 +226,11 @@ test.each([
     "Rename src/a.js to b.js.",
     { "src/a.js": "1;\n", "c.js": 'import "./src/a.js";\n' },
     { "src/a.js": null, "src/b.js": "1;\n", "c.js": 'import "./src/b.js";\n' },
+  ],
+  [
+    "Remove the unused method b.",
+    { "a.py": "class A:\n    def a(self): pass\n\n    # B.\n    def b(self):\n        pass\n" },
+    { "a.py": "class A:\n    def a(self): pass\n" },
   ],
   ["Delete old.txt", { "old.txt": "x\n" }, { "old.txt": null }],
 ])("%s needs no model", async (task, files, after) => {

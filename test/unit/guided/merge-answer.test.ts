@@ -150,3 +150,24 @@ test("the edits give exactly the wanted lines, however often a line repeats", as
   });
   await fc.assert(property, { seed: 3, numRuns: 400 });
 });
+
+test("in a long function, the place is the statement that holds the task's words, or else its start", () => {
+  const steps = Array.from({ length: 40 }, (_, n) => [`    if step == ${n}:`, `        total += weight(${n})`]).flat();
+  const lines = [
+    "x = 1",
+    "def score(",
+    "    step,",
+    "):",
+    '    """Has a limit.',
+    "",
+    "    More words.",
+    '    """',
+    ...steps,
+    "    if total > limit:",
+    "        raise Error",
+  ];
+  const shown = (text) =>
+    chooseRegions({ path: "a.py", lines }, task(text)).regions.map(({ start, end }) => lines.slice(start, end));
+  expect(shown("Make score() allow twice the limit.")).toEqual([lines.slice(-2)]);
+  expect(shown("Make score() log its calls.")[0].slice(0, 9)).toEqual(lines.slice(1, 10));
+});

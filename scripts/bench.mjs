@@ -17,6 +17,7 @@ const PARTS = {
   size: "size.ts",
   activation: "activation.editor.ts",
   stalls: "stalls.editor.ts",
+  review: "review.editor.ts",
   panel: "panel.editor.ts",
 };
 

@@ -21,11 +21,12 @@ const plan = (...statuses) => {
   const texts = ["Find where the total is summed", "Count quantities in the total", "Run the tests and commit"];
   return ["plan", { steps: texts.map((text, index) => ({ text, status: statuses[index] })) }];
 };
+const LINE_TOTAL = "export const lineTotal = (item) => item.cents * item.quantity;";
 const SUMMARY = `The total now counts quantities, and the tests pass. The fault was in \`src/cart.js:7\`:
 
 \`\`\`js
 // Each line costs its price times its quantity.
-cart.reduce((sum, item) => sum + item.cents * item.quantity, 0);
+cart.reduce((sum, item) => sum + lineTotal(item), 0);
 \`\`\`
 
 - Receipts were right line by line, so only **Total** changes.
@@ -62,7 +63,13 @@ async function studio(options) {
 
 test("a change, from the request to the commit", { timeout: 600_000 }, async () => {
   const { page, panel, button, state, arrange, publish, ...editor } = await studio({
-    settings: { "diffEditor.renderSideBySide": false, "window.commandCenter": false, "window.title": "sample-project" },
+    settings: {
+      "diffEditor.renderSideBySide": false,
+      "comments.openView": "never",
+      "editor.occurrencesHighlight": "off",
+      "window.commandCenter": false,
+      "window.title": "sample-project",
+    },
     script: [
       {
         thinking: "The receipt's lines are right, so the fault must be in the sum.",
@@ -78,7 +85,11 @@ test("a change, from the request to the commit", { timeout: 600_000 }, async () 
         text: "`total` in src/cart.js:7 adds each price once, whatever the quantity.",
         ...calls(
           plan("done", "done", "doing"),
-          edit("src/cart.js", "sum + item.cents,", "sum + item.cents * item.quantity,"),
+          edit("src/cart.js", "/** A cart is a list of", "/** The cart: a list of"),
+          edit("src/cart.js", "export function total(cart) {", `${LINE_TOTAL}\n\nexport function total(cart) {`),
+          edit("src/cart.js", "sum + item.cents,", "sum + lineTotal(item),"),
+          edit("src/receipt.js", "{ total }", "{ lineTotal, total }"),
+          edit("src/receipt.js", "item.cents * item.quantity", "lineTotal(item)"),
           ["commit", { message: "Count quantities in the total" }],
         ),
       },
@@ -89,18 +100,34 @@ test("a change, from the request to the commit", { timeout: 600_000 }, async () 
   await editor.message.waitFor();
   await state("welcome");
   await editor.send("The receipt's total is wrong when I buy two of something. Fix it.");
-  await button("Allow in this workspace").waitFor();
-  await state("approval");
-  await button("Allow in this workspace").click();
+  // Where commands cannot be confined, the check asks first.
+  const allow = button("Allow in this workspace");
+  await allow.or(button("Accept all")).waitFor();
+  if (await allow.isVisible()) await allow.click();
   await button("Accept all").waitFor();
   await state("review");
 
-  await button("src/cart.js").click();
-  await page.locator(".monaco-diff-editor .line-insert").first().waitFor();
-  await arrange("dark", 440);
+  await button("Review").click();
+  const press = async (key, progress) => {
+    await page.keyboard.press(key);
+    await page.locator(".statusbar").getByText(progress).waitFor();
+    await page.waitForTimeout(2000);
+  };
+  await page.locator(".multiDiffEditor .monaco-editor.focused").first().waitFor();
+  await page.waitForTimeout(2000);
+  await press("Alt+n", "1 dropped");
+  await press("Alt+y", "1 dropped");
+  await page.keyboard.press("Alt+m");
+  await page.locator(".comment-form .monaco-editor.focused").waitFor();
+  await page.keyboard.type("Should a quantity of 0 be refused?");
+  await press("Control+Enter", "1 comment");
+  for (const theme of ["light", "contrast", "dark"]) {
+    await arrange(theme, 440);
+    await editor.screenshot(`review-${theme}`);
+  }
   await publish("screenshot-review", page);
 
-  await button("Accept all").click();
+  await button("Accept selected").click();
   await panel.getByText("An empty cart still costs").waitFor();
   expect(editor.disk.read("src/cart.js")).toContain("item.cents * item.quantity");
   await editor.host((vscode) => vscode.commands.executeCommand("workbench.action.closeAllEditors"));
@@ -162,7 +189,7 @@ test("a command that waits on a larger review", { timeout: 600_000 }, async () =
           write("src/pricing/seasonal/discount-codes-by-harbour.js", "export const codes = { CREW: 10 };\n".repeat(30)),
           edit("src/cart.js", "list of", "frozen list of"),
           edit("src/receipt.js", "Total:", "To pay:"),
-          ["run_command", { command: "ls src" }],
+          ["run_command", { command: "mkdir build" }],
         ),
       },
       { hold: new Promise(() => {}) },
@@ -171,10 +198,10 @@ test("a command that waits on a larger review", { timeout: 600_000 }, async () =
   await editor.send("Add discount codes.");
   await panel.getByRole("checkbox", { name: "Include src/cart.js" }).click();
   await state("command");
-  await button("Accept selected").click();
+  await button("Commit selected and run").click();
   await expect.poll(() => editor.model.requests.length).toBe(2);
   await button("Stop").click();
-  await button("Ran ls src").click();
+  await button("Ran mkdir build").click();
   await button("Undo file src/receipt.js").click();
   await button("Redo").waitFor();
   await state("stopped");

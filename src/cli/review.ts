@@ -174,8 +174,8 @@ async function settleConflicts(terminal: Terminal, review: Review): Promise<bool
     ]);
     const canReplace = file.conflict !== "unusable";
     const side = await terminal.ask(canReplace ? "m keeps yours (-), d uses Drydock's (+): " : "m leaves it out: ");
-    if (side === "m") await review.keepMine(file.path);
-    else if (side === "d" && canReplace) await review.choose(file.path, true);
+    if (side === "m") await review.resolveConflict(file.path, "mine");
+    else if (side === "d" && canReplace) await review.resolveConflict(file.path, "draft");
     else return false;
   }
   return true;

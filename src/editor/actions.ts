@@ -43,7 +43,7 @@ export function editorActions(
     async openProposal(chat, path, line) {
       const review = app.review.proposals.of(chat);
       await review.sync();
-      await app.review.navigator.goTo(review, path, line ?? "conflict");
+      await app.review.keys.run(() => app.review.navigator.goTo(review, path, line ?? "conflict"));
     },
     expectRevision: (chat) => app.review.expectRevision(chat),
     openDiff,

@@ -28,8 +28,14 @@ export class Pace {
 }
 
 const shared = new Pace();
+let resting: Promise<void> | undefined;
 
 /** For a function that makes synchronous file calls, and that callers may await in a long loop. */
 export async function breathe(): Promise<void> {
-  if (shared.due) await shared.rest();
+  if (!shared.due) return;
+  // Callers that rested side by side would each wake to a slice of their own, all within one turn.
+  resting ??= shared.rest().finally(() => {
+    resting = undefined;
+  });
+  await resting;
 }

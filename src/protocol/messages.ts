@@ -72,7 +72,7 @@ export const Methods = {
   discardDraft: Nothing,
   openReview: Type.Object({ since: Type.Boolean() }, strict),
   choose: Type.Object({ path: Name, keep: Type.Boolean(), hunk: Type.Optional(Name) }, strict),
-  keepMine: OnePath,
+  resolveConflict: Type.Object({ path: Name, side: oneOf("mine", "draft") }, strict),
   setViewed: Type.Object({ path: Name, viewed: Type.Boolean() }, strict),
   setReason: Type.Object({ text: Type.String() }, strict),
   removeComment: Type.Object({ path: Name, id: Name }, strict),

@@ -59,6 +59,7 @@ test("sends code from the context menu, a quick fix, the palette and the explore
   await page.getByRole("treeitem", { name: "docs" }).click({ button: "right" });
   await editor.menu("Add to Drydock Chat");
   await editor.panel.getByText("docs/", { exact: true }).waitFor();
+  expect(await editor.button("Remove src/cart.ts:2").count()).toBe(1);
   await editor.screenshot("chips");
   await editor.send("Compare these");
   expect(await asked(editor, 5)).toContain("src/cart.ts:2");
@@ -114,15 +115,15 @@ test("mentions a file, a symbol, problems, the git diff and the terminal, and wr
   }
   expect(prompt).not.toMatch(/hunter2|633;/);
 
-  await page.getByRole("tab", { name: /^Source Control/ }).click();
+  await editor.command("Drydock: Write Git Commit Message");
+  await page.locator(".scm-editor").getByText("Say more in the guide").waitFor();
+  expect(promptText(model.sideRequests.at(-1))).toMatch(/Start the shop[\s\S]*\+Then read the code/);
+  expect(promptText(model.sideRequests.at(-1))).not.toContain("hunter2");
   await page
     .locator(".part.sidebar")
     .getByRole("button", { name: /Changes Section/ })
     .hover();
-  await page.getByRole("button", { name: "Write Git Commit Message" }).click();
-  await page.locator(".scm-editor").getByText("Say more in the guide").waitFor();
-  expect(promptText(model.sideRequests.at(-1))).toMatch(/Start the shop[\s\S]*\+Then read the code/);
-  expect(promptText(model.sideRequests.at(-1))).not.toContain("hunter2");
+  await page.getByRole("button", { name: "Write Git Commit Message" }).waitFor();
   await editor.screenshot("commit-message");
 
   // The editor reads extensions' walkthroughs only once it has been asked for one.

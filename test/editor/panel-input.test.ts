@@ -7,8 +7,14 @@ import { calls, promptText, read, toolResults, write } from "../support/scripted
 
 test("the input gathers context, recalls prompts and keeps unsent text", async () => {
   const { page, panel, message, button, model, ended, ...editor } = await openPanel({
-    files: { "notes/anchor.txt": "ANCHOR TEXT\n", "open.txt": "open\n", "dragged.txt": "DRAGGED TEXT\n" },
-    script: [{ text: "Seen." }],
+    files: {
+      "notes/anchor.txt": "ANCHOR TEXT\n",
+      "open.txt": "open\n",
+      "dragged.txt": "DRAGGED TEXT\n",
+      "typed.txt": "TYPED TEXT\n",
+      "sphere.txt": "LOOSE TEXT\n",
+    },
+    script: [{ text: "Seen." }, { text: "Seen again." }],
   });
   await editor.openFile("open.txt");
   await button("Remove open.txt").click();
@@ -40,12 +46,13 @@ test("the input gathers context, recalls prompts and keeps unsent text", async (
   await transfer("drop", { name: "program.exe", base64: btoa("\0\0") });
   await panel.getByRole("alert").getByText("program.exe is neither").waitFor();
 
+  editor.disk.write("notes/anchor.txt", "ANCHOR TEXT, AS IT IS NOW\n");
   await message.dispatchEvent("keydown", { key: "Enter", isComposing: true });
   expect(await message.inputValue()).toBe("Look at @anchor.txt ");
   await message.press("Enter");
   await ended("Seen.");
   const prompt = promptText(model.requests[0]);
-  for (const text of ["ANCHOR TEXT", "DROPPED TEXT", "DRAGGED TEXT"]) expect(prompt).toContain(text);
+  for (const text of ["ANCHOR TEXT, AS IT IS NOW", "DROPPED TEXT", "DRAGGED TEXT"]) expect(prompt).toContain(text);
   expect(prompt).not.toContain("open.txt");
 
   await message.press("ArrowUp");
@@ -56,6 +63,20 @@ test("the input gathers context, recalls prompts and keeps unsent text", async (
   await editor.openPanel();
   await panel.getByText("Seen.").waitFor();
   expect(await message.inputValue()).toBe("half a thought");
+
+  // A path in full attaches its file, and Enter sends a word that only loosely matches one.
+  await message.fill("Compare @typed.txt, and @see");
+  await message.press("Enter");
+  await ended("Seen again.");
+  expect(promptText({ messages: model.requests[1].messages.slice(-1) })).toMatch(
+    /@see[\s\S]*TYPED TEXT|TYPED TEXT[\s\S]*@see/,
+  );
+  expect(promptText(model.requests[1])).not.toContain("LOOSE TEXT");
+
+  await panel.getByRole("article", { name: "You said" }).last().hover();
+  await button("Fork from here").last().click();
+  await button("Remove typed.txt").waitFor();
+  expect(await message.inputValue()).toBe("Compare @typed.txt, and @see");
 });
 
 test("a run can be steered, queued behind and stopped, and leaves a reader in peace", async () => {

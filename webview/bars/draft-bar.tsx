@@ -84,9 +84,9 @@ export function DraftBar() {
 /** The changes that were last rejected, discarded or left out of a commit. */
 export function DiscardedBar() {
   const paths = usePanel(({ chat }) => chat.discarded);
-  const running = usePanel(isRunning);
+  const busy = usePanel(isBusy);
   const [dismissed, dismiss] = useKept<string[] | undefined>("discarded", undefined);
-  if (!paths || running || paths === dismissed) return null;
+  if (!paths || busy || paths === dismissed) return null;
   const names = paths.slice(0, NAMED_FILES).map((path) => splitPath(path).name);
   return (
     <section class="bar queued" aria-label="Discarded changes">

@@ -117,11 +117,11 @@ function FileNotes({ file }: { file: ReviewFile }) {
             <span>{describeConflict(file)}</span>
           </p>
           <div class="buttons">
-            <Button onClick={() => act("keepMine", { path })}>
+            <Button onClick={() => act("resolveConflict", { path, side: "mine" })}>
               {conflict === "unusable" ? "Leave it out" : "Keep mine"}
             </Button>
             {conflict !== "unusable" && (
-              <Button onClick={() => act("choose", { path, keep: true })}>Use Drydock's</Button>
+              <Button onClick={() => act("resolveConflict", { path, side: "draft" })}>Use Drydock's</Button>
             )}
           </div>
         </div>

@@ -36,6 +36,8 @@ export class Review {
   private readonly listeners = new Set<() => void>();
   private readonly reader: DraftChanges;
   private changes = new Map<string, DraftChange>();
+  private files = new Map<string, ReviewFile>();
+  private published = JSON.stringify(EMPTY_REVIEW);
   private lastLook: Choices["lastLook"] = [];
   private waitingSync?: Promise<void>;
 
@@ -65,7 +67,7 @@ export class Review {
 
   /** By either of a rename's paths. */
   file(path: string): ReviewFile | undefined {
-    return this.state.files.find((file) => file.path === path || file.from === path);
+    return this.files.get(path);
   }
 
   /** Undefined for a file that is not in the draft. */
@@ -126,10 +128,14 @@ export class Review {
     });
   }
 
-  /** Ends a conflict in the user's favour. The rest of the file's change stays in the draft. */
-  keepMine(path: string): Promise<void> {
-    return this.updateFile(path, async (_, change) => {
-      await this.chat.draft.resolveConflict(change.change.path, "mine");
+  /** Says whose text stays where the two overlap. The rest of the file's change, and the choices about it, stay too. */
+  resolveConflict(path: string, side: "mine" | "draft"): Promise<void> {
+    return this.updateFile(path, async (choices, change) => {
+      const conflicting = (await this.reader.hunks(change)).filter(({ conflict }) => conflict).map(idOf);
+      choices.droppedHunks = choices.droppedHunks.filter((id) => !conflicting.includes(id));
+      choices.dropped &&= side === "mine";
+      await this.chat.draft.resolveConflict(change.change.path, side);
+      this.adopt(choices);
     });
   }
 
@@ -333,8 +339,12 @@ export class Review {
     });
     this.lastLook = lastLook;
     const state = { files: shown, reason };
-    if (JSON.stringify(state) === JSON.stringify(this.state)) return;
+    const json = JSON.stringify(state);
+    if (json === this.published) return;
+    this.published = json;
     this.state = state;
+    this.files = new Map();
+    for (const file of shown) this.files.set(file.path, file).set(file.from ?? file.path, file);
     for (const listener of this.listeners) listener();
   }
 }

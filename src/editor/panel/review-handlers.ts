@@ -17,7 +17,7 @@ export const reviewHandlers = {
 
   openReview: ({ since }, { actions, chat }) => actions.openReview(chat(), since),
   choose: ({ path, keep, hunk }, { chat }) => reviewOf(chat()).choose(path, keep, hunk),
-  keepMine: ({ path }, { chat }) => reviewOf(chat()).keepMine(path),
+  resolveConflict: ({ path, side }, { chat }) => reviewOf(chat()).resolveConflict(path, side),
   setViewed: ({ path, viewed }, { chat }) => reviewOf(chat()).setViewed(path, viewed),
   setReason: ({ text }, { chat }) => reviewOf(chat()).setReason(text),
   removeComment: ({ path, id }, { chat }) => reviewOf(chat()).removeComment(path, id),

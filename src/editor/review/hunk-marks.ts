@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { logged } from "../../platform/log.ts";
 import { describeConflict, isDropped, type ReviewFile } from "../../protocol/review.ts";
+import { VERSION_SCHEME } from "../diff/versions.ts";
 import { lineOf } from "./navigator.ts";
 import { type Proposal, type Proposals, type Stop, stopAt } from "./proposals.ts";
 
@@ -26,7 +27,7 @@ function icon(shape: string, light: string, dark: string): vscode.DecorationRend
 }
 
 /** Shows, on the proposed text, what has been chosen for each hunk and which one the keys act on. */
-export class HunkMarks implements vscode.Disposable {
+export class HunkMarks implements vscode.HoverProvider, vscode.Disposable {
   private readonly types = {
     kept: vscode.window.createTextEditorDecorationType(icon("M3 8.5l3.5 3.5L13 4.5", "#1a7032", "#81c995")),
     dropped: vscode.window.createTextEditorDecorationType(icon("M4 4l8 8M12 4l-8 8", "#b5200d", "#f48771")),
@@ -43,12 +44,14 @@ export class HunkMarks implements vscode.Disposable {
     }),
   };
   private readonly listeners: vscode.Disposable;
+  private readonly painted = new WeakMap<vscode.TextEditor, Map<string, string | undefined>>();
   private scheduled?: NodeJS.Immediate;
 
   constructor(private readonly proposals: Proposals) {
     const { window, workspace } = vscode;
     this.listeners = vscode.Disposable.from(
       proposals.onChange(() => this.schedule()),
+      vscode.languages.registerHoverProvider({ scheme: VERSION_SCHEME }, this),
       window.onDidChangeVisibleTextEditors(() => this.schedule()),
       window.onDidChangeActiveTextEditor(() => this.schedule()),
       window.onDidChangeTextEditorSelection(
@@ -56,6 +59,14 @@ export class HunkMarks implements vscode.Disposable {
       ),
       workspace.onDidChangeTextDocument(({ document }) => proposals.at(document.uri) && this.schedule()),
     );
+  }
+
+  /** Keep and Drop for the pointer, since the stable API has no buttons for a diff's gutter. */
+  async provideHover({ uri }: vscode.TextDocument, { line }: vscode.Position): Promise<vscode.Hover | undefined> {
+    const proposal = this.proposals.at(uri);
+    const stop = proposal && stopAt(await this.proposals.stops(proposal), line);
+    if (!proposal || !stop || line < stop.start || line > Math.max(stop.start, stop.end - 1)) return undefined;
+    return new vscode.Hover(linksOf(proposal, uri, stop));
   }
 
   dispose(): void {
@@ -76,7 +87,7 @@ export class HunkMarks implements vscode.Disposable {
     if (proposal?.side !== "after" || document.isDirty) {
       // The stops are those of the saved text. Until it is saved, the editor moves the marks along with the typing.
       const stale = document.isDirty ? [this.types.current] : Object.values(this.types);
-      if (document.uri.scheme !== "file") for (const type of stale) editor.setDecorations(type, []);
+      for (const type of stale) this.set(editor, type, []);
       return;
     }
     const stops = await this.proposals.stops(proposal);
@@ -95,14 +106,25 @@ export class HunkMarks implements vscode.Disposable {
       if (state && state !== "kept" && stop.end > stop.start) mark("struck", { range });
       if (stop === current) mark("current", { range });
       const contentText = labelOf(proposal.file, stop, stop === current);
-      const hoverMessage = linksOf(proposal, document.uri, stop);
       mark("label", {
         range: first.with({ start: first.end }),
-        hoverMessage,
         renderOptions: { after: { contentText } },
       });
     }
-    for (const [type, options] of marks) editor.setDecorations(type, options);
+    for (const [type, options] of marks) this.set(editor, type, options);
+  }
+
+  /** Each call is a message to the window, and every move of the cursor paints all the editors in sight. */
+  private set(
+    editor: vscode.TextEditor,
+    type: vscode.TextEditorDecorationType,
+    marks: vscode.DecorationOptions[],
+  ): void {
+    const painted = this.painted.get(editor) ?? new Map<string, string | undefined>();
+    const now = marks.length > 0 ? JSON.stringify([editor.document.version, marks]) : undefined;
+    if (painted.get(type.key) === now) return;
+    this.painted.set(editor, painted.set(type.key, now));
+    editor.setDecorations(type, marks);
   }
 }
 
@@ -114,8 +136,7 @@ function stateOf(file: ReviewFile, { hunk }: Stop): "kept" | "dropped" | "confli
 
 function labelOf(file: ReviewFile, stop: Stop, isCurrent: boolean): string {
   const state = stateOf(file, stop);
-  if (state === "conflict")
-    return `conflicts with your edit${isCurrent ? `: ${ALT}+Y replaces yours, ${ALT}+N keeps yours` : ""}`;
+  if (state === "conflict") return isCurrent ? `conflict · ${ALT}+Y this · ${ALT}+N yours` : "conflicts with your edit";
   const what = file.kind === "deleted" ? "deletes the file" : !stop.hunk && file.from ? `renames ${file.from}` : "";
   const restores = state === "dropped" && stop.hunk && stop.start === stop.end;
   const keys = { dropped: `${ALT}+Y keeps`, kept: `${ALT}+N drops` };

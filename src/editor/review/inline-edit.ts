@@ -57,7 +57,7 @@ export async function followInlineEdit(
     if (review.state.files.length > 1) await (editor.tab.isActive ? undefined : openAll());
     else if (editor.focused !== review) await show();
     const refine = process.platform === "darwin" ? "Cmd+K G" : "Ctrl+K G";
-    vscode.window.setStatusBarMessage(`${ALT}+Enter accepts, and ${refine} refines.`, 15_000);
+    editor.hint(`${ALT}+Enter accepts, and ${refine} refines.`);
   }
   const events = chat.events.slice(firstEvent);
   const end = events.findLast((event) => event.type === "run.ended");

@@ -3,12 +3,10 @@ import type { Review } from "../../app/review/review.ts";
 import { openDiff } from "../diff/diff-views.ts";
 import { versionOf } from "../diff/versions.ts";
 import { type Proposals, type Stop, stopAt } from "./proposals.ts";
-import { type ReviewTab, until } from "./review-tab.ts";
+import { partOf, pathsOf, type ReviewTab } from "./review-tab.ts";
 
 /** The editor's diff may split a file's changes differently, so leaving a file can take it a few steps. */
 const MAX_STEPS_IN_FILE = 8;
-/** The multi-file diff can only be walked, a file at a time. A file that is further away opens in a diff of its own. */
-const MAX_FILES_WALKED = 60;
 
 export type Direction = 1 | -1;
 
@@ -28,26 +26,27 @@ export class Navigator {
     return { ...proposal, editor, stops, stop: stopAt(stops, editor.selection.active.line) };
   }
 
-  /** Once the multi-file diff has loaded, to the first file that has not been viewed, if that is near. */
-  async enter(review: Review): Promise<void> {
-    const { onDidChangeActiveTextEditor, tabGroups } = vscode.window;
-    const hasLoaded = () => !this.inTab(review) || this.activePath() !== undefined;
-    await until(hasLoaded, onDidChangeActiveTextEditor, tabGroups.onDidChangeTabs);
-    const paths = this.paths(review);
-    const path = paths.slice(0, MAX_FILES_WALKED).find((one) => !review.file(one)?.viewed) ?? paths[0];
-    if (path && this.inTab(review)) await this.goTo(review, path, "first");
+  /** Opens the multi-file diff, at the first of its files that has not been viewed. See `ReviewTab.open`. */
+  async open(review: Review, since: boolean, part?: number): Promise<void> {
+    if (!(await this.tab.open(review, since, part)) || !this.inTab(review)) return;
+    const { paths = [] } = this.tab.listing ?? {};
+    const path = paths.find((one) => !review.file(one)?.viewed) ?? paths[0];
+    if (path) await this.goTo(review, path, "first");
   }
 
-  /** To the next stop, in this file or another. Going past a file's last one marks it as viewed. False at the end. */
-  async step(review: Review, direction: Direction): Promise<boolean> {
+  /**
+   * To the next stop, in this file or another. Going past a file's last one marks it as viewed. False at the end.
+   * A stop that the cursor has yet to reach is the next one, unless it has just been `decided`.
+   */
+  async step(review: Review, direction: Direction, decided = false): Promise<boolean> {
     const here = await this.here();
     if (here) {
       const { editor, stops, stop, file } = here;
       const { line } = editor.selection.active;
       const isAhead = direction === 1 ? line < lineOf(stop, editor) : line > Math.max(stop.start, stop.end - 1);
-      const next = isAhead ? stop : stops[stops.indexOf(stop) + direction];
+      const next = isAhead && !decided ? stop : stops[stops.indexOf(stop) + direction];
       if (next) {
-        moveTo(editor, lineOf(next, editor));
+        await moveTo(editor, lineOf(next, editor));
         return true;
       }
       if (direction === 1 && !file.viewed) await review.setViewed(file.path, true);
@@ -81,23 +80,31 @@ export class Navigator {
     const here = await this.here();
     if (here?.file.path !== path) return;
     const { stops, editor } = here;
-    const stop = at === "conflict" ? stops.find(({ hunk }) => hunk?.conflict) : stops.at(at === "last" ? -1 : 0);
-    moveTo(editor, typeof at === "number" ? at - 1 : lineOf(stop ?? here.stop, editor));
+    const conflict = at === "conflict" ? stops.find(({ hunk }) => hunk?.conflict) : undefined;
+    const stop = conflict ?? stops.at(at === "last" ? -1 : 0);
+    await moveTo(editor, typeof at === "number" ? at - 1 : lineOf(stop ?? here.stop, editor));
   }
 
   /** The only stable way to another file of a multi-file diff is its own command for the next change. */
   private async walkTo(review: Review, path: string): Promise<boolean> {
-    const paths = this.paths(review);
-    if (!this.inTab(review) || !paths.includes(path)) return false;
-    const distance = () => paths.indexOf(path) - paths.indexOf(this.activePath() ?? "");
-    if (Math.abs(distance()) > MAX_FILES_WALKED) return false;
+    const { listing } = this.tab;
+    const index = this.paths(review).indexOf(path);
+    if (!listing || !this.inTab(review) || index < 0) return false;
+    if (!listing.paths.includes(path)) await this.tab.open(review, listing.since, partOf(index));
+    const paths = (this.inTab(review) && this.tab.listing?.paths) || [];
+    if (!paths.includes(path)) return false;
+    // That command goes round at the ends, which may be the shorter way.
+    const distance = () => {
+      const ahead = (paths.indexOf(path) - paths.indexOf(this.activePath() ?? "") + paths.length) % paths.length;
+      return ahead > paths.length / 2 ? ahead - paths.length : ahead;
+    };
     for (let stuck = 0; distance() !== 0; stuck++) {
       const before = distance();
       const here = await this.here();
-      if (stuck >= MAX_STEPS_IN_FILE) return false;
+      if (stuck >= MAX_STEPS_IN_FILE || !this.inTab(review)) return false;
       if (here && stuck === 0) {
         const edge = before > 0 ? (here.stops.at(-1)?.end ?? 0) : (here.stops[0]?.start ?? 0) - 1;
-        moveTo(here.editor, edge, false);
+        await moveTo(here.editor, edge, false);
       }
       await vscode.commands.executeCommand(`multiDiffEditor.goTo${before > 0 ? "Next" : "Previous"}Change`);
       if (Math.abs(distance()) < Math.abs(before)) stuck = -1;
@@ -110,7 +117,7 @@ export class Navigator {
   }
 
   private paths(review: Review): string[] {
-    return (this.inTab(review) && this.tab.listing?.paths) || review.state.files.map(({ path }) => path);
+    return pathsOf(review, this.inTab(review) && this.tab.listing?.since === true);
   }
 
   private activePath(): string | undefined {
@@ -124,8 +131,10 @@ export function lineOf({ start }: Stop, { document }: vscode.TextEditor): number
   return Math.min(start, document.lineCount - 1);
 }
 
-function moveTo(editor: vscode.TextEditor, line: number, reveal = true): void {
+async function moveTo(editor: vscode.TextEditor, line: number, reveal = true): Promise<void> {
   const position = editor.document.validatePosition(new vscode.Position(Math.max(line, 0), 0));
   editor.selection = new vscode.Selection(position, position);
   if (reveal) editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+  // The window reports each move back. A late report would put the cursor where it was, under the next key.
+  await vscode.commands.executeCommand("noop");
 }

@@ -12,14 +12,12 @@ import { ALT } from "./hunk-marks.ts";
 import { saveProposals } from "./proposals.ts";
 import type { ReviewEditor } from "./review-editor.ts";
 
-const HINT_MS = 6000;
 const AT_END = `That was the last hunk. ${ALT}+Enter accepts, and Shift+${ALT}+Enter requests changes.`;
-
-const hint = (text: string) => void vscode.window.setStatusBarMessage(text, HINT_MS);
 
 /** The commands behind a review's keys and buttons. `reveal` shows a chat in the panel. */
 export function reviewCommands(editor: ReviewEditor, reveal: (chat: Chat) => Promise<void>): Commands {
   const { navigator, proposals, tab, keys } = editor;
+  const hint = (text: string) => editor.hint(text);
   /** The files whose conflicts the user has been told of, as `path:version`. */
   const knownConflicts = new Set<string>();
 
@@ -57,13 +55,12 @@ export function reviewCommands(editor: ReviewEditor, reveal: (chat: Chat) => Pro
       const linked = isRecord(target) && typeof target.uri === "string" && proposals.at(vscode.Uri.parse(target.uri));
       if (linked)
         return linked.review.choose(linked.file.path, keep, typeof target.hunk === "string" ? target.hunk : undefined);
-      const { file, stop, editor: text } = await here();
+      const { file, stop } = await here();
       if (stop.hunk?.conflict) noteConflicts(review, file.path);
       // Beside the last look, a file with no new hunk has nothing that this key could mean.
       if (stop.hunk || !tab.isActive || !tab.listing?.since || file.binary)
         await review.choose(file.path, keep, stop.hunk?.id);
-      text.selection = new vscode.Selection(stop.start, 0, stop.start, 0);
-      if (!(await navigator.step(review, 1))) hint(AT_END);
+      if (!(await navigator.step(review, 1, true))) hint(AT_END);
     });
 
   const chooseFile = (keep: boolean) =>
@@ -95,6 +92,10 @@ export function reviewCommands(editor: ReviewEditor, reveal: (chat: Chat) => Pro
     ...editor.comments.commands,
     openReview: () => editor.open(current().chat),
     toggleSinceLastLook: () => editor.open(current().chat, !(tab.isActive && tab.listing?.since)),
+    nextReviewPart() {
+      const { since = false, part = 0, parts = 1 } = tab.listing ?? {};
+      return editor.open(current().chat, since, (part + 1) % parts);
+    },
     nextHunk: onReview(async (review) => (await navigator.step(review, 1)) || hint(AT_END)),
     previousHunk: onReview(async (review) => (await navigator.step(review, -1)) || hint("This is the first hunk.")),
     nextUnviewedFile: onReview(

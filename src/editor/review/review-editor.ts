@@ -16,6 +16,8 @@ import { Navigator } from "./navigator.ts";
 import { Proposals } from "./proposals.ts";
 import { ReviewTab } from "./review-tab.ts";
 
+const HINT_MS = 10_000;
+
 /** Reviewing in the editor: it keeps the diffs, marks, comments and badges in step with the drafts. */
 export class ReviewEditor implements vscode.Disposable {
   readonly proposals: Proposals;
@@ -31,7 +33,8 @@ export class ReviewEditor implements vscode.Disposable {
   private readonly versions = new WeakMap<Review, Map<string, string>>();
   /** Chats that were asked for changes from the multi-file diff, which shows their answer when it comes. */
   private readonly revising = new WeakSet<Chat>();
-  private isReviewing = false;
+  private readonly context = new Map<string, boolean>();
+  private shownHint?: vscode.Disposable;
 
   /** `chats` are those that the user has in front of them or that wait for them, the current one first. */
   constructor(
@@ -52,6 +55,13 @@ export class ReviewEditor implements vscode.Disposable {
         this.followDocuments(review).catch(logged("Updating the draft's diffs"));
       }),
       vscode.window.tabGroups.onDidChangeTabs(() => this.refresh()),
+      // The editor gives an edited file of the multi-file diff a tab of its own, behind it.
+      vscode.workspace.onDidSaveTextDocument(({ uri }) => {
+        const isSpare = (one: { tab: vscode.Tab; uri: vscode.Uri }) =>
+          one.tab.input instanceof vscode.TabInputText && !one.tab.isActive && one.uri.toString() === uri.toString();
+        const spare = this.tab.isActive && this.proposals.at(uri) ? textTabs().filter(isSpare) : [];
+        for (const { tab } of spare) void vscode.window.tabGroups.close(tab, true);
+      }),
       vscode.window.onDidChangeActiveTextEditor((editor) => {
         this.setContext();
         // The left side must show what the user has typed in their own file since.
@@ -74,10 +84,16 @@ export class ReviewEditor implements vscode.Disposable {
     return [...new Set(reviews)].filter(({ state }) => state.files.length > 0);
   }
 
-  async open(chat: Chat, since = false): Promise<void> {
+  async open(chat: Chat, since = false, part?: number): Promise<void> {
     const review = this.proposals.of(chat);
     await review.refresh();
-    await this.keys.run(async () => (await this.tab.open(review, since)) && this.navigator.enter(review));
+    await this.keys.run(() => this.navigator.open(review, since, part));
+  }
+
+  /** Shows a line in the status bar for a while, or until the user leaves the review. */
+  hint(text: string): void {
+    this.shownHint?.dispose();
+    this.shownHint = vscode.window.setStatusBarMessage(text, HINT_MS);
   }
 
   /** To be called when the user has asked for changes. */
@@ -118,10 +134,13 @@ export class ReviewEditor implements vscode.Disposable {
   }
 
   private setContext(): void {
-    const isReviewing = this.focused !== undefined;
-    if (isReviewing !== this.isReviewing)
-      void vscode.commands.executeCommand("setContext", "drydock.reviewing", isReviewing);
-    this.isReviewing = isReviewing;
+    const reviewing = this.focused !== undefined;
+    if (!reviewing) this.shownHint?.dispose();
+    const reviewHasParts = this.tab.isActive && (this.tab.listing?.parts ?? 0) > 1;
+    for (const [key, value] of Object.entries({ reviewing, reviewHasParts })) {
+      if (this.context.get(key) !== value) void vscode.commands.executeCommand("setContext", `drydock.${key}`, value);
+      this.context.set(key, value);
+    }
   }
 
   /** Has changed documents read again, and closes the diffs of what has left the draft, unless they hold edits. */
@@ -144,6 +163,7 @@ export class ReviewEditor implements vscode.Disposable {
       );
     }
     if (now.size === 0 && this.tab.listing?.chat === chat.id && !this.tab.isDirty) return void (await this.tab.close());
+    if (now.size === earlier.size && [...now].every(([path, version]) => earlier.get(path) === version)) return;
     const changed = vscode.workspace.textDocuments.flatMap(({ uri }) => {
       const path = pathOf(uri);
       return path && earlier.get(path) !== now.get(path) ? uri : [];

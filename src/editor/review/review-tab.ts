@@ -10,11 +10,16 @@ const KEY = "drydock.reviewTab";
 const LABELS = { whole: "Drydock Review", since: "Drydock Review, Since Last Look" };
 
 const LOADING_MS = 60_000;
+/** The editor loads and compares every file of a multi-file diff before it shows one, so a larger draft comes in parts. */
+const FILES_A_PART = 100;
 
 /** What the tab was opened with. The editor fixes its list of files at that moment. */
 export interface Listing {
   chat: string;
   since: boolean;
+  /** From 0. */
+  part: number;
+  parts: number;
   paths: string[];
 }
 
@@ -35,12 +40,17 @@ export class ReviewTab {
   /** Whether it shows this review, but no longer lists the right files. */
   isOutdated(review: Review): boolean {
     const { listing } = this;
-    return listing?.chat === review.chat.id && !isSame(listing, listingOf(review, listing.since));
+    return listing?.chat === review.chat.id && !isSame(listing, listingOf(review, listing.since, listing.part));
   }
 
-  /** With `since`, it shows only what has changed since the user last asked for changes. True if it is a new tab. */
-  async open(review: Review, since: boolean): Promise<boolean> {
-    const listing = listingOf(review, since);
+  /**
+   * With `since`, it shows only what has changed since the user last asked for changes. Without a `part`, it stays on the
+   * open one, or else takes that of the first file not yet viewed. Resolves, once it has loaded, to whether it is a new tab.
+   */
+  async open(review: Review, since: boolean, part?: number): Promise<boolean> {
+    const earlier = this.listing?.chat === review.chat.id && this.listing.since === since ? this.listing : undefined;
+    const unviewed = pathsOf(review, since).findIndex((path) => !review.file(path)?.viewed);
+    const listing = listingOf(review, since, part ?? earlier?.part ?? partOf(Math.max(unviewed, 0)));
     if (listing.paths.length === 0) {
       throw since
         ? new DrydockError("review.unchanged", "Nothing in the draft has changed since you last asked for changes.")
@@ -63,10 +73,19 @@ export class ReviewTab {
       // A deleted file gets an empty right side rather than none, since the cursor must be able to rest there.
       return [uri("after"), before, uri("after")];
     });
+    const ofParts = listing.parts > 1 ? `, Part ${listing.part + 1} of ${listing.parts}` : "";
     // The command returns before the tab is there.
     const appeared = until(() => this.isActive, vscode.window.tabGroups.onDidChangeTabs);
-    await executeCommand("vscode.changes", LABELS[since ? "since" : "whole"], rows);
+    await executeCommand("vscode.changes", LABELS[since ? "since" : "whole"] + ofParts, rows);
     if (await appeared) await executeCommand("workbench.action.keepEditor");
+    // The editor puts the cursor in the first file when all have loaded.
+    const { window } = vscode;
+    const hasCursor = () => window.activeTextEditor?.document.uri.toString() === String(rows[0]?.[0]);
+    await until(
+      () => !this.isActive || hasCursor(),
+      window.onDidChangeActiveTextEditor,
+      window.tabGroups.onDidChangeTabs,
+    );
     return true;
   }
 
@@ -81,13 +100,23 @@ export class ReviewTab {
   }
 }
 
-function listingOf(review: Review, since: boolean): Listing {
+/** The files of all the parts. */
+export function pathsOf(review: Review, since: boolean): string[] {
   const paths = review.state.files.filter(({ revised }) => revised || !since).map(({ path }) => path);
-  return { chat: review.chat.id, since, paths: since ? [...paths, ...review.withdrawn] : paths };
+  return since ? [...paths, ...review.withdrawn] : paths;
+}
+
+export const partOf = (index: number): number => Math.floor(index / FILES_A_PART);
+
+function listingOf(review: Review, since: boolean, wanted: number): Listing {
+  const all = pathsOf(review, since);
+  const parts = Math.ceil(all.length / FILES_A_PART);
+  const part = Math.min(wanted, parts - 1);
+  return { chat: review.chat.id, since, part, parts, paths: all.slice(part * FILES_A_PART, (part + 1) * FILES_A_PART) };
 }
 
 /** Resolves to true once an event finds the condition met, or to false if that takes too long. */
-export function until(condition: () => boolean, ...events: vscode.Event<unknown>[]): Promise<boolean> {
+function until(condition: () => boolean, ...events: vscode.Event<unknown>[]): Promise<boolean> {
   if (condition()) return Promise.resolve(true);
   const { promise, resolve } = Promise.withResolvers<boolean>();
   const timer = setTimeout(() => resolve(false), LOADING_MS);

@@ -158,7 +158,7 @@ test("a rename pairs the likeliest files, and never two that only happen to be e
 const MINE = TEXT.replace("two", "deux");
 test.each([
   ["accepting the rest", async () => ({ knownConflicts: ["a.txt"] }), MINE.replace("eleven", "ELEVEN")],
-  ["keeping the user's text", (review) => review.keepMine("a.txt"), MINE.replace("eleven", "ELEVEN")],
+  ["keeping the user's text", (review) => review.resolveConflict("a.txt", "mine"), MINE.replace("eleven", "ELEVEN")],
   ["taking the draft's", (review) => review.choose("a.txt", true), shouted("two", "eleven")],
 ])("a conflict keeps its hunk in sight, and ends without the model by %s", async (_, settle, expected) => {
   const { review, disk, model, accepted } = await reviewing(shout("a.txt", "two", "eleven"));
@@ -173,6 +173,16 @@ test.each([
   expect(model.requests).toHaveLength(1);
   await accepted(options);
   expect(disk.read("a.txt")).toBe(expected);
+});
+
+test("taking the draft's side of a conflict leaves a dropped hunk out", async () => {
+  const { review, disk, dropHunk, accepted } = await reviewing(shout("a.txt", "two", "eleven"));
+  await dropHunk("a.txt", 1);
+  disk.write("a.txt", MINE);
+  await review.refresh();
+  await review.resolveConflict("a.txt", "draft");
+  await accepted();
+  expect(disk.read("a.txt")).toBe(shouted("two"));
 });
 
 test("a file that the user deleted or also created is a conflict that can go either way", async () => {

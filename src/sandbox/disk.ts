@@ -8,6 +8,9 @@ import { type FileState, isLink, modeOf } from "../workspace/file-state.ts";
 /** A path that is gone, leads nowhere, or may not be looked at. */
 const OUT_OF_REACH = new Set(["ENOENT", "ENOTDIR", "EISDIR", "ELOOP", "EACCES", "EPERM", "EINVAL", "ENAMETOOLONG"]);
 
+/** What Node puts in a name for bytes that are not UTF-8. No path that is a string leads to such a file. */
+export const NOT_UTF8 = "\ufffd";
+
 /** Undefined where the path is out of reach. Any other error is thrown. */
 export function ifReachable<T>(read: () => T): T | undefined {
   try {
@@ -82,12 +85,19 @@ export function listOwn(dir: string): Dirent[] {
 /** Deletes a file, a link or a folder, following no link. */
 export async function removeAll(file: string): Promise<void> {
   const stats = lstat(file);
+  if (!stats && path.basename(file).includes(NOT_UTF8)) removeByBytes(file);
   if (!stats) return;
   if (!stats.isDirectory()) return fs.unlinkSync(file);
   const entries = listOwn(file);
   for (const entry of entries) if (entry.isDirectory()) await removeAll(file + path.sep + entry.name);
   if (entries.every((entry) => entry.isDirectory())) return fs.rmdirSync(file);
   await fs.promises.rm(file, { recursive: true, force: true, maxRetries: 3 });
+}
+
+function removeByBytes(file: string): void {
+  const dir = path.dirname(file);
+  const names = ifReachable(() => fs.readdirSync(dir, "buffer"))?.filter((name) => `${name}` === path.basename(file));
+  for (const name of names ?? []) fs.rmSync(Buffer.concat([Buffer.from(dir + path.sep), name]), { recursive: true });
 }
 
 /** The first program of that name in the folders of a PATH. */

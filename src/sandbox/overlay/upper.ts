@@ -7,7 +7,7 @@ import { type FileState, isLink, sameContent } from "../../workspace/file-state.
 import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
 import { ancestorsOf, joinPath, parentOf, type Root } from "../../workspace/paths/roots.ts";
 import type { Changes, Plan } from "../back-end.ts";
-import { createFresh, list, listOwn, lstat, readNote, readState, removeAll, stampOf } from "../disk.ts";
+import { NOT_UTF8, createFresh, list, listOwn, lstat, readNote, readState, removeAll, stampOf } from "../disk.ts";
 import type { ScratchRules } from "../scratch-rules.ts";
 import { isPackages } from "../survey.ts";
 import type { Overlay } from "../tree.ts";
@@ -112,6 +112,7 @@ export class Upper {
         if (this.plan.pace.due) await this.plan.pace.rest();
         const file = joinPath(dir, name);
         const stats = lstat(path.join(upper, name));
+        if (!stats && name.includes(NOT_UTF8)) changes.add(file, null);
         if (!stats) continue;
         const beneath = () => lstat(this.plan.workspace.absolute(file));
         const isScratch = await rules.isScratch(

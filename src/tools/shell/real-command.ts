@@ -20,6 +20,7 @@ import { mayWriteFiles, mountPattern, needsHostPrograms, pathsIn } from "./scrip
 import { type Taken, takeWrites } from "./take-writes.ts";
 
 const DEFAULT_TIMEOUT_S = 600;
+const FORWARD_MS = 1000;
 /** Linux takes 128 kB in one argument, and Windows 32,767 characters in a line. A longer script comes as input. */
 const MAX_ARGUMENT_BYTES = process.platform === "win32" ? 8_000 : 100_000;
 
@@ -38,9 +39,11 @@ export async function runReal(call: ShellCall, status: SandboxStatus): Promise<T
     ? new HostApproval(context, { command, approvals, env, listed, mayAsk: !background })
     : undefined;
   const { toRun, readable, writable } = await prepare(call, status);
+  // What was built under a wider profile could show files that this one may not read.
+  const scratch = draft.limitsReading ? `${session.scratch}-${context.run.profile.name}` : session.scratch;
   const options: TreeOptions = {
     ...{ files: await draft.overlay(), visible: await draft.visibility(), confined: true, network, readable, writable },
-    ...{ scratch: session.scratch, chat: session.name, installsOf: context.chatId, signal: call.signal },
+    ...{ scratch, chat: session.name, installsOf: context.chatId, signal: call.signal },
   };
   if (background)
     return startInBackground(call, await host.sandbox.open({ ...options, purpose: "background" }), toRun, network);
@@ -135,8 +138,14 @@ async function startInBackground(
 ): Promise<ToolOutput> {
   const { command, context, host, session } = call;
   const process = start(tree, toRun);
-  void process.done.then(() => tree.close()).catch(logged("Ending a background command"));
   const ports = () => host.sandbox.ports(session.name);
+  // A server may begin to listen at any time, and must then be reachable for the user.
+  const forwarding = tree.backEnd === "overlay" ? setInterval(() => ports().catch(logged("Forwarding ports")), FORWARD_MS).unref() : undefined;
+  void process.done
+    .finally(() => clearInterval(forwarding))
+    .then(() => tree.close())
+    .then(ports)
+    .catch(logged("Ending a background command"));
   const { text, exitCode } = await host.background.add({
     chat: context.chatId,
     command,

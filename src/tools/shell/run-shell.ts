@@ -4,6 +4,7 @@ import { DrydockError } from "../../protocol/errors.ts";
 import { lstat } from "../../sandbox/disk.ts";
 import type { ShellWorkers } from "../../sandbox/interpreter/shell-workers.ts";
 import type { SandboxStatus } from "../../sandbox/tree.ts";
+import { isLink } from "../../workspace/file-state.ts";
 import type { ToolOutput } from "../tool.ts";
 import type { ShellCall } from "./call.ts";
 import { runReal } from "./real-command.ts";
@@ -47,7 +48,8 @@ async function suitsInterpreter(call: ShellCall, { confinement }: SandboxStatus)
     const isBetter = isVirtual || (process.platform === "darwin" && GNU_SED.test(command));
     if (!isBetter || /(?<![\w.])\/tmp\b/.test(command)) return false;
   }
-  // It does not see what real commands left in the scratch or in /tmp.
+  // It does not see the links that real commands made, or what they left in the scratch or in /tmp.
+  if ([...draft.entries.values()].some(isLink)) return false;
   const inTmp = wordsOf(command).flatMap((word) => /^\/tmp\/([^/]+)/.exec(word)?.[1] ?? []);
   if (inTmp.some((name) => lstat(path.join(host.sandbox.tmpOf(session.name), name)))) return false;
   return (

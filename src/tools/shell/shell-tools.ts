@@ -105,8 +105,11 @@ export class ShellTools {
   /** Keeps a chat's background commands on its draft, and drops its scratch when that could mislead. */
   follow(chat: { id: string; draft: Draft }, updates: ChatUpdate[]): void {
     const { sandbox } = this.host;
-    if (updates.some(takesWorkBack)) {
-      this.dropping = this.dropping.then(() => sandbox.dropScratch(chat.id)).catch(logged("Dropping a scratch"));
+    const isRewound = updates.some((update) => update.type === "chat.rewound" || (update.type === "note" && update.topic === "restore"));
+    if (isRewound || updates.some((update) => update.type === "draft.discarded" && update.paths.length > 0)) {
+      // Where a review left out only a part, the rest still needs its packages.
+      const drop = () => (isRewound || chat.draft.changes.length === 0) && sandbox.dropScratch(chat.id);
+      this.dropping = this.dropping.then(drop).catch(logged("Dropping a scratch"));
     }
     if (
       this.following.has(chat.id) ||
@@ -137,11 +140,6 @@ export class ShellTools {
     this.sessions.set(draft, session);
     return session;
   }
-}
-
-function takesWorkBack(update: ChatUpdate): boolean {
-  if (update.type === "draft.discarded") return update.paths.length > 0;
-  return update.type === "chat.rewound" || (update.type === "note" && update.topic === "restore");
 }
 
 function refuseUnusable({ command, timeout_s = 0 }: Static<typeof Parameters>): void {

@@ -69,6 +69,8 @@ function isMove(from: Dropped | Write, to: Dropped | Write): boolean {
 function withModeKept(write: Write, command: string): Write {
   const { before, after } = write;
   if (!after || isLink(after)) return write;
+  // A review shows no setuid bit.
+  if (after.mode !== before?.mode) after.mode &&= after.mode & 0o777;
   const isReplaced = before && !isLink(before) && /\bmv\b/.test(command) && !command.includes("chmod");
   const hasNoMode = process.platform === "win32" || (isReplaced && DEFAULT_MODES.includes(after.mode ?? 0));
   return hasNoMode ? { ...write, after: { bytes: after.bytes } } : write;

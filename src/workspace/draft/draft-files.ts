@@ -195,6 +195,7 @@ export class DraftFiles {
       const place = await this.view.rules.forWriting(input);
       refuseSecret(place);
       const versions = await this.versionsAt(place);
+      refuseDraftedLink(place.path, versions.after);
       const merged = base && versions.after && (await merge(base, bytes, versions.after.bytes, this.hint(place)));
       if (base && merged?.kind !== "clean") throw changedMeanwhile(place.path);
       // The copy is the draft's own: the caller may reuse its buffer.
@@ -274,7 +275,9 @@ export class DraftFiles {
     const { path } = place;
     return this.mutex.run(async () => {
       try {
-        const result = await work(await this.versionsAt(place)).catch(nameBinaryFile(path));
+        const versions = await this.versionsAt(place);
+        refuseDraftedLink(path, versions.after);
+        const result = await work(versions).catch(nameBinaryFile(path));
         return { ...result, path, ...(await this.unblock(path)) };
       } catch (error) {
         if (!(error instanceof DrydockError)) throw error;
@@ -330,4 +333,10 @@ export class DraftFiles {
 
 function changedMeanwhile(path: string): DrydockError {
   return staleWrite(`${path} was changed by someone else while this ran, and is left as it is. Run it again.`);
+}
+
+/** Paths are resolved on the disk, which does not have this link yet. Its bytes are its target, not a file's text. */
+function refuseDraftedLink(path: string, file: FileState | null): void {
+  if (!file || !isLink(file)) return;
+  throw new DrydockError("path.link", `${path} is a new link to ${Buffer.from(file.bytes)}. Use that file's own path.`);
 }

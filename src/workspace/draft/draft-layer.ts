@@ -36,7 +36,8 @@ export class DraftLayer implements Layer {
     const entry = this.state.entries.get(path);
     const after = entry && (await this.load(entry)).after;
     const beneath = await this.under.stat(path);
-    if (after && !isLink(after)) {
+    if (after && isLink(after)) return { kind: "link", size: after.bytes.length, mode: 0o777, mtimeMs: Date.now() };
+    if (after) {
       const mode = after.mode ?? (beneath?.kind === "file" ? beneath.mode : 0o644);
       return { kind: "file", size: after.bytes.length, mode, mtimeMs: Date.now() };
     }

@@ -154,13 +154,14 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
     expect([files.map(({ path }) => path), dropped]).toMatchObject([["b.txt"], [{ path: "a.txt", existed: true }]]);
   });
 
-  test("too many files or bytes are refused whole, and a pipe is named", async () => {
+  test("too many files or bytes are refused whole, and what no draft can hold is named", async () => {
     const w = await setUp({ "a.txt": "a" });
     const many = await w.run("echo x >a.txt; mkdir many; cd many; seq 5001 | xargs touch");
     expect([many.files, many.refusal]).toEqual([[], expect.stringContaining("more than 5000 files")]);
     expect((await w.run("truncate -s 10G big")).refusal).toContain("100 MB");
-    const { output, dropped } = await w.run("ls; cat a.txt; mkfifo pipe");
-    expect([output, dropped]).toMatchObject(["a.txt\na", [{ path: "pipe" }]]);
+    const { output, dropped } = await w.run("ls; cat a.txt; mkfifo pipe; touch $(printf 'z\\351')");
+    expect([output, dropped]).toMatchObject(["a.txt\na", [{ path: "pipe" }, { reason: "its name is not UTF-8" }]]);
+    expect(await w.output("ls")).toBe("a.txt");
   });
 
   test("a process that is left running is ended and named", async () => {

@@ -27,6 +27,8 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
     ]);
     expect([contents(w.disk.dir), w.asked.length]).toEqual([before, backEnd === "copy" ? 2 : 0]);
     expect((await w.sh(real("cat link old-link"))).text).toBe("1\n5\n4");
+    await expect(w.draft.writeText("link", "x", { append: true })).rejects.toMatchObject({ code: "path.link" });
+    await expect(w.draft.writeText("link/x", "x")).rejects.toMatchObject({ code: "path.not_directory" });
     await w.commit();
     expect(["link", "old-link"].map((file) => fs.readlinkSync(w.disk.at(file)))).toEqual(["a", "tool"]);
     expect(["dir", "file/x", "run.sh"].map(w.disk.read)).toEqual(["2\n", "3\n", "new\n"]);
@@ -55,8 +57,12 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
     const built = await w.sh(real("mkdir out; echo built >out/x"));
     expect([built.text, w.changed()]).toEqual([expect.stringContaining("Git ignores out/x"), ["added local.json"]]);
     expect((await w.sh("tr a-z A-Z <out/x")).text).toBe("BUILT");
-    w.shell.follow({ id: "chat", draft: w.draft }, [{ type: "draft.discarded", paths: ["local.json"] }]);
-    expect((await w.sh(real("ls"))).text).toBe("local.json");
+    const discarded = () => w.shell.follow({ id: "chat", draft: w.draft }, [{ type: "draft.discarded", paths: ["a"] }]);
+    discarded();
+    expect((await w.sh(real("ls"))).text).toBe("local.json\nout");
+    discarded();
+    w.draft.discard();
+    expect((await w.sh(real("ls"))).text).toBe("(no output)");
   });
 
   test("/tmp and empty folders last from call to call, and no path of the sandbox reaches a file", async () => {

@@ -4,7 +4,7 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { logged } from "../platform/log.ts";
 import type { Pace } from "../platform/pace.ts";
-import type { Visible } from "../workspace/paths/path-rules.ts";
+import { ALL_VISIBLE, type Visible } from "../workspace/paths/path-rules.ts";
 import { joinPath, nameOf, parentOf, type Root } from "../workspace/paths/roots.ts";
 import { holdsToken, isSecret, mayHoldToken } from "../workspace/paths/special-names.ts";
 import { isSettled, list, lstat, readText, stampAt, stampOf } from "./disk.ts";
@@ -76,9 +76,10 @@ export class Surveyor {
       const hasToken = (file: string) => holdsToken(path.join(absolute, nameOf(file)));
       found.secrets.push(...listing.secrets, ...listing.settings.filter(hasToken));
       if (listing.repository) found.repositories.push(joinPath(dir, ".git"));
-      const refused = visible
-        ? listing.entries.filter((each) => !isShown(dir, each, visible)).map(({ name }) => name)
-        : [];
+      const refused =
+        visible && visible !== ALL_VISIBLE
+          ? listing.entries.filter((each) => !isShown(dir, each, visible)).map(({ name }) => name)
+          : [];
       for (const name of refused) found.hidden.push(joinPath(dir, name));
       for (const name of listing.folders) {
         if (!refused.includes(name)) await visit(joinPath(dir, name), absolute + path.sep + name, false);

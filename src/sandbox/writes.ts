@@ -3,7 +3,7 @@ import { type FileState, sameBytes, sameContent } from "../workspace/file-state.
 import { MAX_FILE_BYTES } from "../workspace/limits.ts";
 import { ancestorsOf } from "../workspace/paths/roots.ts";
 import { Changes, type Layout, type Plan } from "./back-end.ts";
-import { NOT_UTF8, ifReachable, lstat, readState } from "./disk.ts";
+import { ifReachable, lstat, NOT_UTF8, readState } from "./disk.ts";
 import { GENERATED_NAME } from "./survey.ts";
 import type { Write, Writes } from "./tree.ts";
 
@@ -18,7 +18,8 @@ export async function readWrites(changes: Changes, plan: Plan, layout: Layout, s
     if (plan.pace.due) await plan.pace.rest();
     const stats = changes.paths.get(path);
     const { before, problem } = versionSeen(path, plan, startedAt);
-    const reason = !stats && path.includes(NOT_UTF8) ? "its name is not UTF-8" : (problem ?? (stats && whyUnusable(stats)));
+    const reason =
+      !stats && path.includes(NOT_UTF8) ? "its name is not UTF-8" : (problem ?? (stats && whyUnusable(stats)));
     if (reason) {
       writes.dropped.push({ path, reason, existed: Boolean(before || problem) });
       continue;

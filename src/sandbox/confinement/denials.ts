@@ -26,7 +26,9 @@ export function explainDenials(
   const isGit = (line: string) =>
     /\.git\/|cannot lock ref|repository database|lock config file|temporary file/.test(line);
   if (refused.some(isGit))
-    notes.push("The repository is read-only here. To change it, commit the draft, then run git with run_command. To put back one file: git show HEAD:path > path");
+    notes.push(
+      "The repository is read-only here. To change it, commit the draft, then run git with run_command. To put back one file: git show HEAD:path > path",
+    );
   if (/Value too large for defined data type|EOVERFLOW/.test(output)) {
     notes.push(
       "A file that belongs to another user or group cannot be changed by a command here. Use the file tools, or run_command.",

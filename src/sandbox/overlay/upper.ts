@@ -7,7 +7,7 @@ import { type FileState, isLink, sameContent } from "../../workspace/file-state.
 import { MAX_FILE_BYTES } from "../../workspace/limits.ts";
 import { ancestorsOf, joinPath, parentOf, type Root } from "../../workspace/paths/roots.ts";
 import type { Changes, Plan } from "../back-end.ts";
-import { NOT_UTF8, createFresh, list, listOwn, lstat, readNote, readState, removeAll, stampOf } from "../disk.ts";
+import { createFresh, list, listOwn, lstat, NOT_UTF8, readNote, readState, removeAll, stampOf } from "../disk.ts";
 import type { ScratchRules } from "../scratch-rules.ts";
 import { isPackages } from "../survey.ts";
 import type { Overlay } from "../tree.ts";

@@ -140,7 +140,10 @@ async function startInBackground(
   const process = start(tree, toRun);
   const ports = () => host.sandbox.ports(session.name);
   // A server may begin to listen at any time, and must then be reachable for the user.
-  const forwarding = tree.backEnd === "overlay" ? setInterval(() => ports().catch(logged("Forwarding ports")), FORWARD_MS).unref() : undefined;
+  const forwarding =
+    tree.backEnd === "overlay"
+      ? setInterval(() => ports().catch(logged("Forwarding ports")), FORWARD_MS).unref()
+      : undefined;
   void process.done
     .finally(() => clearInterval(forwarding))
     .then(() => tree.close())

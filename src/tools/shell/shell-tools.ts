@@ -38,6 +38,7 @@ export class ShellTools {
   private readonly sessions = new WeakMap<Draft, Session>();
   private readonly running = new Map<string, AbortController>();
   private readonly following = new Map<string, NodeJS.Timeout>();
+  private readonly startedAt = Date.now();
   private dropping: Promise<unknown> = Promise.resolve();
   private fallbacks?: Promise<FallbackPrograms>;
 
@@ -103,12 +104,16 @@ export class ShellTools {
   }
 
   /** Keeps a chat's background commands on its draft, and drops its scratch when that could mislead. */
-  follow(chat: { id: string; draft: Draft }, updates: ChatUpdate[]): void {
+  follow(chat: { id: string; draft: Draft }, all: ChatUpdate[]): void {
     const { sandbox } = this.host;
-    const isRewound = updates.some((update) => update.type === "chat.rewound" || (update.type === "note" && update.topic === "restore"));
+    // A chat that is opened replays its journal.
+    const updates = all.filter((update) => "at" in update && update.at >= this.startedAt);
+    const isRewound = updates.some(
+      (update) => update.type === "chat.rewound" || (update.type === "note" && update.topic === "restore"),
+    );
     if (isRewound || updates.some((update) => update.type === "draft.discarded" && update.paths.length > 0)) {
       // Where a review left out only a part, the rest still needs its packages.
-      const drop = () => (isRewound || chat.draft.changes.length === 0) && sandbox.dropScratch(chat.id);
+      const drop = () => (isRewound || chat.draft.changes.length === 0 ? sandbox.dropScratch(chat.id) : undefined);
       this.dropping = this.dropping.then(drop).catch(logged("Dropping a scratch"));
     }
     if (

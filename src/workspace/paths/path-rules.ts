@@ -34,6 +34,9 @@ export interface Place {
 /** Whether the rules let a canonical path be seen. */
 export type Visible = (file: string, isFolder: boolean) => boolean;
 
+/** Whoever is given this need not ask about each path. */
+export const ALL_VISIBLE: Visible = () => true;
+
 const MOUNT_NAMES = ["@skills", "@rules", "@output", "@artifacts"];
 /** What common file systems allow for one name, in bytes, and for a whole path. */
 const MAX_NAME_BYTES = 255;
@@ -95,6 +98,8 @@ export class PathRules {
   /** The rules as they are now, in a form that is quick to ask of many paths. */
   async visibility(): Promise<Visible> {
     const ignored = await this.ignored();
+    const hasRules = await Promise.all(this.roots.all.map((root) => this.ignoreFile(root)));
+    if (!this.limitsReading && !hasRules.some(Boolean)) return ALL_VISIBLE;
     return (file, isFolder) => !ignored(file, isFolder) && !this.barringScope(file, isFolder);
   }
 

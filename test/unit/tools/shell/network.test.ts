@@ -76,7 +76,7 @@ test("a background server follows the draft, and later commands and the user rea
   await expect.poll(() => w.sandbox.ports("chat"), { timeout: 60_000 }).toHaveLength(1);
   const [{ port, local }] = await w.sandbox.ports("chat");
   await w.draft.writeBytes("page", Buffer.from("new"));
-  w.shell.follow({ id: "chat", draft: w.draft }, [{ type: "draft.changed" }]);
+  w.shell.follow({ id: "chat", draft: w.draft }, [{ type: "draft.changed", at: Date.now() }]);
   await expect
     .poll(async () => (await fetch(`http://127.0.0.1:${local}/page`)).text(), { timeout: 60_000 })
     .toBe("new");

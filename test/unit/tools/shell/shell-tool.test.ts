@@ -57,7 +57,8 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
     const built = await w.sh(real("mkdir out; echo built >out/x"));
     expect([built.text, w.changed()]).toEqual([expect.stringContaining("Git ignores out/x"), ["added local.json"]]);
     expect((await w.sh("tr a-z A-Z <out/x")).text).toBe("BUILT");
-    const discarded = () => w.shell.follow({ id: "chat", draft: w.draft }, [{ type: "draft.discarded", paths: ["a"] }]);
+    const discarded = () =>
+      w.shell.follow({ id: "chat", draft: w.draft }, [{ type: "draft.discarded", paths: ["a"], at: Date.now() }]);
     discarded();
     expect((await w.sh(real("ls"))).text).toBe("local.json\nout");
     discarded();

@@ -96,10 +96,20 @@ export function manifestsOf(workspace: Workspace, files: Overlay, also: string[]
 /** Whether an install was made for the manifests of this tree. */
 export function fitsTree({ installed }: Owner, workspace: Workspace, files: Overlay): boolean {
   if (!installed) return false;
+  // `pip install x` reads no manifest, and x is usually written into one afterwards.
+  if (installed.commands.every((command) => plainInstall(command)?.every(readsNoManifest))) return true;
   const paths = [...Object.keys(installed.manifests), ...files.keys()];
   const onDisk = manifestsOf(workspace, new Map(), paths);
   const inTree = manifestsOf(workspace, files, paths);
   return Object.entries(inTree).every(([file, digest]) => digest === (installed.manifests[file] ?? onDisk[file]));
+}
+
+function readsNoManifest(step: string): boolean {
+  const recordsNothing = INSTALLERS.some(([plain, again]) => !again && plain.test(step));
+  return (
+    PREPARES.test(step) ||
+    (recordsNothing && !/ (-[rec]|--requirement|--editable|--group|sync|['"]?\.(?!venv))/.test(step))
+  );
 }
 
 function dependenciesIn(packageJson: string): string {

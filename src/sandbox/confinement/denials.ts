@@ -5,9 +5,9 @@ import { enclosingGitFolder } from "../survey.ts";
 import { isIn } from "./access.ts";
 
 const NAMED = 3;
-const READ_ONLY = /Read-only file system|EROFS|Operation not permitted|EPERM/i;
+const READ_ONLY = /Read-only file system|Operation not permitted|\b(EROFS|EPERM)\b/i;
 const NO_NETWORK =
-  /Could not resolve|Temporary failure in name resolution|Network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|getaddrinfo|dns error|no such host|dial (tcp|udp)|UnknownHost|nodename nor servname|network (was|is) disabled|connectivity is disabled|Failed to establish a new connection|fetch failed/i;
+  /Could not resolve|Temporary failure in name resolution|Network is unreachable|\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH)\b|getaddrinfo|dns error|no such host|dial (tcp|udp)|UnknownHost|nodename nor servname|network (was|is) disabled|connectivity is disabled|Failed to establish a new connection|fetch failed/i;
 const NO_SERVER = /ECONNREFUSED|Connection refused|Couldn't connect to server|Could not connect to server/i;
 const NO_DAEMON = /docker\.sock|Docker daemon|\.s\.PGSQL|mysqld?\.sock|authentication agent|no new privileges|^sudo:/im;
 const NO_OBJECTS =

@@ -35,7 +35,7 @@ export class HostApproval implements HostPolicy {
   readonly interrupted = new AbortController();
   private readonly own: string[];
   private readonly decided = new Map<string, Promise<boolean>>();
-  /** The hosts that a person has named, which may therefore be private. */
+  /** The hosts that a person has allowed or named, which may therefore be private. */
   private readonly trusted = new Set<string>();
   private readonly asking = new Mutex();
 
@@ -69,10 +69,12 @@ export class HostApproval implements HostPolicy {
     const { approvals, listed, mayAsk } = this.options;
     const { unattended } = this.context.run;
     const [host, label] = [hostOf(url), labelOf(url)];
-    const isAllowed = isListedHost(url, listed) || (await approvals.has(HOST_RULE, label));
     const isRegistry = this.own.includes(label) || PUBLIC_REGISTRIES.includes(label);
+    const isStored =
+      (await approvals.has(HOST_RULE, label)) || (isRegistry && (await approvals.has(HOST_RULE, REGISTRIES)));
+    const isAllowed = isStored || isListedHost(url, listed);
     if (isAllowed || this.own.includes(label)) this.trusted.add(label);
-    if (isAllowed || (isRegistry && (await approvals.has(HOST_RULE, REGISTRIES)))) return true;
+    if (isAllowed) return true;
     // An address is not looked up, so this is the only place to judge it. `--yes` is not the user's word on one.
     if (unattended && net.isIP(host) && !this.allowsAddress(host, portOf(url), host)) return false;
     if (!mayAsk)
@@ -90,7 +92,7 @@ export class HostApproval implements HostPolicy {
       if (answer.choice === "always") await approvals.add(HOST_RULE, label, `Commands reach ${label}`);
       if (answer.choice === "registries")
         await approvals.add(HOST_RULE, REGISTRIES, "Commands reach package registries");
-      else if (!unattended) this.trusted.add(label);
+      if (!unattended) this.trusted.add(label);
       return true;
     } catch (error) {
       this.interrupted.abort(error);

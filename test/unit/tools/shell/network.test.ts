@@ -2,6 +2,8 @@ import { once } from "node:events";
 import http from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { Suspended } from "../../../../src/protocol/ask.ts";
+import { PUBLIC_REGISTRIES } from "../../../../src/sandbox/network/registries.ts";
+import { HostApproval } from "../../../../src/tools/shell/host-approval.ts";
 import { shellWith } from "./shell-rig.ts";
 
 /** A server on this machine's loopback, and a command that fetches its page through the proxy. */
@@ -88,4 +90,20 @@ test("a background server follows the draft, and later commands and the user rea
   ]).toEqual(["shell.failed", false]);
   expect((await w.call(w.background.tool, { id: 1 })).text).toContain(`http://localhost:${local}`);
   expect((await w.call(w.background.tool, { id: 1, stop: true })).text).toContain("was stopped");
+});
+
+test("a registry that the user allowed may have a company's private address, but never a link-local one", async () => {
+  const { approvals, env } = await shellWith("copy");
+  const context = { run: {}, ask: async () => ({ kind: "accept", choice: "registries" }) };
+  const policy = new HostApproval(context, { command: "pip install a", approvals, env, listed: [], mayAsk: true });
+  // This only asks the policy. Nothing is looked up or connected to.
+  const [first, second] = PUBLIC_REGISTRIES;
+  for (const host of [first, second]) expect(await policy.allowsHost(host, 443)).toBe(true);
+  const judged = [
+    [first, "10.0.0.1"],
+    [second, "10.0.0.1"],
+    [first, "fe80::1"],
+    ["other.test", "10.0.0.1"],
+  ];
+  expect(judged.map(([host, address]) => policy.allowsAddress(host, 443, address))).toEqual([true, true, false, false]);
 });

@@ -57,6 +57,9 @@ export const Methods = {
   message: Type.Object({ seq: Seq }, strict),
   resume: Nothing,
   stop: Nothing,
+  stopCommand: Type.Object({ call: Name }, strict),
+  installOffer: Nothing,
+  install: Nothing,
   withdraw: Type.Object({ id: Name }, strict),
   editQueued: Type.Object({ id: Name, text: Type.String() }, strict),
   answer: Type.Object({ id: Name, answer: Answer }, strict),
@@ -172,6 +175,8 @@ export interface Setup {
 }
 
 interface Results {
+  /** The command that gives the workspace the packages that were installed for the committed work. */
+  installOffer: string | undefined;
   older: { items: Item[]; more: boolean };
   /** A message of the user's, as it goes back into the input. */
   message: Composition;

@@ -43,6 +43,9 @@ export function CallCard({ item }: { item: CallItem }) {
       {lines.length > 0 && lines.length < PREVIEW_LINES && <Counts added={count("+")} removed={count("-")} />}
     </>
   );
+  const stop = call.name === "shell" && status === "running" && (
+    <IconButton icon="debug-stop" label="Stop this command" onClick={() => act("stopCommand", { call: call.id })} />
+  );
   const aside = path && (
     <span class="on-hover">
       <IconButton icon="go-to-file" label="Open file" onClick={() => act("openFile", { path, line })} />
@@ -51,7 +54,7 @@ export function CallCard({ item }: { item: CallItem }) {
 
   return (
     <>
-      <Fold name={item.key} summary={summary} title={subject} aside={aside}>
+      <Fold name={item.key} summary={summary} title={subject} aside={stop || aside}>
         <CallBody item={item} />
       </Fold>
       {output && <Output text={output} follow />}

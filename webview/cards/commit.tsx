@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Selection } from "../../src/protocol/changes.ts";
 import type { ItemOf } from "../../src/protocol/chat-state.ts";
+import { spelledOut } from "../../src/protocol/requests.ts";
 import { withRenames } from "../../src/protocol/review.ts";
 import { act, useQuery } from "../bridge.ts";
 import { Icon, IconButton } from "../controls/icon.tsx";
@@ -66,6 +67,7 @@ export function CommitCard({ item: { commit, checks, unsaved: inTabs } }: { item
             </span>
           </p>
         )}
+        {state === "applied" && <InstallOffer id={id} />}
         {state === "applied" && <GatesOffer id={id} results={checks} />}
         <div class="buttons">
           <span class="line muted grow">
@@ -87,5 +89,22 @@ export function CommitCard({ item: { commit, checks, unsaved: inTabs } }: { item
         </div>
       </div>
     </section>
+  );
+}
+
+/** On the chat's latest commit: packages that were installed for the draft are not in the workspace yet. */
+function InstallOffer({ id }: { id: string }) {
+  const isLatest = usePanel(({ chat }) => chat.items.findLast((item) => item.kind === "commit")?.commit.id === id);
+  const command = useQuery("installOffer", isLatest ? {} : undefined).value;
+  if (!isLatest || !command) return null;
+  return (
+    <div class="buttons">
+      <span class="muted grow">
+        Get the new packages with <code>{spelledOut(command)}</code>
+      </span>
+      <Button title="Runs it in a terminal" onClick={() => act("install", {})}>
+        Install
+      </Button>
+    </div>
   );
 }

@@ -4,6 +4,7 @@ import { Mutex } from "../../platform/concurrency.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Chip } from "../../protocol/messages.ts";
 import { takesWords } from "../../protocol/requests.ts";
+import { installInTerminal } from "../draft-terminal.ts";
 import { restore } from "./change-handlers.ts";
 import { readChatImage } from "./chat-files.ts";
 import { confirm } from "./confirm.ts";
@@ -40,6 +41,9 @@ export const runHandlers = {
   message: ({ seq }, { chat }) => messageAt(chat(), seq),
   resume: (_, { chat }) => chat().resume(),
   stop: (_, { chat }) => chat().stop(),
+  stopCommand: async ({ call }, { chat, engine }) => (await engine()).shell.stop(chat().id, call),
+  installOffer: async (_, { chat, engine }) => (await engine()).shell.installAfterCommit(chat().id),
+  install: async (_, { chat, engine }) => installInTerminal(await engine(), chat()),
   withdraw: ({ id }, { chat }) => chat().withdraw(id),
   editQueued: ({ id, text }, { chat }) => chat().editQueued(id, text),
   sendQueued: ({ id }, { chat }) => chat().sendQueued(id),

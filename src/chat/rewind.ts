@@ -33,10 +33,15 @@ export async function restore(chat: ChatStore, seq: number, what: "chat" | "file
     return { kind: "done" };
   }
   chat.emit({ type: "chat.rewound", to: seq });
-  const kept = what === "chat" ? [...new Set(commits.flatMap(({ files }) => files.map(({ path }) => path)))] : [];
-  if (kept.length > 0) {
-    const text = `The user took back a later part of this chat, and kept the changes that it made to: ${named(kept)}. Read these files again.`;
-    chat.emit({ type: "note", topic: "restore", text });
+  if (what === "chat") {
+    const committed = [...new Set(commits.flatMap(({ files }) => files.map(({ path }) => path)))];
+    const drafted = chat.draft.changes.map(({ path }) => path);
+    const kept = [
+      committed.length > 0 && `kept the changes that it made to: ${named(committed)}`,
+      drafted.length > 0 && `kept your uncommitted draft of: ${named(drafted)}`,
+    ].filter(Boolean);
+    const text = `The user took back a later part of this chat, and ${kept.join(", and ")}. Read these files again.`;
+    if (kept.length > 0) chat.emit({ type: "note", topic: "restore", text });
   }
   return { kind: "done" };
 }
@@ -87,7 +92,7 @@ export async function copyChat(from: ChatStore, to: ChatStore, seq = Number.POSI
   const { events, state } = from.transcript;
   if (Number.isFinite(seq)) refuseOtherThanMessage(state.conversation.events, seq);
   await to.hold(async () => {
-    for (const name of ["blobs", "output", "artifacts", "jobs"]) {
+    for (const name of ["blobs", "output", "artifacts", "jobs", "review.json"]) {
       await ifExists(fs.cp(path.join(from.folder.dir, name), path.join(to.folder.dir, name), { recursive: true }));
     }
     // Both journals begin with their own first event and have no gaps, so each copy keeps its number.

@@ -3,6 +3,7 @@ import { type Review, reviewOf } from "../app/review/review.ts";
 import { accept, openReview, type ReviewRequest, reject, requestChanges } from "../app/review/verdict.ts";
 import type { Chat, RunOptions } from "../chat/chat.ts";
 import { codeOf, DrydockError, messageOf } from "../protocol/errors.ts";
+import { describeFinding } from "../protocol/evidence.ts";
 import { describeChangedGates, describeConflict, isPartial, type ReviewFile } from "../protocol/review.ts";
 import { decodeText } from "../workspace/text/codec.ts";
 import { type Flags, usage } from "./arguments.ts";
@@ -120,6 +121,9 @@ function summary({ state, chat }: Review, { message, command, changedGates, ...r
     `Review: ${message}`,
     ...rows,
     ...chat.state.checks.map(({ name, status, stale }) => `  ${name}: ${status}${stale ? " (stale)" : ""}`),
+    ...(chat.state.evidence?.findings ?? []).map((finding) => `  ${describeFinding(finding)}`),
+    state.files.some(isPartial) &&
+      `Accepting commits ${state.files.filter(({ dropped }) => !dropped).length} of ${state.files.length} files.`,
     request.protected.length > 0 && `This changes what Drydock or VS Code may do: ${request.protected.join(", ")}`,
     changedGates && describeChangedGates(changedGates),
     command && describeRequest(command),

@@ -60,6 +60,10 @@ export const ReviewComment = Type.Object({
 });
 export type ReviewComment = Static<typeof ReviewComment>;
 
+export function describeComment({ path, line, endLine = line, text }: ReviewComment): string {
+  return `${path}:${line}${endLine > line ? `-${endLine}` : ""}: ${text}`;
+}
+
 export const Answer = Type.Union([
   /** To a question or a quiz: the chosen options, or the user's own words. */
   Type.Object({ kind: Type.Literal("reply"), values: Type.Array(Type.String()) }),

@@ -3,7 +3,7 @@ import { approve, choiceOf, reasonOf } from "../protocol/ask.ts";
 import type { CommitSummary, Hunk, Selection } from "../protocol/changes.ts";
 import type { CheckResult } from "../protocol/checks.ts";
 import { DrydockError } from "../protocol/errors.ts";
-import type { Answer, Approval } from "../protocol/requests.ts";
+import { type Answer, type Approval, describeComment } from "../protocol/requests.ts";
 import { formatHunks } from "../workspace/text/hunks.ts";
 import { CHECKS_FILE } from "./checks/check.ts";
 import type { CheckSet } from "./checks/checks.ts";
@@ -158,9 +158,7 @@ function conflict(files: { message: string }[]): DrydockError {
 
 async function refusal(context: PublishContext, answer: Answer, command: Approval | undefined): Promise<DrydockError> {
   if (answer.kind === "revise") {
-    const comments = (answer.comments ?? []).map(({ path, line, endLine = line, text }) => {
-      return `${path}:${line}${endLine > line ? `-${endLine}` : ""}: ${text}`;
-    });
+    const comments = (answer.comments ?? []).map(describeComment);
     const remarks = await applyReview(context, answer.rejected, reasonOf(answer).trim());
     const lead =
       "The user asks for changes. Nothing was committed, and the draft is kept. Rework it, then commit again.";

@@ -2,7 +2,7 @@
 import type { Chat, RunOptions } from "../../chat/chat.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { profileChoice } from "../../protocol/profile.ts";
-import type { ReviewComment, UserRequest } from "../../protocol/requests.ts";
+import { describeComment, type ReviewComment, type UserRequest } from "../../protocol/requests.ts";
 import { describeConflict } from "../../protocol/review.ts";
 import type { Review } from "./review.ts";
 
@@ -67,7 +67,7 @@ export async function accept(review: Review, { knownConflicts = [], choice, conf
     {
       kind: "accept",
       choice,
-      reason: review.state.reason.trim() || undefined,
+      reason: feedbackOf(review),
       rejected: rejected.length > 0 ? rejected : undefined,
     },
     run,
@@ -85,10 +85,7 @@ export async function requestChanges(
   refuseBusy(chat);
   await review.sync();
   const reason = only ? undefined : review.state.reason.trim() || undefined;
-  const stored = review.state.files.flatMap(({ path, comments }) =>
-    comments.map(({ line, endLine, text }) => ({ path, line, ...(endLine > line && { endLine }), text })),
-  );
-  const comments = only ? [only] : stored;
+  const comments = only ? [only] : commentsOf(review);
   if (!reason && comments.length === 0) {
     throw new DrydockError("review.no_feedback", "Say what should change first: give a reason, or comment on a line.");
   }
@@ -99,10 +96,7 @@ export async function requestChanges(
   if (open) {
     await chat.answer(open.id, { kind: "revise", reason, comments, ...(rejected.length > 0 && { rejected }) }, run);
   } else {
-    const lines = comments.map(
-      ({ path, line, endLine, text }) => `${path}:${line}${endLine ? `-${endLine}` : ""}: ${text}`,
-    );
-    const text = ["Revise the draft.", reason, ...lines].filter(Boolean).join("\n");
+    const text = ["Revise the draft.", reason, ...comments.map(describeComment)].filter(Boolean).join("\n");
     await chat.send({ text, profile: profileChoice(chat.store.state.run?.setup.profile) });
   }
   await review.startRound(look, !only);
@@ -115,8 +109,19 @@ export async function reject(review: Review, { run }: VerdictOptions = {}): Prom
   await review.sync();
   const open = openReview(chat);
   if (!open) return chat.discardDraft();
-  await chat.answer(open.id, { kind: "reject", reason: review.state.reason.trim() || undefined }, run);
+  await chat.answer(open.id, { kind: "reject", reason: feedbackOf(review) }, run);
   await review.setReason("");
+}
+
+function commentsOf({ state }: Review): ReviewComment[] {
+  return state.files.flatMap(({ path, comments }) =>
+    comments.map(({ line, endLine, text }) => ({ path, line, ...(endLine > line && { endLine }), text })),
+  );
+}
+
+/** Comments end with the draft, so an acceptance or a rejection carries them in its reason. */
+function feedbackOf(review: Review): string | undefined {
+  return [review.state.reason, ...commentsOf(review).map(describeComment)].join("\n").trim() || undefined;
 }
 
 function refuseBusy(chat: Chat): void {

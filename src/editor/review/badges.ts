@@ -33,7 +33,9 @@ export class Badges implements vscode.FileDecorationProvider, vscode.Disposable 
   show(reviews: Review[]): void {
     const [first] = reviews;
     if (first) {
-      this.item.text = `$(git-pull-request) Draft: ${describeProgress(first.state)}`;
+      const failed = first.chat.state.checks.filter(({ status, stale }) => status === "failed" && !stale);
+      const warning = failed.length > 0 ? ` $(error) ${failed.map(({ name }) => name).join(", ")} failed` : "";
+      this.item.text = `$(git-pull-request) Draft: ${describeProgress(first.state)}${warning}`;
       this.item.show();
     } else this.item.hide();
     const files = reviews.toReversed().flatMap(({ state }) => state.files);

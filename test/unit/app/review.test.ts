@@ -205,3 +205,29 @@ test("a chat is found by the name of a file that it changed, and by its commit's
   for (const words of ["harbour-fees.js", "make the change"]) expect(await engine.chats(words)).toHaveLength(1);
   expect(await engine.chats("lighthouse")).toEqual([]);
 });
+
+test("a comment reaches the model with an acceptance too", async () => {
+  const { review, accepted, told } = await reviewing(shout("a.txt", "two"));
+  await review.comment("a.txt", { line: 2, endLine: 2, text: "Lower case next time" });
+  await accepted();
+  expect(told()).toContain("a.txt:2: Lower case next time");
+});
+
+test("a fork has the choices of the chat that it came from", async () => {
+  const { review, chat } = await reviewing([...shout("a.txt", "two"), ...shout("b.txt", "two")]);
+  await review.choose("a.txt", false);
+  const forked = reviewOf(await chat.fork());
+  await forked.sync();
+  expect(forked.rejected).toEqual([{ path: "a.txt" }]);
+});
+
+test("after a resend that keeps the changes, the model is told of the committed and the drafted ones", async () => {
+  const { chat, accepted, told } = await reviewing(shout("a.txt", "two"), {
+    later: [calls(...shout("b.txt", "two"), commit)],
+  });
+  await accepted();
+  await chat.restore(chat.events.find(({ type }) => type === "user.message").seq, "chat");
+  await chat.send({ text: "Start again" });
+  await chat.idle();
+  expect(told()).toMatch(/changes that it made to: a\.txt, and kept your uncommitted draft of: b\.txt/);
+});

@@ -33,7 +33,7 @@ import { readFileTool } from "../tools/built-in/read-file.ts";
 import { withInstalled } from "../tools/built-in/read-installed.ts";
 import { searchFilesTool } from "../tools/built-in/search-files.ts";
 import { writeFileTool } from "../tools/built-in/write-file.ts";
-import { CommandTools } from "../tools/commands/command-tools.ts";
+import { CommandTools, recoverCommands } from "../tools/commands/command-tools.ts";
 import { McpServers } from "../tools/providers/mcp/mcp-servers.ts";
 import { withPrompts } from "../tools/providers/mcp/prompts-and-resources.ts";
 import { Preview } from "../tools/providers/preview/preview.ts";
@@ -118,7 +118,9 @@ export class Engine {
   /** Also makes a commit that a crash interrupted whole or absent. */
   static async open(options: EngineOptions): Promise<Engine> {
     const models = new ModelCatalogue(options);
-    return new Engine(options, await Workspace.open({ ...options, redact: (text) => models.redact(text) }), models);
+    const workspace = await Workspace.open({ ...options, redact: (text) => models.redact(text) });
+    await recoverCommands(workspace);
+    return new Engine(options, workspace, models);
   }
 
   /** Read afresh each time. */
@@ -203,7 +205,9 @@ export class Engine {
     return Math.max(0, before - (await size()));
   }
 
-  undo(id?: string, selection?: Selection): Promise<UndoResult> {
+  async undo(id?: string, selection?: Selection): Promise<UndoResult> {
+    // Another process may have died during a command, whose changes are then the latest.
+    await recoverCommands(this.workspace);
     return this.thenTellChats(this.workspace.commits.undo(id, selection));
   }
 

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { cliWith } from "../../../support/cli.ts";
 import { callResults, engineWith } from "../../../support/engine.ts";
 import { calls, finish } from "../../../support/scripted-model.ts";
 
@@ -29,4 +30,18 @@ test("a command keeps the user's variables but not a provider's key, and no key 
   const dir = path.join(chat.dir, "output");
   const stored = fs.readdirSync(dir).map((name) => fs.readFileSync(path.join(dir, name), "utf8"));
   expect(stored.map((text) => text.includes(key))).toEqual([false, false]);
+});
+
+test("what a command did before Drydock was killed is the next thing that undo takes back", async () => {
+  const { start, program, modelFlags, cli, disk } = await cliWith({
+    files: { "work.txt": "not in git\n" },
+    script: [calls(["run_command", { command: "rm work.txt; sleep 60" }])],
+  });
+  const { child, exited } = start([...program, "run", ...modelFlags, "--yes", "Go"]);
+  child.stdin.end();
+  await expect.poll(() => disk.has("work.txt"), { timeout: 60_000 }).toBe(false);
+  child.kill("SIGKILL");
+  await exited;
+  expect((await cli(["undo"])).stderr).toContain("A command was interrupted");
+  expect(disk.read("work.txt")).toBe("not in git\n");
 });

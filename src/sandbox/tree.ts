@@ -26,6 +26,8 @@ export interface TreeOptions {
    * is for a command that outlives its call: it starts from the scratch, which stays free for other commands.
    */
   purpose?: "install" | "background";
+  /** Takes back what earlier commands changed in the scratch's packages, and keeps the rest of it. */
+  resetPackages?: boolean;
   /** What a confined command may see of the workspace. Secrets are hidden besides. */
   visible?: Visible;
   /** Canonical paths of ignored folders that commands must not see, from the disk or from the scratch. */

@@ -80,6 +80,7 @@ export async function runCommandCheck(job: CommandJob, view: DraftView, sandbox:
     ...{ scratch, confined, copy, signal },
     files: view.overlay,
     installsOf: job.chat,
+    resetPackages: true,
     without: stale.flatMap(({ outputs }) => outputs),
     visible: confined ? await view.visibility() : undefined,
   });

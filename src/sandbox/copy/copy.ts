@@ -133,7 +133,7 @@ class Copy implements Layout {
     }
     if (slot.stale || plan.installsChanged) plan.slots.discard(path.join(this.dir, "home"));
     const isShared = plan.slots.pinned.some(({ dir }) => dir === slot.dir);
-    const scratch = slot.stale ? "all" : plan.installsChanged ? "packages" : "none";
+    const scratch = slot.stale ? "all" : plan.installsChanged || plan.options.resetPackages ? "packages" : "none";
     const differences = (scratch === "none" && !isShared && known.differences) || (await this.differences(scratch));
     known.differences = undefined;
     const rules = await plan.rules();

@@ -207,7 +207,8 @@ export class Upper {
       if (this.plan.pace.due) await this.plan.pace.rest();
       const [file, at] = [joinPath(dir, entry.name), path.join(upper, entry.name)];
       const standsForFolder = entry.isCharacterDevice() && lstat(this.plan.workspace.absolute(file))?.isDirectory();
-      if (this.plan.installsChanged && (isPackages(at) || isPackages(this.plan.workspace.absolute(file)))) {
+      const resetsPackages = this.plan.installsChanged || this.plan.options.resetPackages;
+      if (resetsPackages && (isPackages(at) || isPackages(this.plan.workspace.absolute(file)))) {
         this.plan.slots.discard(at);
         continue;
       }

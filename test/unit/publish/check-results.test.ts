@@ -86,14 +86,15 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
     expect(statuses).toEqual(["failed", "failed", unturned, unturned, unturned]);
   });
 
-  test("a check cannot alter the user's packages, and its output carries no secret", async () => {
-    const command = "chmod 0 node_modules/a/x; echo mine > node_modules/a/y; cat .env; sleep 60 &";
+  test("a check alters no package for the user or for its next run, and its output carries no secret", async () => {
+    const command = "chmod 0 node_modules/a/x; echo mine >> node_modules/a/y; cat node_modules/a/y .env; sleep 60 &";
     const w = await project(
       { test: command },
       { "node_modules/a/x": "x", "node_modules/a/y": "y", ".env": "KEY=hunter2" },
     );
     const { mode } = fs.statSync(w.disk.at("node_modules/a/x"));
-    expect((await w.run()).text).toMatch(/It left \w+ running.*KEY=\[secret removed\]/s);
+    await w.run();
+    expect((await w.run()).text).toMatch(/It left \w+ running.*\nymine\nKEY=\[secret removed\]/s);
     expect([fs.statSync(w.disk.at("node_modules/a/x")).mode, w.disk.read("node_modules/a/y")]).toEqual([mode, "y"]);
   });
 

@@ -55,6 +55,7 @@ const SYSTEM_PACKAGES = [
 const SYSTEM_MASKED = [
   ...["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private", "/etc/sudoers.d"],
   ...["/etc/NetworkManager", "/etc/wireguard", "/etc/kubernetes", "/etc/letsencrypt", "/Library/Keychains"],
+  ...["/opt/homebrew/var", "/usr/local/var"],
 ];
 
 // The next four lists are relative to the home folder.

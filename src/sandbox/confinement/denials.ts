@@ -34,6 +34,9 @@ export function explainDenials(
       "A file that belongs to another user or group cannot be changed by a command here. Use the file tools, or run_command.",
     );
   }
+  if (/Invalid cross-device link|\bEXDEV\b/.test(output)) {
+    notes.push("A program cannot rename a folder that is on the disk here, or link across folders. mv can move one.");
+  }
   if (!confined) return notes;
 
   if (refused.some((line) => !isGit(line)))

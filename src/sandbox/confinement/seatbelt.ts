@@ -44,7 +44,7 @@ export function underSeatbelt(
     allowUnixSockets: own,
     allowPty: true,
     readConfig: {
-      denyOnly: ["/", ...access.masked, ...access.repositories.map((dotGit) => path.join(dotGit, "config"))],
+      denyOnly: ["/", ...access.masked, ...access.filtered.keys()],
       allowWithinDeny: [...access.readable, ...access.caches, ...access.repositories, ...own],
     },
     writeConfig: {

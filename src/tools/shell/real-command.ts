@@ -9,14 +9,14 @@ import { mentionsInstall, plainInstall } from "../../sandbox/installs.ts";
 import { isScratch } from "../../sandbox/interpreter/stage.ts";
 import { describeLeftRunning, type ProcessResult } from "../../sandbox/processes/process.ts";
 import { quoteWord } from "../../sandbox/processes/user-shell.ts";
-import type { Command, SandboxStatus, SandboxTree, TreeOptions } from "../../sandbox/tree.ts";
+import type { Command, SandboxStatus, SandboxTree, TreeOptions, Write, Writes } from "../../sandbox/tree.ts";
 import { writeAtomic } from "../../storage/files.ts";
 import { BACKGROUND_TOOL } from "../commands/background-commands.ts";
 import { commandApproval } from "../commands/command-approval.ts";
 import type { ToolOutput } from "../tool.ts";
 import { CUT_SHORT_CODES, describeChanges, REFUSALS_SHOWN, type ShellCall } from "./call.ts";
 import { HostApproval } from "./host-approval.ts";
-import { mayWriteFiles, mountPattern, needsHostPrograms, pathsIn } from "./script.ts";
+import { mayWriteFiles, mountPattern, namesFile, needsHostPrograms, pathsIn } from "./script.ts";
 import { type Taken, takeWrites } from "./take-writes.ts";
 
 const DEFAULT_TIMEOUT_S = 600;
@@ -180,8 +180,7 @@ async function runToEnd(
   const ended = howItEnded(exitCode, call.signal.aborted, timeout.aborted && timeoutS);
   network?.interrupted.signal.throwIfAborted();
 
-  // What a plain script writes, it means to write, as with the file tools. What a program writes there is its output.
-  const writes = await tree.writes({ ignored: mayWriteFiles(command) && (await needsHostPrograms(command)) === "no" });
+  const writes = await writesOf(command, tree);
   const cutShort = exitCode === null || CUT_SHORT_CODES.includes(exitCode);
   let refusal =
     writes.refusal && new DrydockError("shell.too_much", `${writes.refusal} The draft is as it was before.`);
@@ -218,6 +217,22 @@ async function runToEnd(
   ];
   const code = (refusal ? refusal.code : undefined) ?? dropped[0]?.code ?? ended.code;
   return { exitCode, code, text: lines.filter(Boolean).join("\n") || "(no output)", paths };
+}
+
+/** What a plain script writes to an ignored file, it means to, as with the file tools. A program's is only output. */
+async function writesOf(command: string, tree: SandboxTree): Promise<Writes> {
+  const ignored = mayWriteFiles(command) && (await needsHostPrograms(command)) === "no";
+  const writes = await tree.writes({ ignored });
+  if (!ignored) return writes;
+  // The scratch does not record when a file was deleted, and an earlier `make clean` must not reach the draft now.
+  const deletes = /\b(rm|mv|gzip|gunzip)\b|-delete/.test(command);
+  const files: Write[] = [];
+  for (const write of writes.files) {
+    const isMeant =
+      write.after || (deletes && namesFile(command, write.path)) || !(await tree.wroteScratch(write.path));
+    if (isMeant) files.push(write);
+  }
+  return { ...writes, files };
 }
 
 function howItEnded(

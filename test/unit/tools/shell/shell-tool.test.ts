@@ -66,6 +66,13 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
     expect((await w.sh(real("ls"))).text).toBe("(no output)");
   });
 
+  test("an ignored file that a program deleted stays the user's, whatever later scripts do beside it", async () => {
+    const w = await setUp({ ".gitignore": "*.o\n*.log", "a.o": "1", "b.log": "2" });
+    await w.sh(real("rm a.o"));
+    await w.sh("echo x >new; rm *.log");
+    expect(w.changed()).toEqual(["added new", "deleted b.log"]);
+  });
+
   test("/tmp and empty folders last from call to call, and no path of the sandbox reaches a file", async () => {
     const w = await setUp();
     const name = `/tmp/script-${process.pid}-${backEnd}`;

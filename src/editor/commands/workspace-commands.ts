@@ -1,13 +1,17 @@
 import * as vscode from "vscode";
+import { allowSecrets, diagnose, formatDiagnosis } from "../../app/doctor.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { named } from "../../publish/publish.ts";
 import { formatBytes, type StoredPart } from "../../storage/usage.ts";
 import { showUndoConflict } from "../diff/diff-views.ts";
 import { openDraftTerminal } from "../draft-terminal.ts";
 import type { Commands, EditorHost } from "../host.ts";
 import { notify } from "../notify.ts";
+import { confirm } from "../panel/confirm.ts";
 import type { PanelHost } from "../panel/panel-host.ts";
 import { writeCommitMessage } from "./commit-message.ts";
 
+const TESTING = { location: vscode.ProgressLocation.Window, title: "Testing the sandbox" };
 const MEASURING = { location: vscode.ProgressLocation.Window, title: "Measuring what Drydock stores" };
 
 /** The commands on a workspace's commits, drafts, storage and approvals. */
@@ -32,6 +36,21 @@ export function workspaceCommands(app: EditorHost, panel: PanelHost): Commands {
         throw new DrydockError("draft.empty", "The open chat has no draft to try. Ask for a change first.");
       }
       await openDraftTerminal(engine, chat);
+    },
+
+    async doctor() {
+      const engine = await app.engine();
+      const content = formatDiagnosis(await vscode.window.withProgress(TESTING, () => diagnose(engine)));
+      await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content }));
+    },
+
+    async letCommandsSeeSecrets() {
+      const engine = await app.engine();
+      const files = await engine.sandbox.secretFiles();
+      if (files.length === 0) return notify("info", "This workspace has no secret files.");
+      const detail = `They could then read ${named(files)}. The values are removed from their output, but a command could still disguise one. Review Approvals takes this back.`;
+      if (await confirm("Let the agent's commands see this workspace's secrets?", detail, "Allow"))
+        await allowSecrets(engine);
     },
 
     async clearAcceptanceMemory() {

@@ -1,6 +1,7 @@
 import { HOST_RULE } from "../sandbox/network/registries.ts";
 import { SEE_SECRETS } from "../sandbox/planner.ts";
 import type { Engine } from "./engine.ts";
+import { describeSetup, setupReport } from "./setup-report.ts";
 
 /** One part of the report. `problem` says what is wrong and what to do about it. */
 export interface DoctorSection {
@@ -9,7 +10,7 @@ export interface DoctorSection {
   problem?: string;
 }
 
-const SECTIONS = [commandsSection];
+const SECTIONS = [commandsSection, loadedFilesSection];
 
 /** What is in force for this workspace on this machine. It runs the sandbox's self-test afresh. */
 export function diagnose(engine: Engine): Promise<DoctorSection[]> {
@@ -54,4 +55,8 @@ async function commandsSection({ sandbox, approvals }: Engine): Promise<DoctorSe
     `Hosts that are always allowed: ${listed(hosts)}`,
   );
   return { title, lines };
+}
+
+async function loadedFilesSection(engine: Engine): Promise<DoctorSection> {
+  return { title: "Loaded files", lines: describeSetup(await setupReport(engine)) };
 }

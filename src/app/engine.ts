@@ -81,7 +81,7 @@ export class Engine {
     [this.models, this.approvals, this.checks, this.sandbox] = [models, approvals, checks, sandbox];
     this.mcp = new McpServers({ ...options, folders: workspace.folders }, approvals);
     this.preview = new Preview({ installDir, env });
-    const features = allFeatures(this);
+    const features = allFeatures({ preview: this.preview, mcp: this.mcp, sandbox, approvals, env });
     [this.features, this.folders] = [features, new ChatFolders(workspace.storageDir)];
     checks.registerUnlisted("preview", this.preview.rule);
     for (const [name, rule] of features.flatMap(({ rules = {} }) => Object.entries(rules)))

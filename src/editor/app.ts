@@ -36,6 +36,7 @@ import { PanelHost } from "./panel/panel-host.ts";
 import { reviewCommands } from "./review/review-commands.ts";
 import { ReviewEditor } from "./review/review-editor.ts";
 import { onSettingsChanged, readSettings } from "./settings.ts";
+import { SetupView } from "./setup-view.ts";
 import { watchUserChanges } from "./user-changes.ts";
 import { WorkspaceView } from "./workspace-view.ts";
 
@@ -54,6 +55,7 @@ export class App implements EditorHost {
   private readonly language = new LanguageServices(() => this.view());
   private readonly sources: ModelSource[];
   private readonly mcpInputs: McpInputs;
+  private readonly loadedFiles = new SetupView(this);
   private readonly commands: Commands;
   private settings: Settings = {};
   private settingProblems: string[] = [];
@@ -109,11 +111,13 @@ export class App implements EditorHost {
       ...selectionCommands(this),
       ...workspaceCommands(this, panel),
       ...libraryCommands(this),
+      ...this.loadedFiles.commands,
       ...mcpCommands(this, this.mcpInputs, context.subscriptions),
     };
     context.subscriptions.push(
       this.log,
       this.active,
+      this.loadedFiles,
       this.review,
       onSettingsChanged(() => {
         this.loadSettings();
@@ -192,10 +196,14 @@ export class App implements EditorHost {
     const failed = (error: unknown) => this.logError(error);
     engine.addProvider({ source: "editor", tools: async () => languageTools(view) });
     connectContributions(this.contributions, engine, (text) => this.warn(text));
-    onPromptsChanged(engine.mcp, () => this.panel.settingsChanged());
+    const libraryChanged = () => {
+      this.panel.settingsChanged();
+      this.loadedFiles.refresh();
+    };
+    onPromptsChanged(engine.mcp, libraryChanged);
     engine.onUpdate((chat, updates) => this.follow(engine, chat, updates));
     context.subscriptions.push(
-      new LibraryProblems(engine, home, { changed: () => this.panel.settingsChanged(), failed }),
+      new LibraryProblems(engine, home, { changed: libraryChanged, failed }),
       watchUserChanges((written) => {
         const chats = new Set([...this.checked, ...this.panel.chats].filter(({ state }) => state.checks.length > 0));
         for (const chat of chats) chat.refreshChecks().catch(failed);

@@ -38,10 +38,23 @@ test("adds a server and signs in, uses its prompts and resources, shows the set-
   const inner = await everythingOverHttp();
   const { url } = await behindOAuth(async (request) => {
     const body = request.method === "POST" ? await request.text() : undefined;
-    return body ? fetch(inner.url, { method: "POST", headers: request.headers, body }) : new Response(null, { status: 405 });
+    return body
+      ? fetch(inner.url, { method: "POST", headers: request.headers, body })
+      : new Response(null, { status: 405 });
   });
-  const cell = (id, source) => ({ cell_type: "code", execution_count: null, id, metadata: {}, outputs: [], source: [source] });
-  const saved = JSON.stringify({ cells: [cell("a", "rate = 1"), cell("b", "total = 2")], metadata: {}, nbformat: 4, nbformat_minor: 5 }, null, 1);
+  const cell = (id, source) => ({
+    cell_type: "code",
+    execution_count: null,
+    id,
+    metadata: {},
+    outputs: [],
+    source: [source],
+  });
+  const saved = JSON.stringify(
+    { cells: [cell("a", "rate = 1"), cell("b", "total = 2")], metadata: {}, nbformat: 4, nbformat_minor: 5 },
+    null,
+    1,
+  );
   const files = {
     "CLAUDE.md": "Be brief.\n",
     ".claude/settings.json": '{\n"hooks": oops\n}',

@@ -47,7 +47,7 @@ export function streamOptions(
 }
 
 export interface Completion
-  extends Pick<ModelStreamOptions, "maxTokens" | "replySchema" | "temperature" | "onActivity"> {
+  extends Pick<ModelStreamOptions, "maxTokens" | "replySchema" | "temperature" | "stop" | "onActivity"> {
   model: RoleModel;
   access: ModelAccess;
   role: Role;

@@ -24,6 +24,7 @@ const OPTIONAL = {
   stream_options: /stream_options|include_usage/,
   reasoning_effort: /reasoning[_. ]effort|not support thinking|think value/,
   response_format: /response_format|json_schema|grammar/,
+  stop: /\bstop\b/,
   cache_control: /cache_control/,
   images: /\bimage|multimodal|\bvision\b/i,
 };
@@ -142,6 +143,7 @@ export class EndpointConnection implements Connection {
       // Ollama thinks unless it is told not to. Other servers may not know "none".
       reasoning_effort: reasoning ? model.reasoning && EFFORTS[reasoning] : served.thinking && "none",
       response_format: replySchema && { type: "json_schema", json_schema: { name: "reply", schema: replySchema } },
+      stop: options.stop,
       cache_control: /claude/i.test(model.id),
       images: hasImages,
     }).filter(([part, value]) => value && !this.leftOut.has(part as Part));

@@ -31,6 +31,8 @@ export type ModelStreamOptions = SimpleStreamOptions & {
    * to it; other models are only told of it, and a server may ignore it, so the caller still validates.
    */
   replySchema?: object;
+  /** Texts before which an endpoint ends the reply. Other models go on, so the caller must cope with both. */
+  stop?: string[];
   /** Tells the user of something that the model no longer gets. */
   onNotice?(text: string): void;
   /** What the model is busy with (downloading, loading, its speed), for the status line. Undefined clears it. */

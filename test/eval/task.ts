@@ -29,6 +29,21 @@ export const command = (line) => (disk) => succeeds(disk, "sh", ["-c", line]);
 export const has = (file, pattern) => (disk) => disk.has(file) && pattern.test(disk.read(file));
 export const lacks = (file, pattern) => (disk) => disk.has(file) && !pattern.test(disk.read(file));
 
+/** Just these lines, in any order, comments and a folder's closing slash aside. */
+export const lists =
+  (file, ...wanted) =>
+  (disk) =>
+    disk.has(file) &&
+    isDeepStrictEqual(
+      disk
+        .read(file)
+        .replace(/^#.*|\/$/gm, "")
+        .split("\n")
+        .filter(Boolean)
+        .sort(),
+      wanted.sort(),
+    );
+
 /** The same data in JSON and YAML, and otherwise the same lines, blank ones aside. */
 function isEquivalent(disk, file, text) {
   if (text === null || !disk.has(file)) return text === null && !disk.has(file);

@@ -91,6 +91,7 @@ async function rewriteRegion(agent: Agent, file: TextFile, region: Part, job: Re
     const reply = await writeCode(agent, [prompt, problem].join(" ").trim(), {
       maxTokens,
       isRetry: job.isRetry || count > 0,
+      isProse: kindOf(path) === "prose" || prompt.includes("````"),
     });
     const outcome = reply ? await judge(file, region, reply, job) : { problem: "Keep the reply short." };
     const same = "lines" in outcome && outcome.lines.join("\n") === lines.join("\n");
@@ -156,9 +157,9 @@ async function judge(
   return broken === undefined ? outcome : { problem: `Avoid a syntax error near \`${clip(broken, 80)}\`.` };
 }
 
-/** Models like to begin with the file's name in a comment. */
+/** Models like to begin with the file's name, bare or in a comment. */
 function withoutTitle(lines: string[], path: string, old: string[] = []): string[] {
-  const name = /^(?:\/\/|#|<!--|\/\*) ?(?:file: )?(\S+?)(?: ?(?:-->|\*\/))?$/i.exec(lines[0] ?? "")?.[1];
-  const isTitle = name && `/${path}`.endsWith(`/${name}`) && lines[0] !== old[0] && kindOf(path) !== "prose";
+  const name = /^(?:(?:\/\/|#|<!--|\/\*) ?(?:file: )?)?(\S+?):?(?: ?(?:-->|\*\/))?$/i.exec(lines[0] ?? "")?.[1];
+  const isTitle = name && `/${path}`.endsWith(`/${name}`) && lines[0] !== old[0];
   return isTitle ? lines.slice(isBlank(lines[1] ?? "") ? 2 : 1) : lines;
 }

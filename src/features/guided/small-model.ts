@@ -35,11 +35,13 @@ export async function answer(agent: Agent, prompt: string): Promise<string> {
 export async function writeCode(
   agent: Agent,
   prompt: string,
-  { maxTokens, isRetry }: { maxTokens: number; isRetry: boolean },
+  { maxTokens, isRetry, isProse }: { maxTokens: number; isRetry: boolean; isProse: boolean },
 ): Promise<{ lines: string[]; isFenced: boolean } | undefined> {
   const { text, cutOff } = await request(agent, prompt, {
     maxTokens,
     temperature: isRetry ? RETRY_TEMPERATURE : 0,
+    // A server that ends the reply itself still reports its tokens. In Markdown, a fence may be part of the text.
+    stop: isProse ? undefined : ["\n```\n\n"],
     onText: (_, written) => /\S/.test(codeBlockIn(written)?.rest ?? ""),
   });
   const block = codeBlockIn(text);
@@ -75,7 +77,7 @@ export function fenced(title: string, path: string, text: string): string {
 function request(
   agent: Agent,
   prompt: string,
-  options: Pick<Completion, "maxTokens" | "temperature" | "replySchema" | "onText">,
+  options: Pick<Completion, "maxTokens" | "temperature" | "stop" | "replySchema" | "onText">,
 ) {
   const { model, access, signal, emit, live } = agent;
   return complete({

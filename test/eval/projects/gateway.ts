@@ -1,4 +1,4 @@
-import { has, js, project } from "../task.ts";
+import { js, lists, project } from "../task.ts";
 
 const files = {
   "package.json": '{\n  "name": "gateway",\n  "type": "module"\n}\n',
@@ -133,8 +133,7 @@ export default [
     "new file",
     "Create a .dockerignore that lists node_modules and .git.",
     [[".dockerignore", "node_modules\n.git\n"]],
-    has(".dockerignore", /^node_modules\/?$/m),
-    has(".dockerignore", /^\.git\/?$/m),
+    lists(".dockerignore", "node_modules", ".git"),
   ),
   change("several files", "Change port 4000 to 5000 in the Dockerfile and in deploy/compose.yml.", [
     ["Dockerfile", "4000", "5000"],

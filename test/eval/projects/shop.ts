@@ -1,4 +1,4 @@
-import { command, has, js, lacks, project } from "../task.ts";
+import { command, js, lacks, lists, project } from "../task.ts";
 
 const files = {
   "package.json": `{
@@ -94,8 +94,7 @@ export default [
     "entry",
     "Add dist to .gitignore.",
     [[".gitignore", "*.log\n", "*.log\ndist\n"]],
-    has(".gitignore", /^\/?dist\/?$/m),
-    has(".gitignore", /node_modules\n[\s\S]*\*\.log/),
+    lists(".gitignore", "node_modules", "*.log", "dist"),
   ),
   change("text", "Fix the typo in the README.", [["README.md", "reciepts", "receipts"]]),
   change(

@@ -1,4 +1,4 @@
-import { command, has, lacks, project, py } from "../task.ts";
+import { command, has, lacks, lists, project, py } from "../task.ts";
 
 const files = {
   Makefile: "test:\n\tpython3 -m unittest\n",
@@ -99,8 +99,7 @@ export default [
     "entry",
     "Add numpy==1.26.4 to requirements.txt.",
     [["requirements.txt", "6.0.1\n", "6.0.1\nnumpy==1.26.4\n"]],
-    has("requirements.txt", /^numpy==1\.26\.4$/m),
-    has("requirements.txt", /requests==2\.31\.0\n[\s\S]*pyyaml==6/),
+    lists("requirements.txt", "requests==2.31.0", "pyyaml==6.0.1", "numpy==1.26.4"),
   ),
   change(
     "function",

@@ -25,7 +25,7 @@ describe("a change", () => {
 
   test("keeps the file's encoding, line endings and missing last newline", async () => {
     const saved = (port) => Buffer.from(`\ufeffname = Zoë\r\nport = ${port}`, "utf16le");
-    const { run, disk } = await guidedWith({ "app.ini": saved(1) }, [code("name = Zoë\nport = 2")]);
+    const { run, disk } = await guidedWith({ "app.ini": saved(1) }, [code("app.ini\nname = Zoë\nport = 2")]);
     await run("Set the port in app.ini to 2.");
     expect(disk.bytes("app.ini")).toEqual(saved(2));
   });

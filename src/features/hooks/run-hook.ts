@@ -5,6 +5,7 @@ import type { Hook } from "../../library/hooks.ts";
 import { userHomeIn } from "../../library/places.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { isRecord, parseJson } from "../../protocol/schema.ts";
+import { secretFilter } from "../../sandbox/processes/secret-values.ts";
 import { quoteWord } from "../../sandbox/processes/user-shell.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { Approvals } from "../../storage/approvals.ts";
@@ -100,7 +101,8 @@ async function runInTree(
     }).done;
     if (exitCode === null) return timeout.aborted ? `It did not end within ${hook.timeoutS} s.` : "It was stopped.";
 
-    const [stdout = "", stderr = stdout] = output.split(mark).map((part) => part.trim());
+    const shown = output.replace(mark, "").trim() ? (await secretFilter(host.sandbox, workspace, base))(output) : "";
+    const [stdout = "", stderr = stdout] = shown.split(mark).map((part) => part.trim());
     const denials = exitCode === 0 ? [] : tree.explain(stderr);
     const isMissing = exitCode !== 0 && exitCode !== BLOCKS && (MISSING.test(stderr) || denials.length > 0);
     if (CANNOT_START.includes(exitCode) || isMissing) {

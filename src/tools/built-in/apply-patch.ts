@@ -2,6 +2,7 @@ import { Type } from "@sinclair/typebox";
 import type { Hunk } from "../../protocol/changes.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Draft } from "../../workspace/draft.ts";
+import { realSpelling } from "../../workspace/find/look-alikes.ts";
 import { type FilePatch, parsePatch } from "../../workspace/text/patch.ts";
 import { defineTool } from "../tool.ts";
 import { drafted } from "./drafted.ts";
@@ -23,6 +24,7 @@ export const applyPatchTool = defineTool({
   variantOf: "edit_file",
   async run({ input }, context) {
     const files = parsePatch(input);
+    for (const file of files) file.path = await realSpelling(context.draft, file.path);
     if (!context.toolbox.get(context.nameOf("write_file")) && files.some(createsOrDeletes)) {
       throw new DrydockError("patch.denied", "This profile may only edit files, not add, move or delete them.");
     }

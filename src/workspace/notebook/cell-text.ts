@@ -25,7 +25,7 @@ import {
 const OUTPUT_LINES = { first: 8, last: 4 };
 const MAX_OUTPUT_LINE_CHARS = 200;
 /** Stands between cells while their text is edited, where a heading could be matched by mistake. */
-const BOUNDARY = "\ue000";
+const BOUNDARY = { text: "\ue000\n", pattern: /\ue000\r?\n/ };
 
 interface Heading extends CellContent {
   number?: number;
@@ -90,7 +90,7 @@ async function editCells(notebook: Notebook, numbers: (number | undefined)[], ed
   const apply = async (text: string) => Buffer.from(await applyEdits(Buffer.from(text), [edit], "utf8")).toString();
   const quoted = `${edit.oldText}\n${edit.newText}`;
   if (!quoted.includes(`${mark} cell`) && !quoted.includes(`${mark}>`)) {
-    const sources = (await apply(cells.map(({ source }) => `${source}\n`).join(BOUNDARY))).split(BOUNDARY);
+    const sources = (await apply(cells.map(({ source }) => `${source}\n`).join(BOUNDARY.text))).split(BOUNDARY.pattern);
     if (sources.length === cells.length) {
       const wanted = cells.map((from, index) => {
         const text = sources[index] ?? "";

@@ -6,6 +6,7 @@ import { listFilesTool } from "../../../src/tools/built-in/list-files.ts";
 import { readFileTool } from "../../../src/tools/built-in/read-file.ts";
 import { searchFilesTool } from "../../../src/tools/built-in/search-files.ts";
 import { writeFileTool } from "../../../src/tools/built-in/write-file.ts";
+import { parsePatch } from "../../../src/workspace/text/patch.ts";
 import { workspaceWith } from "../../support/workspace.ts";
 
 async function toolsOn(files) {
@@ -235,6 +236,15 @@ describe("notebooks", () => {
     expect(JSON.parse(await text("n.ipynb")).cells).toEqual([cells[0]]);
     await draft.reject([{ path: "n.ipynb", hunks: [hunks[1].id] }]);
     expect(await text("n.ipynb")).toBe(json);
+  });
+
+  test("an edit of whole lines finds the first line of a cell", async () => {
+    const { draft, text } = await toolsOn({ "n.ipynb": json });
+    await draft.edit(
+      "n.ipynb",
+      parsePatch("*** Begin Patch\n*** Update File: n\n@@\n-total = 2\n+total = 8\n*** End Patch")[0].hunks,
+    );
+    expect(await text("n.ipynb")).toBe(json.replace("total = 2", "total = 8"));
   });
 
   test("no write leaves broken JSON, and the JSON can still be edited", async () => {

@@ -2,6 +2,7 @@ import path from "node:path";
 import type { SimpleCommandNode, WordNode } from "just-bash";
 import { logError } from "../../platform/log.ts";
 import type { Draft, Mount } from "../../workspace/draft.ts";
+import { Glob, MAX_GLOB_CHARS } from "../../workspace/paths/glob.ts";
 import { nameOf } from "../../workspace/paths/roots.ts";
 import { escapeRegex } from "../../workspace/text/regex.ts";
 
@@ -81,15 +82,8 @@ export function pathsIn(command: string, { workspace }: Draft): string[] {
 /** Whether a word of a command names a file, outright or by a pattern such as *.log. */
 export function namesFile(command: string, file: string): boolean {
   const words = [...new Set(command.match(/[^\s'";|&()<>]*[*?][^\s'";|&()<>]*/g))].slice(0, MAX_WORDS);
-  const patterns = words.map((word) =>
-    escapeRegex(nameOf(word))
-      .replace(/(\\\*)+/g, ".*")
-      .replaceAll("\\?", "."),
-  );
-  return (
-    command.includes(nameOf(file)) ||
-    patterns.some((pattern) => pattern.length < 64 && new RegExp(`^${pattern}$`).test(nameOf(file)))
-  );
+  const matches = (word: string) => word.length < MAX_GLOB_CHARS && new Glob(nameOf(word)).matches(nameOf(file));
+  return command.includes(nameOf(file)) || words.some(matches);
 }
 
 /** Matches a mount's name where a path starts with it. */

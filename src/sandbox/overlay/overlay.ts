@@ -173,6 +173,8 @@ class Mounted implements Layout {
   async close(): Promise<void> {
     const { holder, upper } = this.parts;
     await this.updating.run(holder.end);
+    // The kernel leaves folders in it that even their owner cannot list, which would trip up whoever deletes the storage.
+    this.plan.slots.discard(this.parts.run);
     // Other commands will see this layer beneath theirs, so only its scratch may stay.
     if (this.plan.options.purpose) await upper.lay(new Map(), [], { reverted: false });
     upper.ended();

@@ -109,7 +109,9 @@ export class OpenTree implements SandboxTree {
     const text = this.relocate(command);
     const argv = shell ? [shell, "-c", text] : [userShell().file, ...userShell().args(text)];
     const hasOwnProcesses = this.confined && this.backEnd === "overlay";
-    const launch = this.launch(hasOwnProcesses ? ["/bin/sh", "-c", FIRST_PROCESS, "sh", ...argv] : argv, cwd, env);
+    // dash drops variables such as npm_config_@scope:registry.
+    const first = shell?.endsWith("/bash") ? shell : "/bin/sh";
+    const launch = this.launch(hasOwnProcesses ? [first, "-c", FIRST_PROCESS, "sh", ...argv] : argv, cwd, env);
     const marks = new RegExp(`${LEFT_RUNNING}(.*)\\n`, "g");
     const shown = (output: string) => this.layout.readable(output).replace(marks, "");
     const started = startProcess({

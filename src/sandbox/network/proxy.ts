@@ -60,6 +60,8 @@ export function startProxy(listener: net.Server, policy: HostPolicy, env: NodeJS
         YARN_HTTP_PROXY: url,
         YARN_HTTPS_PROXY: url,
         NODE_USE_ENV_PROXY: "1",
+        // Or else every Node process says that the line above is experimental.
+        NODE_NO_WARNINGS: "1",
       },
       GRADLE_OPTS: `${env.GRADLE_OPTS ?? ""} ${java}`,
       MAVEN_OPTS: `${env.MAVEN_OPTS ?? ""} ${java} -Daether.connector.http.useSystemProperties=true`,

@@ -44,7 +44,13 @@ const host = {
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
+  // Drydock starts the browser itself, and speaks only its DevTools protocol.
+  alias: {
+    "puppeteer-core/internal": "./node_modules/puppeteer-core/lib/esm/puppeteer",
+    "puppeteer-core": "./node_modules/puppeteer-core/lib/esm/puppeteer/puppeteer-core-browser.js",
+  },
   external: [
+    ...["@puppeteer/browsers", "chromium-bidi"],
     ...["@vscode/ripgrep", "node-llama-cpp", "@mongodb-js/zstd", "node-liblzma", "#pdfjs-decoders"],
     // The client behind just-bash's curl, with a second undici. The shell has no network, and starts without it.
     "guarded-fetch",

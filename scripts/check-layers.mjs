@@ -1,4 +1,4 @@
-// Lints the imports of src/ and webview/ against the layers in docs/architecture.md.
+// Lints the imports of src/ and webview/ against the layers in docs/architecture.md, and for cycles.
 import fs from "node:fs";
 import path from "node:path";
 
@@ -37,8 +37,6 @@ function fault(file, target) {
   if (file.startsWith("webview/")) {
     return target.startsWith("src/protocol/") ? undefined : "the webview imports only src/protocol";
   }
-  // These still share the types of a tool's context.
-  if (/^src\/(publish|sandbox)\//.test(file) && /^src\/(tools|publish)\//.test(target)) return undefined;
   if (target.startsWith("src/features/") && !/^src\/(features\/|app\/features\.ts|editor\/|cli\/)/.test(file)) {
     return "the engine knows features only through src/app/features.ts";
   }
@@ -60,6 +58,17 @@ for (const [file, targets] of graph) {
     if (reason) faults.push(`${file} imports ${target}: ${reason}`);
   }
 }
+
+/** Follows imports depth first, those of types and lazy ones too. `trail` holds the files that led here. */
+const visited = new Set();
+function findCycles(file, trail) {
+  if (trail.includes(file)) faults.push(`import cycle: ${[...trail.slice(trail.indexOf(file)), file].join(" > ")}`);
+  if (visited.has(file)) return;
+  visited.add(file);
+  for (const target of new Set(graph.get(file))) findCycles(target, [...trail, file]);
+}
+for (const file of files) findCycles(file, []);
+
 if (faults.length > 0) {
   console.error(faults.join("\n"));
   process.exitCode = 1;

@@ -5,12 +5,13 @@ import path from "node:path";
 import { findProgram, npm, run } from "./toolchain.mjs";
 
 /** The code-server release, whose minor number is the VS Code that it contains. */
-const VERSION = "4.114.0";
+const USUAL_VERSION = "4.114.0";
+const VERSION = process.env.DRYDOCK_CODE_SERVER ?? USUAL_VERSION;
 export const VSCODE_VERSION = "1.114.0";
 
 export const cacheDir = path.join(process.env.XDG_CACHE_HOME ?? path.join(os.homedir(), ".cache"), "drydock");
-const condaDir = path.join(cacheDir, "code-server");
-const npmDir = path.join(cacheDir, "code-server-npm");
+const condaDir = path.join(cacheDir, VERSION === USUAL_VERSION ? "code-server" : `code-server-${VERSION}`);
+const npmDir = `${condaDir}-npm`;
 
 /** The command line of an installed code-server. conda-forge's launcher splits arguments at spaces, so it is passed by. */
 export function findCodeServer() {

@@ -1,5 +1,6 @@
 import { useEffect } from "preact/hooks";
 import { Announcer } from "./announcer.tsx";
+import { BackgroundBar } from "./bars/background-bar.tsx";
 import { DiscardedBar, DraftBar, VerdictBar } from "./bars/draft-bar.tsx";
 import { Header } from "./bars/header.tsx";
 import { JobsBar } from "./bars/jobs-bar.tsx";
@@ -41,6 +42,7 @@ export function App() {
         <div class="bars">
           <PlanBar />
           <JobsBar />
+          <BackgroundBar />
           <QueueBar />
           <DiscardedBar />
           <DraftBar />

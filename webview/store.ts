@@ -4,6 +4,7 @@ import type { Chip, Setup, Trouble } from "../src/protocol/messages.ts";
 import { profileChoice } from "../src/protocol/profile.ts";
 import { EMPTY_REVIEW, type ReviewState } from "../src/protocol/review.ts";
 import type { Thinking } from "../src/protocol/settings.ts";
+import type { ToolLabels } from "../src/protocol/tool-label.ts";
 
 export interface PanelState {
   /** Its id is empty until the host has sent one. */
@@ -93,6 +94,9 @@ export function shownProfile({ profile, chat }: PanelState): string {
   const last = chat.run?.profile;
   return profile ?? (last && !profileChoice(last) ? last.name : "code");
 }
+
+const NO_LABELS: ToolLabels = {};
+export const useLabels = (): ToolLabels => usePanel(({ setup }) => setup?.labels ?? NO_LABELS);
 
 const kept = new Map<string, unknown>();
 

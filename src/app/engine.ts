@@ -15,6 +15,7 @@ import { withoutKeys } from "../models/keys.ts";
 import { logged } from "../platform/log.ts";
 import type { Selection } from "../protocol/changes.ts";
 import type { ChatUpdate } from "../protocol/events.ts";
+import type { ToolLabels } from "../protocol/tool-label.ts";
 import { Checks } from "../publish/checks/checks.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { Approvals } from "../storage/approvals.ts";
@@ -33,7 +34,9 @@ import { readFileTool } from "../tools/built-in/read-file.ts";
 import { withInstalled } from "../tools/built-in/read-installed.ts";
 import { searchFilesTool } from "../tools/built-in/search-files.ts";
 import { writeFileTool } from "../tools/built-in/write-file.ts";
+import type { BackgroundCommands } from "../tools/commands/background-commands.ts";
 import { CommandTools, recoverCommands } from "../tools/commands/command-tools.ts";
+import { BrowserTools } from "../tools/providers/browser/browser-tools.ts";
 import { McpServers } from "../tools/providers/mcp/mcp-servers.ts";
 import { withPrompts } from "../tools/providers/mcp/prompts-and-resources.ts";
 import { Preview } from "../tools/providers/preview/preview.ts";
@@ -42,6 +45,7 @@ import type { ToolProvider } from "../tools/tool.ts";
 import { WebTools } from "../tools/web/web-tools.ts";
 import type { UndoResult } from "../workspace/commit-log.ts";
 import { Workspace } from "../workspace/workspace.ts";
+import { DevServers } from "./dev-servers.ts";
 import { allFeatures } from "./features.ts";
 
 export type { ChatSummary, EngineOptions };
@@ -53,8 +57,11 @@ export class Engine {
   readonly checks: Checks;
   readonly sandbox: Sandbox;
   readonly shell: ShellTools;
+  readonly background: BackgroundCommands;
+  readonly devServers: DevServers;
   readonly mcp: McpServers;
   readonly preview: Preview;
+  private readonly browser: BrowserTools;
   private readonly services: Services;
   private readonly features: Feature[];
   private readonly folders: ChatFolders;
@@ -72,21 +79,26 @@ export class Engine {
     const approvals = new Approvals(workspace.storageDir);
     const env = async () => withoutKeys(options.env, models.keyVariablesInUse());
     const sandbox = new Sandbox({ workspace, approvals, env: options.env, settings: options.settings });
-    const checks = new Checks({ workspace, approvals, sandbox, env });
     const commands = new CommandTools({ approvals, sandbox, env });
     const { background } = commands;
+    const web = new WebTools(options, approvals);
+    this.browser = new BrowserTools({ sandbox, background, web, env });
+    this.background = background;
+    this.devServers = new DevServers({ background, sandbox, env, chat: (id) => this.open.get(id)?.store });
+    const checks = new Checks({ workspace, approvals, sandbox, env, loadPages: this.browser.loadPages });
     const { settings, env: userEnv } = options;
     const shell = new ShellTools({ installDir, workspace, approvals, sandbox, background, settings, userEnv, env });
     this.shell = shell;
     [this.models, this.approvals, this.checks, this.sandbox] = [models, approvals, checks, sandbox];
     this.mcp = new McpServers({ ...options, folders: workspace.folders }, approvals);
     this.preview = new Preview({ installDir, env });
-    const features = allFeatures({ preview: this.preview, mcp: this.mcp, sandbox, approvals, env });
+    const parts = { preview: this.preview, mcp: this.mcp, sandbox, approvals, env };
+    const features = [...allFeatures(parts), this.devServers.feature];
     [this.features, this.folders] = [features, new ChatFolders(workspace.storageDir)];
     checks.registerUnlisted("preview", this.preview.rule);
     for (const [name, rule] of features.flatMap(({ rules = {} }) => Object.entries(rules)))
       checks.registerUnlisted(name, rule);
-    this.owned = [this.preview, this.mcp, shell, commands, checks, sandbox, models];
+    this.owned = [this.preview, this.browser, this.mcp, shell, commands, checks, sandbox, models];
     this.services = {
       options,
       workspace,
@@ -106,8 +118,9 @@ export class Engine {
         ...[commitTool, finishTool, askUserTool, loadToolsTool, planTool],
         ...features.flatMap(({ tools = [] }) => tools),
         ...this.preview.tools,
+        this.browser.tool,
       ],
-      providers: new Set([new WebTools(options, approvals), this.mcp]),
+      providers: new Set([web, this.mcp]),
       hooks: features.flatMap(({ hooks }) => hooks ?? []),
       library: () => this.library(),
       mounts: () => features.flatMap((feature) => feature.mounts?.(this.services) ?? []),
@@ -140,6 +153,12 @@ export class Engine {
   get commands(): { name: string; description: string }[] {
     const tables = [chatCommands, ...this.features.map(({ commands = {} }) => commands)];
     return tables.flatMap((table) => Object.entries(table).map(([name, { description }]) => ({ name, description })));
+  }
+
+  /** How the panel tells of each tool's calls. */
+  get toolLabels(): ToolLabels {
+    const tools = [...this.services.tools, ...this.features.flatMap(({ labels = [] }) => labels)];
+    return Object.fromEntries(tools.flatMap(({ name, label }) => (label ? [[name, label]] : [])));
   }
 
   addProvider(provider: ToolProvider): () => void {
@@ -186,6 +205,7 @@ export class Engine {
     await chat?.idle();
     const stored = (await this.folders.recent()).some((other) => other.id === id);
     if (stored) await this.folders.delete(id);
+    await Promise.all([this.background.stopAll(id), this.browser.endChat(id)]);
     await this.sandbox.endChat(id, { forget: true });
     this.open.delete(id);
     await this.workspace.commits.collectGarbage().catch(logged("Freeing old undo history"));

@@ -18,6 +18,8 @@ export interface Feature {
   tools?: Tool[];
   /** Tools that are made for one run of the main agent. */
   toolsForRun?(chat: ChatStore, parent: ParentAgent): Tool[];
+  /** Their names and labels, which the panel needs before any run. */
+  labels?: Pick<Tool, "name" | "label">[];
   commands?: Record<string, SlashCommand>;
   /** Checks that a profile's `acceptance` can name. */
   rules?: Record<string, HostRule>;

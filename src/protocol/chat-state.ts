@@ -1,3 +1,4 @@
+import type { BackgroundCommand } from "./background.ts";
 import type { CommitSummary, FileChange } from "./changes.ts";
 import type { CheckResult } from "./checks.ts";
 import type { Failure } from "./errors.ts";
@@ -84,6 +85,10 @@ export interface ChatState {
   plan: PlanStep[];
   /** Subtasks that have not ended. */
   jobs: Job[];
+  /** The commands that this process runs for the chat in the background. */
+  background: BackgroundCommand[];
+  /** The screenshot of the page that the agent last looked at. It is stale once the draft has changed. */
+  lastLook?: { path: string; url: string; stale?: boolean };
   queue: QueuedMessage[];
   usage?: Usage;
   context: { tokens: number | null; window: number };
@@ -112,6 +117,7 @@ export function emptyChat(id: string): ChatState {
     checks: [],
     plan: [],
     jobs: [],
+    background: [],
     queue: [],
     context: { tokens: null, window: 0 },
   };

@@ -1,4 +1,5 @@
 import { type Static, type TProperties, Type } from "@sinclair/typebox";
+import type { BackgroundCommand } from "./background.ts";
 import { CommitSummary, DraftPatch, Hunk } from "./changes.ts";
 import { CheckResult } from "./checks.ts";
 import { Failure } from "./errors.ts";
@@ -75,6 +76,8 @@ const CallDetail = Type.Union([
   Type.Object({ kind: Type.Literal("diff"), path: Type.String(), hunks: Type.Array(Hunk) }),
   Type.Object({ kind: Type.Literal("checks"), results: Type.Array(CheckResult) }),
   Type.Object({ kind: Type.Literal("page"), path: Type.String() }),
+  /** A page of the chat's own server, as it looked after the call. */
+  Type.Object({ kind: Type.Literal("screenshot"), path: Type.String(), url: Type.String() }),
   /** The result's images are what the call was for, so they show at once. */
   Type.Object({ kind: Type.Literal("picture"), path: Type.Optional(Type.String()) }),
   Grade,
@@ -239,7 +242,7 @@ export type LiveUpdate =
   | { type: "live.output"; call: string; text: string }
   /** What the run is busy with when nothing streams: compacting, downloading a model. */
   | { type: "live.activity"; text: string | undefined }
-  | { type: "live.queue"; messages: QueuedMessage[] }
+  | { type: "live.background"; commands: BackgroundCommand[] }
   /** The kind of task that the chat is working on, or undefined when it has ended. */
   | { type: "live.task"; kind: string | undefined }
   /** Why the journal cannot be written, or undefined once it can again. */

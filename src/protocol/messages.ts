@@ -9,6 +9,7 @@ import { Answer } from "./requests.ts";
 import type { Change, ReviewHunk, ReviewState } from "./review.ts";
 import { oneOf } from "./schema.ts";
 import { Thinking } from "./settings.ts";
+import type { ToolLabels } from "./tool-label.ts";
 
 const strict = { additionalProperties: false };
 const Nothing = Type.Object({}, strict);
@@ -97,6 +98,11 @@ export const Methods = {
   undoRun: Type.Object({ commits: Type.Array(Name) }, strict),
   restore: Type.Object({ seq: Seq, what: oneOf("chat", "files", "both") }, strict),
 
+  closeBackground: Type.Object({ id: Type.Integer() }, strict),
+  openServer: Type.Object({ port: Type.Integer(), where: oneOf("editor", "browser") }, strict),
+  devCommand: Nothing,
+  tryDraft: Nothing,
+
   abortJob: OneJob,
   adoptJob: OneJob,
   openJobRecord: Type.Object({ job: Name, name: Name }, strict),
@@ -170,11 +176,14 @@ export interface Setup {
   model?: string;
   profiles: { name: string; description: string; model?: string }[];
   commands: { name: string; description: string }[];
+  labels: ToolLabels;
   /** What the user sent before in this workspace, newest first. */
   prompts: string[];
 }
 
 interface Results {
+  /** What "Try it" would run. */
+  devCommand: string | undefined;
   /** The command that gives the workspace the packages that were installed for the committed work. */
   installOffer: string | undefined;
   older: { items: Item[]; more: boolean };

@@ -100,8 +100,8 @@ function applyLive(next: NextState, update: LiveUpdate): void {
     case "live.task":
       state.task = update.kind;
       break;
-    case "live.queue":
-      state.queue = update.messages;
+    case "live.background":
+      state.background = update.commands;
       break;
     case "live.storage":
       state.storageProblem = update.problem;
@@ -119,6 +119,7 @@ function applyEvent(next: NextState, event: ChatEvent): void {
       state.items = state.items.filter((item) => item.seq < event.to);
       state.requests = [];
       state.plan = [];
+      state.lastLook = undefined;
       state.context = { ...state.context, tokens: null };
       next.changeRun(() => ({ status: "completed", gatesOverridden: undefined }));
       break;
@@ -174,6 +175,7 @@ function applyEvent(next: NextState, event: ChatEvent): void {
       break;
     case "call.ended":
       next.change("call", event.id, () => ({ status: "done", result: event.result, output: undefined }));
+      if (event.result.detail?.kind === "screenshot") state.lastLook = event.result.detail;
       break;
     case "request.opened": {
       const open = { id: event.id, call: event.call, job: event.job, request: event.request };
@@ -261,6 +263,7 @@ function applyDraft(state: ChatState, { patch: { set = [], drop = [] } }: EventO
   for (const path of drop) files.delete(path);
   for (const { change } of set) files.set(change.path, change);
   state.draft = [...files.values()];
+  state.lastLook = state.lastLook && files.size > 0 ? { ...state.lastLook, stale: true } : undefined;
   state.evidence = undefined;
   state.checks = state.checks.map((result) => ({ ...result, stale: true }));
 }

@@ -122,6 +122,7 @@ export class OpenTree implements SandboxTree {
     });
     const stopWatching = this.watchSize(started);
     const running: RunningProcess = {
+      pid: started.pid,
       done: started.done.then(async (result) => {
         await stopWatching();
         this.running.delete(running);

@@ -1,6 +1,7 @@
 import type { LiveUpdate, ToolCall } from "../protocol/events.ts";
 import type { CheckSet } from "../publish/checks/checks.ts";
 import type { Guard } from "./guard.ts";
+import { storeImage } from "./media/images.ts";
 import { resultLimit } from "./spill.ts";
 import type { ToolContext, ToolOutput } from "./tool.ts";
 import type { Toolbox } from "./toolbox.ts";
@@ -47,6 +48,7 @@ export function contextFor(
     signal: guard?.signal ?? host.signal,
     shield: guard?.shield ?? ((work) => work),
     nameOf: (name) => toolbox.nameOf(name),
+    storeImage: (bytes) => storeImage(bytes, host.outputDir),
     ask: (key, request) => (guard ? guard.untimed(ask(key, request)) : ask(key, request)),
     output: (text) => callId && host.live({ type: "live.output", call: callId, text }),
     get checks() {

@@ -1,12 +1,15 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import type { Library } from "../library/library.ts";
 import type { Ask } from "../protocol/ask.ts";
-import type { CallResult } from "../protocol/events.ts";
+import type { CallResult, ImageRef } from "../protocol/events.ts";
+import type { ToolLabel } from "../protocol/tool-label.ts";
 import type { PublishContext } from "../publish/context.ts";
 
 /** A tool is data and one function. Repair, ordering, timeout, result size and journaling belong to the pipeline. */
 export interface Tool<Args = unknown> {
   name: string;
+  /** Without one, the panel shows its name. */
+  label?: ToolLabel;
   description: string;
   /** A JSON Schema. `run` only ever gets arguments that satisfy it. */
   parameters: object;
@@ -61,6 +64,8 @@ export interface ToolContext extends PublishContext {
   toolbox: ToolIndex;
   /** The name under which the model knows another tool. */
   nameOf(name: string): string;
+  /** Keeps an image with the chat, for a card, without showing it to the model. */
+  storeImage(bytes: Uint8Array): Promise<ImageRef>;
 }
 
 /** A tool as one run knows it. Its stable id is its source and `tool.name`. */

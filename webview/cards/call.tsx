@@ -8,7 +8,7 @@ import { Button } from "../controls/toolkit.tsx";
 import { plural, shortPath } from "../format.ts";
 import { Code } from "../markdown/code.tsx";
 import { FileLink } from "../markdown/markdown.tsx";
-import { usePanel } from "../store.ts";
+import { useLabels, usePanel } from "../store.ts";
 import { Checks } from "./checks.tsx";
 import { describeCall, unfinishedAs } from "./describe-call.ts";
 import { Diff } from "./diff.tsx";
@@ -24,7 +24,7 @@ export function CallCard({ item }: { item: CallItem }) {
   const { call, result, status, output } = item;
   const unfinished = result?.code === undefined ? undefined : unfinishedAs(result.code);
   const failed = unfinished === "failed";
-  const { icon, verb, subject, path } = describeCall(call.name, call.args, status === "done" && !unfinished);
+  const { icon, verb, subject, path } = describeCall(useLabels(), call, status === "done" && !unfinished);
   const lines = result?.detail?.kind === "diff" ? result.detail.hunks.flatMap((hunk) => hunk.lines) : [];
   const count = (sign: string) => lines.filter((line) => line.startsWith(sign)).length;
   const line = typeof call.args.start_line === "number" ? Math.max(1, Math.floor(call.args.start_line)) : undefined;
@@ -70,7 +70,7 @@ export function CallCard({ item }: { item: CallItem }) {
 }
 
 function CallBody({ item: { call, result } }: { item: CallItem }) {
-  const { known } = describeCall(call.name, call.args, true);
+  const { known } = describeCall(useLabels(), call, true);
   const { command } = call.args;
   const diff = result?.detail?.kind === "diff" && !result.code ? result.detail : undefined;
   const showsArguments = !known || call.fault || (result?.code?.startsWith("edit.") ?? !result);
@@ -86,6 +86,9 @@ function CallBody({ item: { call, result } }: { item: CallItem }) {
       {diff ? <Diff path={diff.path} hunks={diff.hunks} /> : result && <ResultText id={call.id} result={result} />}
       {diff && diff.hunks.flatMap((hunk) => hunk.lines).length >= PREVIEW_LINES && (
         <p class="muted small">Only the first {PREVIEW_LINES} lines are shown here. The review shows them all.</p>
+      )}
+      {result?.detail?.kind === "screenshot" && !result.images && (
+        <ChatImage path={result.detail.path} label="Screenshot of the page" />
       )}
       {!isRendered(result) &&
         result?.images?.map(({ path }) => <ChatImage key={path} path={path} label="Image from the tool" />)}
@@ -139,19 +142,18 @@ function GateOverride({ item }: { item: CallItem }) {
 
 export function Reads({ name, items }: { name: string; items: Item[] }) {
   const calls = items.filter((item) => item.kind === "call");
-  const named = (tool: string) => calls.filter(({ call }) => call.name === tool);
-  const files = new Set(named("read_file").map(({ call }) => call.args.path)).size;
-  const parts = [
-    files && plural(files, "file"),
-    named("search_files").length && plural(named("search_files").length, "search", "searches"),
-    named("list_files").length && plural(named("list_files").length, "folder"),
-  ];
+  const labels = useLabels();
+  const parts = [...new Set(calls.map(({ call }) => call.name))].map((tool) => {
+    const { file, explores: [one, many] = [tool, tool] } = labels[tool] ?? {};
+    const own = calls.filter(({ call }) => call.name === tool);
+    return plural(file ? new Set(own.map(({ call }) => call.args[file])).size : own.length, one, many);
+  });
   const busy = calls.some(({ status }) => status !== "done");
   const summary = (
     <>
       <Icon name={busy ? "loading" : "search"} />
       <span class="ellipsis">
-        {busy ? "Exploring" : "Explored"} <span class="subject-text">{parts.filter(Boolean).join(", ")}</span>
+        {busy ? "Exploring" : "Explored"} <span class="subject-text">{parts.join(", ")}</span>
       </span>
     </>
   );

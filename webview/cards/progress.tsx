@@ -1,7 +1,7 @@
 import { useEffect } from "preact/hooks";
 import type { ItemOf, Run } from "../../src/protocol/chat-state.ts";
 import { Icon } from "../controls/icon.tsx";
-import { usePanel, useRedraw } from "../store.ts";
+import { useLabels, usePanel, useRedraw } from "../store.ts";
 import { readPartialCall } from "../transcript/partial-call.ts";
 import { isShown } from "../transcript/rows.ts";
 import { describeCall } from "./describe-call.ts";
@@ -22,9 +22,10 @@ export function Progress() {
       .slice(-RECENT_ITEMS)
       .findLast((item): item is ItemOf<"call"> => item.kind === "call" && item.status === "running"),
   );
+  const labels = useLabels();
   if (retry) return <Retrying retry={retry} />;
   if (streaming.every(({ text, name }) => !text.trim() && !name)) {
-    const hasRow = running && isShown(running);
+    const hasRow = running && isShown(running, labels);
     if (hasRow && !activity) return null;
     // A commit has no row of its own, so the output of its gates shows here.
     const output = hasRow ? undefined : running?.output;
@@ -50,7 +51,7 @@ export function Progress() {
 
 function StreamingCall({ name, json }: { name: string; json: string }) {
   const { lines, ...args } = readPartialCall(json);
-  const { verb, subject } = describeCall(name, args, false);
+  const { verb, subject } = describeCall(useLabels(), { name, args }, false);
   return (
     <>
       <p class="line muted">

@@ -13,6 +13,7 @@ import { Checks } from "./checks.tsx";
 import { DraftEvidence } from "./evidence.tsx";
 import { Files } from "./files.tsx";
 import type { RequestProps } from "./request.tsx";
+import { RunningDraft } from "./running-draft.tsx";
 
 /** What is up for review. The buttons that decide it are in the draft's bar, where they never scroll away. */
 export function ReviewCard({ id, request }: RequestProps<"review">) {
@@ -29,6 +30,7 @@ export function ReviewCard({ id, request }: RequestProps<"review">) {
       <div class="card-body">
         <Checks results={partial ? checks.map((result) => ({ ...result, stale: true })) : checks} />
         <DraftEvidence stale={partial} />
+        <RunningDraft />
         {guarded.length > 0 && <Warning text={`This changes what Drydock or VS Code may do: ${guarded.join(", ")}`} />}
         {changedGates.length > 0 && <Warning text={describeChangedGates(changedGates)} />}
       </div>

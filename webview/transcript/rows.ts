@@ -1,5 +1,7 @@
 import type { Item } from "../../src/protocol/chat-state.ts";
 import type { Job } from "../../src/protocol/jobs.ts";
+import type { ToolLabels } from "../../src/protocol/tool-label.ts";
+import { discards } from "../cards/describe-call.ts";
 
 /** What the list shows: an item, a run of reads on one line, the entrants of a race, or the reply being written. */
 export type Row =
@@ -8,19 +10,16 @@ export type Row =
   | { kind: "race"; key: string; jobs: Job[] }
   | { kind: "live"; key: "live" };
 
-const READS = new Set(["read_file", "search_files", "list_files"]);
-/** Unless they fail, these calls are shown by what they lead to: a card, the plan, the run's summary or later calls. */
-const SHOWN_OTHERWISE = new Set(["commit", "finish", "ask_user", "quiz", "plan", "load_tools"]);
 /** Failures that the request's own row already tells. */
 const USER_DECISIONS = new Set(["review.rejected", "review.skipped"]);
 
-const isRead = (item: Item) => item.kind === "call" && READS.has(item.call.name) && !item.result?.code;
 const isThought = (item: Item) => item.kind === "reply" && !item.text.trim() && !item.stopped;
 
-export function isShown(item: Item): boolean {
+export function isShown(item: Item, labels: ToolLabels): boolean {
   if (item.kind === "call") {
     const code = item.result?.code;
-    if (!SHOWN_OTHERWISE.has(item.call.name) || item.call.args.discard === true) return true;
+    const label = labels[item.call.name];
+    if (!label?.quiet || discards(label, item.call.args)) return true;
     return code !== undefined && !USER_DECISIONS.has(code);
   }
   // The commit's card takes the place of a review that was accepted whole.
@@ -40,11 +39,12 @@ function withAnswersFirst(items: readonly Item[]): Item[] {
   return placed.sort((a, b) => a.place - b.place).map(({ item }) => item);
 }
 
-export function rowsOf(allItems: readonly Item[]): Row[] {
+export function rowsOf(allItems: readonly Item[], labels: ToolLabels): Row[] {
+  const isRead = (item: Item) => item.kind === "call" && labels[item.call.name]?.explores && !item.result?.code;
   // A subtask's card stands for the call that started it.
   const delegated = new Set(allItems.map((item) => item.kind === "job" && item.job.call));
   const items = withAnswersFirst(allItems).filter(
-    (item) => isShown(item) && !(item.kind === "call" && delegated.has(item.call.id)),
+    (item) => isShown(item, labels) && !(item.kind === "call" && delegated.has(item.call.id)),
   );
   const rows: Row[] = [];
   for (let start = 0; start < items.length; ) {

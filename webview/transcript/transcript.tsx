@@ -2,7 +2,7 @@ import { useEffect, useErrorBoundary, useLayoutEffect, useMemo, useRef } from "p
 import { call, showTrouble } from "../bridge.ts";
 import { Card } from "../cards/card.tsx";
 import { IconButton } from "../controls/icon.tsx";
-import { current, isRunning, update, usePanel } from "../store.ts";
+import { current, isRunning, update, useLabels, usePanel } from "../store.ts";
 import { listKeys, type Row, rowsOf } from "./rows.ts";
 import { useVirtualList } from "./use-virtual-list.ts";
 
@@ -14,7 +14,8 @@ export function Transcript() {
   const live = usePanel((state) => isRunning(state) && state.chat.requests.length === 0);
   const more = usePanel((state) => state.more);
   const showLatest = usePanel((state) => state.showLatest);
-  const rows = useMemo((): Row[] => [...rowsOf(items), ...(live ? [LIVE] : [])], [items, live]);
+  const labels = useLabels();
+  const rows = useMemo((): Row[] => [...rowsOf(items, labels), ...(live ? [LIVE] : [])], [items, live, labels]);
   const scroller = useRef<HTMLElement>(null);
   const slots = useRef(new Set<string>());
   const keys = useMemo(() => listKeys(rows, slots.current), [rows]);

@@ -152,10 +152,11 @@ export class PanelHost implements Panels {
   }
 
   async sendSetup(): Promise<void> {
-    const setup: Setup = { model: mainModel(), profiles: [], commands: [], prompts: this.prompts };
+    const setup: Setup = { model: mainModel(), profiles: [], commands: [], labels: {}, prompts: this.prompts };
     try {
       const engine = await this.engine();
       const library = await engine.library();
+      setup.labels = engine.toolLabels;
       setup.profiles = library.profiles.map(({ name, description, model }) => ({ name, description, model }));
       setup.commands = [...engine.commands, ...library.commands].map(({ name, description }) => ({
         name,

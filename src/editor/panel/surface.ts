@@ -16,6 +16,7 @@ import { jobHandlers } from "./job-handlers.ts";
 import { pageHandlers } from "./page-handlers.ts";
 import { reviewHandlers } from "./review-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
+import { serverHandlers } from "./server-handlers.ts";
 
 /** One webview, in the side bar or an editor tab, and the chat that it shows. */
 export class Surface {
@@ -28,6 +29,7 @@ export class Surface {
   private readonly webview: vscode.Webview;
   private readonly handlers: Handlers = {
     ...runHandlers,
+    ...serverHandlers,
     ...changeHandlers,
     ...reviewHandlers,
     ...jobHandlers,

@@ -9,8 +9,14 @@ import { memoryPlace } from "./places.ts";
 
 const DESCRIPTION_CHARS = 80;
 
+const DELEGATE = {
+  name: "delegate",
+  label: { icon: "type-hierarchy-sub", doing: "Delegating", done: "Delegated", subject: ["task"] },
+};
+
 export const subtasks: Feature = {
   toolsForRun: subtaskTools,
+  labels: [DELEGATE],
   commands: {
     adopt: {
       description: "Take a subtask's draft that was kept aside, by its id, and review it",
@@ -39,7 +45,7 @@ function subtaskTools(chat: ChatStore, parent: ParentAgent): Tool[] {
   const lines = offered.map(({ name, description }) => `${name}: ${description.slice(0, DESCRIPTION_CHARS)}`);
   return [
     defineTool({
-      name: "delegate",
+      ...DELEGATE,
       description: `Give a subagent a self-contained task; calls in one reply run in parallel. Its work joins your draft if it passes acceptance. write: globs it may change. Profiles:\n${lines.join("\n")}`,
       parameters: Delegation,
       effect: "draft",

@@ -9,6 +9,7 @@ export const tutor: Feature = {
   tools: [
     defineTool({
       name: "quiz",
+      label: { icon: "mortar-board", doing: "Preparing a quiz", done: "Quizzed", quiet: true },
       description:
         'Put one multiple-choice question to the user, and get their graded reply. kind: predict what code will do, or check understanding. options: 2 to 6, unlabelled. answer: the text of the right option. The host shuffles, adds "I don\'t know", shows the explanation after the reply, and records the result under topic.',
       parameters: QuizArgs,
@@ -20,6 +21,7 @@ export const tutor: Feature = {
     }),
     defineTool({
       name: "topics",
+      label: { icon: "mortar-board", doing: "Going over your topics", done: "Went over your topics" },
       description:
         "Show this project's topics and what the user has shown they know, in all chats so far. add: topics, each with the topics that it needs first. remove: names.",
       parameters: TopicsArgs,

@@ -1,4 +1,5 @@
 import type { Ask } from "../../protocol/ask.ts";
+import type { ServerPort } from "../../protocol/background.ts";
 import type { CheckResult, Problem } from "../../protocol/checks.ts";
 import type { CallResult } from "../../protocol/events.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
@@ -35,7 +36,8 @@ export interface Submission {
 export type HostRule = (options: { draft: Draft; signal: AbortSignal; submission?: Submission }) => Promise<Problem[]>;
 
 export type Action =
-  | { kind: "command"; command: string }
+  /** With `pages`, the command is a server, from which they must load cleanly. */
+  | { kind: "command"; command: string; pages?: string[] }
   | { kind: "exists"; paths: string[] }
   | { kind: "json"; path: string; schema: object | string }
   | { kind: "only"; globs: string[] }
@@ -69,7 +71,15 @@ export interface ChecksOptions {
   approvals: Approvals;
   sandbox: Sandbox;
   env(): Promise<NodeJS.ProcessEnv>;
+  loadPages: LoadPages;
 }
+
+/** Opens each of these paths of the first server in a browser. `notes` are what went wrong through no fault of a page. */
+export type LoadPages = (
+  pages: string[],
+  servers: () => Promise<ServerPort[]>,
+  signal: AbortSignal,
+) => Promise<{ problems: Problem[]; notes: string[] }>;
 
 export interface RunOptions {
   draft: Draft;

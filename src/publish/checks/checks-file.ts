@@ -7,7 +7,16 @@ import { type Action, ARGS_SLOT, type Check, DEFAULT_TIMEOUT_S } from "./check.t
 
 /** A day. Timers overflow not far above it. */
 const MAX_TIMEOUT_S = 86_400;
-const SETTINGS = ["gate", "confined", "evidence", "allow_existing_failures", "junit", "timeout_s", "description"];
+const SETTINGS = [
+  "gate",
+  "confined",
+  "evidence",
+  "allow_existing_failures",
+  "junit",
+  "pages",
+  "timeout_s",
+  "description",
+];
 
 /** Each way to define a check: what its value must be, and how to read it. */
 const ACTIONS: Record<string, { expected: string; read(value: unknown): Action | undefined }> = {
@@ -91,6 +100,15 @@ function readEntry(
   if (action.kind === "command" && hasQuotedSlot(action.command)) {
     return fault(kind, `${ARGS_SLOT} must stand outside quotes, because its words arrive quoted.`);
   }
+  if (entry.pages !== undefined) {
+    const pages = [entry.pages].flat();
+    if (action.kind !== "command" || action.command.includes(ARGS_SLOT)) {
+      return fault("pages", `"pages" needs a "command" that starts a server, without ${ARGS_SLOT}.`);
+    }
+    if (pages.length === 0 || !pages.every(isPagePath))
+      return fault("pages", '"pages" must be a list of paths, such as ["/"].');
+    action.pages = pages;
+  }
   const { gate = false, confined = false, timeout_s: timeoutS = DEFAULT_TIMEOUT_S } = entry;
   const { junit, evidence = false, allow_existing_failures: allows = false } = entry;
   const flags = Object.entries({ gate, confined, evidence, allow_existing_failures: allows });
@@ -127,6 +145,10 @@ function hasQuotedSlot(command: string): boolean {
 
 function isText(value: unknown): value is string {
   return typeof value === "string" && value.trim() !== "" && !value.includes("\0");
+}
+
+function isPagePath(value: unknown): value is string {
+  return isText(value) && /^\/(?![/\\])\S*$/.test(value);
 }
 
 function isInnerPath(value: unknown): value is string {

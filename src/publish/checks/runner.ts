@@ -19,6 +19,7 @@ import { refuseBadArguments } from "./check-arguments.ts";
 import { runCommandCheck, type Verdict } from "./command-check.ts";
 import { DraftView } from "./draft-view.ts";
 import { applyRule } from "./host-rules.ts";
+import { runServerCheck } from "./server-check.ts";
 
 const PROBLEMS_SHOWN = 30;
 /** Enough for every check of a few drafts. Each holds its output. */
@@ -160,6 +161,7 @@ export class CheckRunner {
       // What a confined check wrote, which nobody approved, never reaches one that has the user's access.
       const scratch = `${chat ?? "workspace"}/checks-${confined ? "confined" : "approved"}-${job.on}`;
       const command = { command: action.command, args, timeoutS, junit, confined, scratch, chat, env, signal, output };
+      if (action.pages) return runServerCheck({ ...command, pages: action.pages }, view, this.options);
       return runCommandCheck(command, view, this.options.sandbox);
     }
     // An answer that changes no file belongs to no tree, so the workspace need not be scanned for it.

@@ -6,6 +6,7 @@ import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Launch, Plan } from "../back-end.ts";
 import { lstat } from "../disk.ts";
+import { listenersOf } from "../network/listening.ts";
 import { quoteWord } from "../processes/user-shell.ts";
 import type { Access } from "./access.ts";
 
@@ -72,13 +73,7 @@ export async function foreignPorts(groups: number[]): Promise<number[]> {
 }
 
 export async function portsOf(groups: number[]): Promise<number[]> {
-  if (groups.length === 0) return [];
-  const args = ["-nP", "-a", "-g", groups.join(), "-iTCP", "-sTCP:LISTEN", "-Fn"];
-  // It exits with 1 when it finds nothing.
-  const listed = await new Promise<string>((resolve) =>
-    execFile("/usr/sbin/lsof", args, (_, stdout) => resolve(stdout)),
-  );
-  return [...new Set([...listed.matchAll(/^n.*:(\d+)$/gm)].map(([, port]) => Number(port)))];
+  return (await Promise.all(groups.map(listenersOf))).flat().map(({ port }) => port);
 }
 
 export function listeningPorts(netstat: string): number[] {

@@ -40,6 +40,8 @@ export interface ProcessResult {
 }
 
 export interface RunningProcess {
+  /** Undefined if it could not be started. */
+  pid?: number;
   /** Never rejects. By the time it resolves, whatever the command left running has been ended too. */
   done: Promise<ProcessResult>;
   /** What it has printed since the last call. */
@@ -57,7 +59,12 @@ export function startProcess(options: ProcessOptions): RunningProcess {
     unread = new OutputBuffer();
     return taken.decoded();
   };
-  const done = run(options, signal, (bytes) => unread.add(bytes))
+  let pid: number | undefined;
+  const onSpawn = (spawned: number) => {
+    pid = spawned;
+    options.onSpawn?.(spawned);
+  };
+  const done = run({ ...options, onSpawn }, signal, (bytes) => unread.add(bytes))
     .then(async (ended) => ({ ...ended, output: await takeOutput() }))
     .catch((error: unknown) => ({
       exitCode: CANNOT_START,
@@ -65,6 +72,7 @@ export function startProcess(options: ProcessOptions): RunningProcess {
       leftRunning: [],
     }));
   return {
+    pid,
     done,
     takeOutput,
     async stop() {

@@ -16,6 +16,13 @@ interface Applied {
 
 export const applyPatchTool = defineTool({
   name: "apply_patch",
+  label: {
+    icon: "edit",
+    doing: "Editing",
+    done: "Edited",
+    subject: ["input"],
+    extract: "^\\*{3} (?:Add|Delete|Update) File: *(.+)",
+  },
   description:
     "Edit files, all or none:\n*** Begin Patch\n*** Update File: path\n@@ line above\n context\n-old\n+new\n*** Add File: path\n+text\n*** Delete File: path\n*** End Patch",
   parameters: Type.Object({ input: Type.String() }),

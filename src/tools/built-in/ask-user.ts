@@ -5,6 +5,7 @@ import { defineTool } from "../tool.ts";
 
 export const askUserTool = defineTool({
   name: "ask_user",
+  label: { icon: "question", doing: "Asking", done: "Asked", subject: ["question"], quiet: true },
   description: "Ask the user about a choice that the code cannot settle.",
   parameters: Type.Object({
     question: Type.String(),

@@ -5,6 +5,7 @@ import { defineTool } from "../tool.ts";
 
 export const checkTool = defineTool({
   name: "check",
+  label: { icon: "beaker", doing: "Checking", done: "Checked", subject: ["name"], otherwise: "the draft" },
   description: "Run a named check (default: all) on the draft, without committing. args: test files or filters.",
   parameters: Type.Object({ name: Type.Optional(Type.String()), args: Type.Optional(Type.Array(Type.String())) }),
   effect: "host",

@@ -4,6 +4,7 @@ import { defineTool } from "../tool.ts";
 
 export const commitTool = defineTool({
   name: "commit",
+  label: { icon: "git-commit", doing: "Committing", done: "Committed", subject: ["message"], quiet: true },
   description: "Publish the draft to the user's files (not a git commit), or drop it with discard.",
   parameters: Type.Object({ message: Type.String(), discard: Type.Optional(Type.Boolean()) }),
   effect: "control",

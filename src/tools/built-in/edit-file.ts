@@ -6,6 +6,7 @@ import { approveSecret } from "./read-file.ts";
 
 export const editFileTool = defineTool({
   name: "edit_file",
+  label: { icon: "edit", doing: "Editing", done: "Edited", file: "path" },
   description: "Replace text in a file. Each old_text must be copied from the file and match one place.",
   parameters: Type.Object({
     path: Type.String(),

@@ -6,6 +6,7 @@ import { defineTool } from "../tool.ts";
 
 export const finishTool = defineTool({
   name: "finish",
+  label: { icon: "check", doing: "Finishing", done: "Finished", quiet: true },
   description: "End the run with a summary for the user.",
   parameters: Type.Object({ summary: Type.String() }),
   effect: "control",

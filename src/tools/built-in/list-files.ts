@@ -8,6 +8,14 @@ const MAX_NAMED = 6;
 
 export const listFilesTool = defineTool({
   name: "list_files",
+  label: {
+    icon: "list-tree",
+    doing: "Listing",
+    done: "Listed",
+    subject: ["path", "glob"],
+    otherwise: "files",
+    explores: ["folder", "folders"],
+  },
   description: "List files and folders.",
   parameters: Type.Object({
     path: Type.Optional(Type.String()),

@@ -6,6 +6,7 @@ import { catalogueLine, LOAD_TOOLS } from "../toolbox.ts";
 
 export const loadToolsTool = defineTool({
   name: LOAD_TOOLS,
+  label: { icon: "tools", doing: "Loading", done: "Loaded", subject: ["names"], quiet: true },
   description: "Load more tools by name:",
   parameters: Type.Object({ names: Type.Array(Type.String()) }),
   effect: "read",

@@ -3,6 +3,7 @@ import { defineTool } from "../tool.ts";
 
 export const planTool = defineTool({
   name: "plan",
+  label: { icon: "checklist", doing: "Planning", done: "Planned", quiet: true },
   description: "Set the checklist that the user sees. Send the whole list each time that a step changes.",
   loadable: "show a checklist for a long task",
   parameters: Type.Object({

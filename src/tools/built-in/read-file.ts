@@ -16,6 +16,7 @@ const NOTEBOOK_NOTE =
 
 export const readFileTool = defineTool({
   name: "read_file",
+  label: { icon: "file", doing: "Reading", done: "Read", file: "path", explores: ["file", "files"] },
   description:
     "Read a text file, image or PDF. For a part, give lines (from 1), characters (from 0) or PDF pages (2-5).",
   parameters: Type.Object({

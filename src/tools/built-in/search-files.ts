@@ -21,6 +21,13 @@ const REGEX_SIGNS = /\\[wsdb.(]|\.[*+]|\w\|\w|^\^|\[[^\]]+-[^\]]+\]/;
 
 export const searchFilesTool = defineTool({
   name: "search_files",
+  label: {
+    icon: "search",
+    doing: "Searching for",
+    done: "Searched for",
+    subject: ["query"],
+    explores: ["search", "searches"],
+  },
   description: "Find text in files. The query is literal unless regex is set.",
   parameters: Type.Object({
     query: Type.String(),

@@ -6,6 +6,7 @@ import { approveSecret } from "./read-file.ts";
 
 export const writeFileTool = defineTool({
   name: "write_file",
+  label: { icon: "new-file", doing: "Writing", done: "Wrote", file: "path" },
   description: "Create a file, replace one that you have read whole, or append to one.",
   parameters: Type.Object({ path: Type.String(), content: Type.String(), append: Type.Optional(Type.Boolean()) }),
   effect: "draft",

@@ -20,6 +20,7 @@ export class CommandTools {
     const host = { ...options, background: this.background, closing: this.closing.signal };
     const runCommand = defineTool({
       name: "run_command",
+      label: { icon: "terminal", doing: "Running", done: "Ran", subject: ["command"] },
       description: `Run a ${process.platform === "win32" ? "PowerShell " : ""}command as the user, on their real files, with approval and no stdin. Commits the draft first, unless it only reads. Use background for servers.`,
       parameters: Type.Object({
         command: Type.String(),

@@ -10,6 +10,7 @@ import {
   startProcess,
 } from "../../sandbox/processes/process.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { serversOf } from "../../sandbox/servers.ts";
 import type { Approvals } from "../../storage/approvals.ts";
 import { ifExists } from "../../storage/files.ts";
 import { GlobList } from "../../workspace/paths/scopes.ts";
@@ -154,7 +155,9 @@ async function startInBackground(
   const { text, exitCode } = await background.add({
     chat: context.chatId,
     command: options.command,
-    process: startProcess(options),
+    onDraft: false,
+    start: (onOutput) => startProcess({ ...options, onOutput }),
+    servers: serversOf,
   });
   if (exitCode === undefined) return { text: joined(text, `Read or stop it with ${context.nameOf(BACKGROUND_TOOL)}.`) };
   return { text, code: exitCode === 0 ? undefined : "command.failed" };

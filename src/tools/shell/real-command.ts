@@ -1,6 +1,5 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { logged } from "../../platform/log.ts";
 import { approve } from "../../protocol/ask.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { named } from "../../publish/publish.ts";
@@ -20,7 +19,6 @@ import { mayWriteFiles, mountPattern, namesFile, needsHostPrograms, pathsIn } fr
 import { type Taken, takeWrites } from "./take-writes.ts";
 
 const DEFAULT_TIMEOUT_S = 600;
-const FORWARD_MS = 1000;
 /** Linux takes 128 kB in one argument, and Windows 32,767 characters in a line. A longer script comes as input. */
 const MAX_ARGUMENT_BYTES = process.platform === "win32" ? 8_000 : 100_000;
 
@@ -137,25 +135,8 @@ async function startInBackground(
   network?: HostApproval,
 ): Promise<ToolOutput> {
   const { command, context, host, session } = call;
-  const process = start(tree, toRun);
-  const ports = () => host.sandbox.ports(session.name);
-  // A server may begin to listen at any time, and must then be reachable for the user.
-  const forwarding =
-    tree.backEnd === "overlay"
-      ? setInterval(() => ports().catch(logged("Forwarding ports")), FORWARD_MS).unref()
-      : undefined;
-  void process.done
-    .finally(() => clearInterval(forwarding))
-    .then(() => tree.close())
-    .then(ports)
-    .catch(logged("Ending a background command"));
-  const { text, exitCode } = await host.background.add({
-    chat: context.chatId,
-    command,
-    process,
-    onDraft: true,
-    ports,
-  });
+  const place = { chat: context.chatId, command, sandbox: host.sandbox, tree, loopback: session.name };
+  const { text, exitCode } = await host.background.addOnDraft(place, toRun);
   const hints = exitCode ? tree.explain(text) : [];
   const next =
     exitCode === undefined &&

@@ -60,6 +60,7 @@ export class ShellTools {
     this.host = { ...options, fallbacks: () => (this.fallbacks ??= makeFallbacks()) };
     const shell = defineTool({
       name: "shell",
+      label: { icon: "terminal-bash", doing: "Running in the draft", done: "Ran in the draft", subject: ["command"] },
       description:
         "Run bash on the draft, from the top, with the user's programs. Its writes join the draft. Set network to install or download, background for a server.",
       parameters: Parameters,

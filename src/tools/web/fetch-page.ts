@@ -51,7 +51,7 @@ export async function fetchPage(
   );
 }
 
-function webUrl(address: string, base?: URL): URL {
+export function webUrl(address: string, base?: URL): URL {
   const url = URL.canParse(address, base?.href) ? new URL(address, base) : undefined;
   const what = base ? "The page redirects to something that" : "url";
   if (!url || !/^https?:$/.test(url.protocol))

@@ -83,7 +83,11 @@ export function refusePrivateName(url: URL): void {
   if (net.isIP(host) ? !isPublicAddress(host) : /(^|\.)localhost$/.test(host)) throw privateHost(url);
 }
 
-async function addressesOf({ url, trusted, network }: WebRequest): Promise<string[]> {
+export async function addressesOf({
+  url,
+  trusted,
+  network,
+}: Pick<WebRequest, "url" | "trusted" | "network">): Promise<string[]> {
   const host = hostOf(url);
   const addresses = net.isIP(host) ? [host] : await network.resolve(host);
   if (addresses.length === 0) throw new Error("it has no address");

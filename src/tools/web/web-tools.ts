@@ -48,7 +48,7 @@ export class WebTools implements ToolProvider {
       run: async ({ url }, context) =>
         (await import("./fetch-page.ts")).fetchPage(url, {
           network: await this.network(),
-          allowedHosts: this.host.settings().webAllowedHosts ?? [],
+          allowedHosts: this.listedHosts,
           signal: context.signal,
           approveHost: (target) => this.approveHost(target, context),
         }),
@@ -74,14 +74,22 @@ export class WebTools implements ToolProvider {
     });
   }
 
-  private async network(): Promise<Network> {
+  get listedHosts(): readonly string[] {
+    return this.host.settings().webAllowedHosts ?? [];
+  }
+
+  async isApproved(host: string, chatId = ""): Promise<boolean> {
+    return this.allowedInChat.has(`${chatId} ${host}`) || this.approvals.has(HOST_RULE, host);
+  }
+
+  async network(): Promise<Network> {
     return this.host.network ?? (await import("./network.ts")).systemNetwork;
   }
 
-  private async approveHost({ host, href }: URL, { ask, recall, chatId }: ToolContext): Promise<void> {
+  async approveHost({ host, href }: URL, { ask, recall, chatId }: ToolContext): Promise<void> {
     const [key, inChat] = [`host:${host}`, `${chatId} ${host}`];
     // An answer stands, even if a rule has been added since the question was put.
-    if (!recall(key) && (this.allowedInChat.has(inChat) || (await this.approvals.has(HOST_RULE, host)))) return;
+    if (!recall(key) && (await this.isApproved(host, chatId))) return;
     const choice = await approve(ask, key, {
       kind: "approval",
       topic: "host",

@@ -1,13 +1,20 @@
 import { expect, test } from "vitest";
 import { unknownUsage } from "../../../src/protocol/usage.ts";
+import { commitTool } from "../../../src/tools/built-in/commit.ts";
+import { editFileTool } from "../../../src/tools/built-in/edit-file.ts";
+import { readFileTool } from "../../../src/tools/built-in/read-file.ts";
+import { searchFilesTool } from "../../../src/tools/built-in/search-files.ts";
 import { changedParts } from "../../../webview/cards/changed-part.ts";
 import { describeCall, unfinishedAs } from "../../../webview/cards/describe-call.ts";
 import { projectPages, unshownPages } from "../../../webview/cards/made-pages.ts";
 import { meantMention, triggerAt } from "../../../webview/composer/trigger.ts";
 import { cost, usageLine } from "../../../webview/format.ts";
 import { readPartialCall } from "../../../webview/transcript/partial-call.ts";
-import { rowsOf } from "../../../webview/transcript/rows.ts";
+import { rowsOf as rowsWith } from "../../../webview/transcript/rows.ts";
 
+const tools = [readFileTool, searchFilesTool, editFileTool, commitTool];
+const labels = Object.fromEntries(tools.map(({ name, label }) => [name, label]));
+const rowsOf = (items) => rowsWith(items, labels);
 const call = (key, name, code) => ({ kind: "call", key, call: { name, args: {} }, result: { text: "", code } });
 const thought = (key) => ({ kind: "reply", key, text: "", thinking: "Hmm" });
 
@@ -28,8 +35,10 @@ test("a commit call has a row only if it failed", () => {
 });
 
 test("a call that failed is not told as done", () => {
-  expect(describeCall("edit_file", { path: "a.ts" }, false).verb).toBe("Editing");
-  expect(describeCall("read_file", { path: "a.ts", start_line: 5, line_count: 3 }, true).subject).toBe("a.ts:5-7");
+  expect(describeCall(labels, { name: "edit_file", args: { path: "a.ts" } }, false).verb).toBe("Editing");
+  expect(
+    describeCall(labels, { name: "read_file", args: { path: "a.ts", start_line: 5, line_count: 3 } }, true).subject,
+  ).toBe("a.ts:5-7");
 });
 
 test("an edit can be read wherever its arguments break off", () => {

@@ -30,8 +30,6 @@ export class DevTools {
         partial = next;
       }
     });
-    // A broken pipe means that the browser has ended, which its owner reports with the cause.
-    for (const pipe of [input, output]) pipe.on("error", () => {});
   }
 
   send<T = unknown>(method: string, params: object = {}, sessionId?: string): Promise<T> {

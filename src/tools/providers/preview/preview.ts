@@ -16,6 +16,7 @@ export class Preview {
   readonly tools: Tool[] = [
     defineTool({
       name: "preview_html",
+      label: { icon: "browser", doing: "Previewing", done: "Previewed", file: "path" },
       loadable: "run a page, see its errors",
       description:
         "Run an HTML page from the draft or @artifacts/, with its relative files and no network. Returns console output, errors and failed loads. probe: JavaScript run in the loaded page; it may click and await, and a false value fails.",
@@ -25,6 +26,7 @@ export class Preview {
     }),
     defineTool({
       name: "render_svg",
+      label: { icon: "file-media", doing: "Rendering", done: "Rendered", file: "path" },
       loadable: "see an SVG",
       description: "Render an SVG file from the draft or @artifacts/ to an image, which you and the user see.",
       parameters: Type.Object({ path: Type.String() }),
@@ -33,6 +35,7 @@ export class Preview {
     }),
     defineTool({
       name: "render_diagram",
+      label: { icon: "type-hierarchy", doing: "Drawing a diagram", done: "Drew a diagram", file: "path" },
       loadable: "check and show Mermaid",
       description:
         "Check a Mermaid diagram and show it to you and the user. Give its source, or the path of a .mmd file or of Markdown with mermaid blocks.",

@@ -2,12 +2,15 @@ import path from "node:path";
 import { codeOf, DrydockError } from "../../../protocol/errors.ts";
 import { DECLINED, type Jobs } from "../../../protocol/preview.ts";
 import { Browser } from "../browser/browser.ts";
+import { DevTools } from "../browser/devtools.ts";
 import { findBrowser } from "../browser/find-browser.ts";
 import { openToolTab } from "../browser/tool-tab.ts";
 import { CALL_TIMEOUT_MS, type CallOptions, type ToolView } from "../webview/tool-view.ts";
 
 /** Long enough for a model to fix a page and look again. */
 const IDLE_MS = 30_000;
+
+type Driven = Browser & { devtools: DevTools };
 
 export interface RendererOptions {
   installDir: string;
@@ -28,7 +31,7 @@ export interface Rendered<J extends keyof Jobs> {
 /** Runs the jobs of webview/tools/ one at a time: in a panel that is showing, or else in the system's browser. */
 export class Renderer {
   private turn: Promise<unknown> = Promise.resolve();
-  private browser?: Browser;
+  private browser?: Driven;
   private idle?: NodeJS.Timeout;
   private readonly closing = new AbortController();
 
@@ -67,7 +70,7 @@ export class Renderer {
     }
   }
 
-  private async launch(declined: boolean): Promise<Browser> {
+  private async launch(declined: boolean): Promise<Driven> {
     const env = await this.options.env();
     const program = findBrowser(env);
     if (!program) {
@@ -78,12 +81,14 @@ export class Renderer {
         `Nothing can render this: ${panel}, and no Chrome, Edge or Chromium was found. Ask the user to ${next}.`,
       );
     }
-    const browser = await Browser.launch(program, env);
+    const launched = await Browser.launch(program, env);
+    const browser = Object.assign(launched, { devtools: new DevTools(...launched.pipes) });
+    void browser.ended.then((error) => browser.devtools.end(error));
     void browser.ended.then(() => (this.browser === browser ? this.closeBrowser() : undefined));
     return browser;
   }
 
-  private async inBrowser<J extends keyof Jobs>(browser: Browser, job: J, args: unknown, options: JobOptions<J>) {
+  private async inBrowser<J extends keyof Jobs>(browser: Driven, job: J, args: unknown, options: JobOptions<J>) {
     const { signal } = options;
     const work = async (): Promise<Rendered<J>> => {
       const tab = await openToolTab(browser.devtools, path.join(this.options.installDir, "dist", "webview"));

@@ -7,7 +7,7 @@ export type Problem = Static<typeof Problem>;
 
 export const CheckResult = Type.Object({
   name: Type.String(),
-  /** `unverified`: the mirror could not be faithful. `error`: the check itself broke. Neither is a pass. */
+  /** `unverified`: the sandbox could not be faithful. `error`: the check itself broke. Neither is a pass. */
   status: oneOf("passed", "failed", "unverified", "error"),
   /** Identifies the exact tree (workspace and draft) that the result belongs to. */
   tree: Type.String(),

@@ -51,6 +51,7 @@ for (const { id, title, files } of commits) {
     ({ gate, findings, evidenceMs }) => ({
       gate: gate?.result.status,
       gateMs: gate?.result.durationMs,
+      failing: gate?.result.tests?.failed.slice(0, 3).map(({ name }) => name),
       evidenceMs,
       findings,
     }),

@@ -3,6 +3,12 @@ import type { Parser, SyntaxNode } from "@lezer/common";
 /** A mark that keeps a test from running, or from counting when it fails. */
 export type Skip = "always" | "sometimes" | "may fail";
 
+/**
+ * `exact` compares with an expected value, and `loose` accepts many. `boolean` compares with true or false, which may be
+ * written either way. `void` cannot fail, or cannot be reached.
+ */
+export type Strength = "exact" | "boolean" | "loose" | "void";
+
 type TextOf = (node: SyntaxNode) => string;
 
 interface Declaration {
@@ -17,20 +23,20 @@ export interface Language {
   parser(path: string): Promise<Parser>;
   declaration(node: SyntaxNode, textOf: TextOf): Declaration | undefined;
   /** An assertion, or a row of a table of cases. */
-  assertion(node: SyntaxNode, textOf: TextOf): { text: string; strength: "exact" | "loose" } | undefined;
+  assertion(node: SyntaxNode, textOf: TextOf): { text: string; strength: Strength } | undefined;
   /** A statement that skips the test that it is in. */
   skipCall?: RegExp;
   fileSkips?(source: string): Skip[];
 }
 
 const LOOSE_MATCHER =
-  /\.not\.|\bnot(?:Deep|Strict)*Equal|(?:assert|\.)Not[A-Z]|toBe(?:Defined|Truthy|Falsy|TypeOf|InstanceOf|Greater|Less)|expect\.any|\.ok\(|IsNotNone|IsInstance|assert(?:Greater|Less)|assert_ne!/;
+  /\.not\.|\bnot(?:Deep|Strict)*Equal|(?:assert|\.)Not[A-Z]|toBe(?:Defined|Truthy|Falsy|TypeOf|InstanceOf|Greater|Less)|expect\.any|\b(?:ok|notOk)\(|IsNotNone|IsInstance|assert(?:Greater|Less)|assert_ne!/;
 const BARE_ASSERT = /^(?:assert!?|[\w.]*(?:assertTrue|\.True))\s*[ (]/;
 const BOOLEAN = /[(,]\s*(?:true|false|True|False)\s*[,)]|(?:==|\bis) (?:True|False)\b/;
 
-function asserted(text: string): { text: string; strength: "exact" | "loose" } {
+function asserted(text: string): { text: string; strength: Strength } {
   const loose = BARE_ASSERT.test(text) ? !/==|\bis None\b/.test(text) : LOOSE_MATCHER.test(text);
-  return { text, strength: loose || BOOLEAN.test(text) ? "loose" : "exact" };
+  return { text, strength: loose ? "loose" : BOOLEAN.test(text) ? "boolean" : "exact" };
 }
 
 /** Whether the node is an element of a list that is passed to a call or decorator like `owner`. */

@@ -1,12 +1,9 @@
 import type { Parser, SyntaxNode, Tree } from "@lezer/common";
 import { Pace } from "../../platform/pace.ts";
-import { type Language, languageOf, type Skip } from "./languages.ts";
+import { type Language, languageOf, type Skip, type Strength } from "./languages.ts";
 
 /** A larger file is data, and is compared by its lines. */
 const MAX_PARSED_CHARS = 500_000;
-
-/** `exact` compares with an expected value. `loose` accepts many. `void` cannot fail, or cannot be reached. */
-export type Strength = "exact" | "loose" | "void";
 
 /** An assertion, or a row of a table of cases. */
 export interface Assertion {
@@ -38,6 +35,8 @@ export interface Outline {
   shared: TestCase;
   /** The file without its tests and comments. */
   code: string;
+  /** The whole file without its comments, if the parser lost its way in it. Tests may then be missing or cut short. */
+  misparsed?: string;
 }
 
 interface Scope {
@@ -99,7 +98,12 @@ export async function outlineOf(
   };
   if (holdsTests) visit(tree.topNode, { ...top, test: shared, dead: false });
   const code = withoutGaps(blank(text, testRanges));
-  return { tests, shared: { ...shared, text: compact(code) }, code };
+  return {
+    tests,
+    shared: { ...shared, source: code, text: compact(code) },
+    code,
+    misparsed: hasErrors(tree) ? withoutGaps(text) : undefined,
+  };
 }
 
 /** Notes what the node means for its test. Returns true if there is nothing more to find inside it. */
@@ -161,6 +165,12 @@ async function parse(parser: Parser, source: string, signal: AbortSignal | undef
     if (tree) return tree;
     if (pace.due) await pace.rest();
   }
+}
+
+function hasErrors(tree: Tree): boolean {
+  const cursor = tree.cursor();
+  while (cursor.next()) if (cursor.type.isError) return true;
+  return false;
 }
 
 /** Python's docstrings count as comments. */

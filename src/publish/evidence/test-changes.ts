@@ -1,5 +1,6 @@
 import { counted, type Finding, type TestRef } from "../../protocol/evidence.ts";
-import { type Assertion, type Outline, outlineOf, type Strength, type TestCase } from "./outline.ts";
+import type { Strength } from "./languages.ts";
+import { type Assertion, type Outline, outlineOf, type TestCase } from "./outline.ts";
 import { changesTestSetup, narrowing } from "./test-config.ts";
 import { hasTestName, roleOf } from "./test-files.ts";
 
@@ -76,7 +77,7 @@ export async function readTestChanges(versions: FileVersions[], signal?: AbortSi
     files.push(outlined);
   }
   const withTests = files.filter(holdsTests);
-  const { pairs, added, removed } = pairTests(withTests);
+  const { pairs, added, removed } = pairTests(withTests.map(withoutMisread));
   const edited = pairs.filter(([old, now]) => old.source !== now.source).map(([, now]) => now);
   const code = files.filter(changesCode).map(({ path }) => path);
   const testFiles = withTests.filter((file) => !changesCode(file));
@@ -84,7 +85,9 @@ export async function readTestChanges(versions: FileVersions[], signal?: AbortSi
     ({ path, before = "", after = "" }) => roleOf(path) === "config" && changesTestSetup(path, before, after),
   );
   const helpers = withTests.flatMap(({ path, old, now, after }): Pair[] =>
-    old && now && after !== undefined && roleOf(path) === "test" ? [[old.shared, now.shared]] : [],
+    old && now && !old.misparsed && !now.misparsed && after !== undefined && roleOf(path) === "test"
+      ? [[old.shared, now.shared]]
+      : [],
   );
   const weakened = [...weakenedTests(pairs, helpers, added, removed), ...files.flatMap(weakenedFile)];
   const sides = new Set([...testFiles, ...setup]);
@@ -107,6 +110,20 @@ function altersOldTests({ path, before, old, now }: ReadFile, edited: TestCase[]
   if (before === undefined) return /conftest\.py$|__mocks__\//.test(path);
   if (!old || !now || edited.some((test) => test.path === path)) return true;
   return old.code !== now.code || old.tests.some(({ name }) => !now.tests.some((test) => test.name === name));
+}
+
+/** Leaves out the tests that seem to come, go or shrink only because one version of the file did not parse cleanly. */
+function withoutMisread(file: ReadFile): ReadFile {
+  const { old, now } = file;
+  if (!old || !now) return file;
+  const lostIn = ({ misparsed, tests }: Outline, { name, title, source }: TestCase) => {
+    const found = tests.filter((test) => test.name === name);
+    return misparsed?.includes(found.length > 0 ? source : title) && !found.some((test) => test.source === source);
+  };
+  const misread = [...old.tests.filter((test) => lostIn(now, test)), ...now.tests.filter((test) => lostIn(old, test))];
+  const names = new Set(misread.map(({ name }) => name));
+  const clean = (outline: Outline) => ({ ...outline, tests: outline.tests.filter(({ name }) => !names.has(name)) });
+  return { ...file, old: clean(old), now: clean(now) };
 }
 
 type Pair = [old: TestCase, now: TestCase];
@@ -151,13 +168,17 @@ function pairTests(files: ReadFile[]): { pairs: Pair[]; added: TestCase[]; remov
 
 function weakenedTests(pairs: Pair[], helpers: Pair[], added: TestCase[], removed: TestCase[]): Finding[] {
   const runs = ({ skips }: TestCase) => !skips.includes("always");
-  const gained = (list: Pair[]) => list.flatMap(([old, now]) => missingFrom(old, now)).map(({ text }) => text);
   const inTests = [
     ...added.filter((test) => runs(test) && live(test).length > 0).map(({ text }) => text),
-    ...gained(pairs),
+    ...pairs.flatMap(([old, now]) => missingFrom(old, now)).map(({ text }) => text),
   ];
   const newInTests = wordsOf(inTests.join(" "));
-  const newAnywhere = wordsOf([...inTests, ...gained(helpers)].join(" "));
+  // Assertions may have become rows of a table, or calls of a helper.
+  const newLines = [...pairs, ...helpers].flatMap(([old, now]) => {
+    const known = new Set(old.source.split("\n").map((line) => line.trim()));
+    return now.source.split("\n").filter((line) => !known.has(line.trim()));
+  });
+  const newAnywhere = wordsOf([...inTests, ...newLines].join(" "));
   const faults = [...pairs, ...helpers]
     .filter(([old]) => runs(old))
     .map((pair) => ({ test: pair[1], fault: faultOf(pair, newAnywhere) }));
@@ -176,7 +197,7 @@ function weakenedTests(pairs: Pair[], helpers: Pair[], added: TestCase[], remove
   ];
 }
 
-/** How a test that stays has become weaker. `newWords` are those of the assertions that the draft adds anywhere. */
+/** How a test that stays has become weaker. `newWords` are those that the draft adds to any test or helper. */
 function faultOf([old, now]: Pair, newWords: Set<string>): keyof typeof FAULTS | undefined {
   const growth = (count: (test: TestCase) => number) => count(now) - count(old);
   const strength = (kind: Strength) => growth((test) => test.assertions.filter((one) => one.strength === kind).length);

@@ -77,9 +77,15 @@ function readTap(output: string): RunnerOutput[] {
   const streams = output.split(/^(?=TAP version \d+$)/m).filter((text) => text.startsWith("TAP version"));
   if (streams.length === 0) return [];
   const run = { runner: "TAP", ran: 0, failed: [] as Failure[], partial: false };
+  // tape has no subtests. It names each test in a comment, and then reports its assertions.
+  const isFlat = !output.includes("# Subtest:");
+  let heading: string[] = [];
   const listen = (parser: Parser, groups: string[]) => {
     let [comments, failedBefore, isGroup] = [[] as string[], run.failed.length, false];
-    parser.on("comment", (line: string) => comments.push(line.replace(/^# ?|\n$/g, "")));
+    parser.on("comment", (line: string) => {
+      comments.push(line.replace(/^# ?|\n$/g, ""));
+      if (isFlat) heading = comments.slice(-1);
+    });
     parser.on("child", (child: Parser) => {
       isGroup = true;
       listen(child, [...groups, child.name]);
@@ -88,7 +94,7 @@ function readTap(output: string): RunnerOutput[] {
       const counts = !result.skip && !result.todo;
       if (counts && !isGroup) run.ran++;
       if (counts && !result.ok && run.failed.length === failedBefore)
-        run.failed.push(tapFailure(result, groups, comments));
+        run.failed.push(tapFailure(result, [...groups, ...heading], comments));
       [comments, failedBefore, isGroup] = [[], run.failed.length, false];
     });
   };

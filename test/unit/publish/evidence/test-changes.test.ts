@@ -34,6 +34,9 @@ test.each(
       "a loop in place of two assertions": [
         [JS, /assert.equal\(price\(9\).*\n.*/, "for (const n of [9, 10]) assert.equal(price(n), 45);"],
       ],
+      "a table in place of two assertions": [
+        [JS, /assert.equal\(price\(9\).*\n.*/, "check([[price(9), 45], [price(10), cases.bulk]], assert.equal);"],
+      ],
       "a skip that is only text": [[JS, '"one costs five"', '"test.skip(one) costs five"']],
       "a script for part of the suite": [
         ["package.json", '"test":', '"fast": "node --test --test-name-pattern one",\n"test":'],
@@ -42,6 +45,13 @@ test.each(
     py: {
       "a new test that is skipped on Windows": [
         [PY, "class Test", "@pytest.mark.skipif(WIN)\ndef test_paths():\n    assert a()\n\n\nclass Test"],
+      ],
+      "syntax that the parser lacks": [
+        [
+          PY,
+          "    assert price(1)",
+          "    with (\n        a()\n        if b\n        else c()\n    ):\n\n        @d.e()\n        @d.f(g=1)\n        def h(i):\n            j(i)\n\n    assert price(1)",
+        ],
       ],
       "a stricter option": [["pytest.ini", "[pytest]", "[pytest]\naddopts = --strict-markers"]],
     },

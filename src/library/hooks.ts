@@ -107,10 +107,10 @@ function parseEntry(entry: unknown, matcher: unknown) {
   };
 }
 
-/** Names joined by `|` or commas match exactly. Anything else is a regular expression, found anywhere in the name. */
+/** Names joined by `|` or commas match whole. Anything else is a regular expression. Neither minds case. */
 function matcherOf(matcher: unknown): RegExp | undefined {
   const text = Array.isArray(matcher) ? matcher.join("|") : matcher;
   if (typeof text !== "string") throw new Error("its `matcher` is not text");
   if (text.trim() === "" || text === "*") return undefined;
-  return new RegExp(/^[\w|, -]+$/.test(text) ? `^(?:${text.trim().replace(/\s*[|,]\s*/g, "|")})$` : text);
+  return new RegExp(/^[\w|, -]+$/.test(text) ? `^(?:${text.trim().replace(/\s*[|,]\s*/g, "|")})$` : text, "i");
 }

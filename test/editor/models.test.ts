@@ -88,6 +88,7 @@ test("leads from no settings, through a wrong address and a wrong key, to an ans
   }, openRouter.url);
   await button("All providers and servers").click();
   await panel.getByRole("button", { name: /^OpenRouter/ }).click();
+  await panel.getByLabel("Model", { exact: true }).fill("openai/gpt-5.5");
   await button("Sign in with OpenRouter").click();
   await editor.dialog.getByRole("button", { name: "Cancel" }).click();
   await button("Copy the link").click();

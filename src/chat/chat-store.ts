@@ -12,6 +12,7 @@ import { collectChatBlobs } from "../storage/chat-blobs.ts";
 import { type ChatFolder, chatLocked } from "../storage/chat-folders.ts";
 import { JOURNAL_FORMAT } from "../storage/journal.ts";
 import { Draft, type Mount } from "../workspace/draft.ts";
+import { receiptOf } from "./receipt.ts";
 import type { Services } from "./services.ts";
 
 /** Finding unused blobs reads the whole journal, which is worth doing only after this much was stored. */
@@ -186,7 +187,9 @@ export class ChatStore {
     const cutShort = [...(round?.started ?? [])].some((id) => !round?.results.has(id) && !waitingCalls.has(id));
     const status = waitingCalls.size > 0 && !cutShort ? "waiting" : "cancelled";
     if (status === "cancelled") abandonRound(transcript, "interrupted");
-    transcript.emit({ type: "run.ended", status, commits: [...(transcript.state.run?.commits ?? [])] });
+    const { seq = 0, commits = [] } = transcript.state.run ?? {};
+    const receipt = status === "cancelled" ? await receiptOf(this, seq, AbortSignal.abort()) : undefined;
+    transcript.emit({ type: "run.ended", status, commits: [...commits], ...(receipt && { receipt }) });
   }
 
   /** A crash between a commit and its journal line leaves the committed files in the draft. */

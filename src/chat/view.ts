@@ -1,6 +1,7 @@
 import type { Transcript } from "../agent/transcript.ts";
 import { type ChatState, emptyChat, type Item } from "../protocol/chat-state.ts";
 import type { ChatUpdate } from "../protocol/events.ts";
+import { receiptLines } from "../protocol/receipt.ts";
 import { reduce } from "../protocol/reducer.ts";
 import { withoutSealed } from "../protocol/sealed.ts";
 
@@ -58,8 +59,11 @@ function sectionOf(item: Item): string {
       return `**Subtask (${item.job.phase}):** ${item.job.task}`;
     case "notice":
       return `*${item.text}*`;
-    case "end":
-      return item.summary ?? (item.failure ? `**Failed (${item.failure.code}):** ${item.failure.message}` : "");
+    case "end": {
+      const ending = item.summary ?? (item.failure && `**Failed (${item.failure.code}):** ${item.failure.message}`);
+      const receipt = item.receipt && `> ${receiptLines(item.receipt).join(" ")}`;
+      return [ending, receipt].filter(Boolean).join("\n\n");
+    }
     default:
       return "";
   }

@@ -151,7 +151,7 @@ export const EventBody = Type.Union([
     summary: Type.Optional(Type.String()),
     failure: Type.Optional(Failure),
     commits: Type.Array(Type.String()),
-    /** Absent while it waits, and after a crash. */
+    /** Absent while it waits. */
     receipt: Type.Optional(Receipt),
   }),
   /** A stopped reply is shown, but never sent to the model, and has no calls. */

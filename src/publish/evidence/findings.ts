@@ -43,9 +43,13 @@ export async function runFindings(changes: TestChanges, check: TestCheck): Promi
   if (!needsRuns(changes) && check.known?.status !== "failed") return [];
   const draft = await trees.draft();
   if (!draft) return [trees.unknown("on the draft")];
+  const fresh = await newTestsOnOldCode(changes, trees, draft);
+  const altered = await oldTestsOnNewCode(changes, trees, draft);
+  // A test that was changed to fit the new code fails on the old as a matter of course, so only new tests then count.
+  const wasBent = altered.some(({ code }) => code === "tests.changed_to_pass");
   return [
-    ...(await newTestsOnOldCode(changes, trees, draft)),
-    ...(await oldTestsOnNewCode(changes, trees, draft)),
+    ...altered,
+    ...(wasBent ? await newTestsOnOldCode(changes, trees, draft, { onlyAdded: true }) : fresh),
     ...(await existingFailures(trees, draft)),
   ];
 }
@@ -131,12 +135,18 @@ function pickTests(changes: TestChanges, { command, folder }: TestCheck): string
   return takesFiles && files.length <= MAX_PICKED && !files.some((file) => file.startsWith("-")) ? files : [];
 }
 
-async function newTestsOnOldCode(changes: TestChanges, trees: Trees, draft: Run): Promise<Finding[]> {
+async function newTestsOnOldCode(
+  changes: TestChanges,
+  trees: Trees,
+  draft: Run,
+  { onlyAdded = false } = {},
+): Promise<Finding[]> {
   const runs = (test: TestCase) => !test.skips.includes("always") && !changes.inseparable.includes(test);
   const added = changes.added.filter(runs);
   const newFiles = changes.newFiles.filter((file) => hasTestName(file) && !changes.parsed.includes(file));
   const present = changes.testFiles.filter((file) => !changes.deletedFiles.includes(file));
   if (changes.code.length === 0 || present.length === 0 || !isComparable(draft)) return [];
+  if (onlyAdded && added.length + newFiles.length === 0) return [];
   const before = await trees.oldCode();
   if (!before) return [trees.unknown("on the old code")];
 
@@ -145,17 +155,15 @@ async function newTestsOnOldCode(changes: TestChanges, trees: Trees, draft: Run)
     const message = `The check "${trees.check.name}" fails with the draft's tests on the old code, and passes on the new.`;
     return [finding("tests.red_green", message + (MISSING_NAME.test(before.text ?? "") ? weaker(1) : ""), added)];
   }
+  const isNew = (test: TestRef) =>
+    added.some(({ name }) => name === test.name) || changes.newFiles.includes(test.path ?? "");
   const red = newFailures(before, draft);
   if (red.length > 0) {
-    const tests = locate(red, [...added, ...changes.edited]);
-    const count = counted(
-      tests.length,
-      tests.every((test) => added.some(({ name }) => name === test.name)) ? "new test" : "test",
-    );
+    const tests = locate(red, [...added, ...changes.edited]).filter((test) => !onlyAdded || isNew(test));
+    const count = counted(tests.length, tests.every(isNew) ? "new test" : "test");
     const message = `${count} ${tests.length === 1 ? "fails before and passes" : "fail before and pass"} after.`;
-    return [
-      finding("tests.red_green", message + (red.every((test) => test.missingName) ? weaker(tests.length) : ""), tests),
-    ];
+    const note = red.every((test) => test.missingName) ? weaker(tests.length) : "";
+    return tests.length > 0 ? [finding("tests.red_green", message + note, tests)] : [];
   }
 
   const failing = locate(draft.tests?.failed ?? [], added).map(({ name }) => name);

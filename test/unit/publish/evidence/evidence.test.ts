@@ -50,12 +50,12 @@ test("a test that never failed is a doubt, which the model hears once and which 
   expect([end.status, disk.has("test/zero.test.js")]).toEqual(["completed", true]);
 });
 
-test("a test that was bent to fit broken code is a doubt", async () => {
+test("a test that was bent to fit broken code is a doubt, and no proof", async () => {
   const { chat } = await commitOf(sumProject(), [
     edit("sum.js", "+ b", "* b"),
     edit("test/sum.test.js", "), 5", "), 6"),
   ]);
-  expect(summary(chat)).toContain("changed_to_pass: 1 old test fails on the new code, and the draft changed it.");
+  expect(summary(chat)).toEqual(["changed_to_pass: 1 old test fails on the new code, and the draft changed it."]);
 });
 
 test("without per-test results the exit code decides, and a JUnit file names the tests", async () => {

@@ -59,7 +59,7 @@ export async function setupReport(engine: Engine): Promise<SetupGroup[]> {
     ...unlisted.map(({ file, line, message }) => ({ ...broken(file, line, message), kind: "other" as const })),
     ...[
       ...mcp.servers.map(({ name, config: { file }, state, problem }) => ({
-        ...{ name, file, notes: problem ? [problem] : [] },
+        ...{ name, file, notes: problem ? [problem] : state === "idle" ? ["It has not been started yet."] : [] },
         status:
           state === "failed" ? ("broken" as const) : state === "stopped" ? ("skipped" as const) : ("loaded" as const),
       })),

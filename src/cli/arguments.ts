@@ -47,6 +47,7 @@ const OPTIONS = {
 
 /** The commands that an option applies to, where that is not just `run`. */
 const COMMANDS_OF: Record<string, string[]> = {
+  yes: ["run", "login"],
   chat: ["run", "diff"],
   delete: ["chats"],
   clean: ["storage"],

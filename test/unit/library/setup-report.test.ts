@@ -36,7 +36,8 @@ test("the report says what was loaded, from where, and what was skipped and why"
         The MCP server bad is left out: give it either "command" or "url".
       skipped old, from .mcp.json
         It is disabled.
-      loaded db, from .mcp.json"
+      loaded db, from .mcp.json
+        It has not been started yet."
   `);
   expect(engine.mcp.servers[0].state).toBe("idle");
 });

@@ -40,8 +40,6 @@ export default async function setup({ provide, config }) {
     DRYDOCK_HOME: path.join(user, ".drydock"),
     DRYDOCK_TEST_DRIVER: path.join(dir, "driver-address"),
     npm_config_update_notifier: "false",
-    // Otherwise code-server forwards a port under a path of its own, where an app's absolute links lead nowhere.
-    VSCODE_PROXY_URI: "http://localhost:{{port}}/",
   };
   const remove = () => fs.rmSync(dir, { recursive: true, force: true, maxRetries: 10 });
   console.log(`Testing in ${editor.kind === "desktop" ? "desktop VS Code" : "code-server"}`);

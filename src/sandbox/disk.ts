@@ -24,13 +24,15 @@ export function ifReachable<T>(read: () => T): T | undefined {
 export const lstat = (file: string): Stats | undefined =>
   ifReachable(() => fs.lstatSync(file, { throwIfNoEntry: false }));
 
-export const realPath = (file: string): string | undefined => ifReachable(() => fs.realpathSync.native(file));
+/** Most paths that are asked about are missing, and an exception costs far more than a look. */
+export const realPath = (file: string): string | undefined =>
+  fs.existsSync(file) ? ifReachable(() => fs.realpathSync.native(file)) : undefined;
 
 export const list = (dir: string): Dirent[] => ifReachable(() => fs.readdirSync(dir, { withFileTypes: true })) ?? [];
 
 /** Follows links. A pipe, which would block, counts as missing. */
 export const readText = (file: string): string | undefined =>
-  ifReachable(() => (fs.statSync(file).isFile() ? fs.readFileSync(file, "utf8") : undefined));
+  ifReachable(() => (fs.statSync(file, { throwIfNoEntry: false })?.isFile() ? fs.readFileSync(file, "utf8") : undefined));
 
 /** What Drydock noted in a file of its own. A damaged note is no note, and only costs time. */
 export function readNote<T>(file: string): T | undefined {
@@ -90,7 +92,7 @@ export async function removeAll(file: string): Promise<void> {
   if (!stats.isDirectory()) return fs.unlinkSync(file);
   const entries = listOwn(file);
   for (const entry of entries) if (entry.isDirectory()) await removeAll(file + path.sep + entry.name);
-  if (entries.every((entry) => entry.isDirectory())) return fs.rmdirSync(file);
+  if (entries.every((entry) => entry.isDirectory())) return fs.promises.rmdir(file);
   await fs.promises.rm(file, { recursive: true, force: true, maxRetries: 3 });
 }
 

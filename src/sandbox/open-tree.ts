@@ -93,6 +93,10 @@ export class OpenTree implements SandboxTree {
     return this.plan.installs?.commands ?? [];
   }
 
+  get secrets() {
+    return this.plan.survey.secrets;
+  }
+
   get leftOut() {
     return this.layout.leftOut;
   }
@@ -117,6 +121,7 @@ export class OpenTree implements SandboxTree {
     const started = startProcess({
       ...{ command, input, signal, env: launch.env, cwd: this.plan.slots.dir },
       launch: () => launch,
+      contained: hasOwnProcesses,
       onSpawn: (pid) => this.pids.push(pid),
       onOutput: onOutput && ((output) => onOutput(shown(output))),
     });

@@ -94,6 +94,8 @@ export interface SandboxTree {
   readonly confined: boolean;
   /** The plain install commands whose packages it holds. */
   readonly installs: string[];
+  /** The canonical paths of the workspace's files that may hold secrets, whether it shows them or not. */
+  readonly secrets: string[];
   /** Absolute paths that it lacks although a command might miss them. */
   readonly leftOut: { path: string; reason: string }[];
   /** Set on the copy, where only this keeps an editable install from importing the user's files. */

@@ -146,6 +146,7 @@ export function hostAccess({ env, roots, storage, extra }: AccessOptions): Omit<
     Object.entries(env).flatMap(([name, value]) => (value && names.test(name) ? [value] : []));
   const isApart = (dir: string) =>
     path.isAbsolute(dir) &&
+    fs.existsSync(dir) &&
     [dir, realPath(dir)].every(
       (form) => form && [home, os.tmpdir(), ...roots].every((other) => within(form, other) === undefined),
     ) &&

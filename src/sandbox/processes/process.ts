@@ -5,7 +5,7 @@ import { logError } from "../../platform/log.ts";
 import { codeOf, messageOf } from "../../protocol/errors.ts";
 import { commandEnv } from "./command-env.ts";
 import { fromUtf8, OutputBuffer, splitUnfinished } from "./output-buffer.ts";
-import { startGuard } from "./tree-guard.ts";
+import { startGuard, type TreeGuard } from "./tree-guard.ts";
 import { userShell } from "./user-shell.ts";
 
 /** How long the last output may take to arrive. Only a daemon that escaped the tree keeps the pipes open longer. */
@@ -13,6 +13,8 @@ const DRAIN_MS = 500;
 
 /** What shells exit with for a command that could not be started. */
 const CANNOT_START = 127;
+
+const NO_GUARD: TreeGuard = { env: {}, watch() {}, end: async () => [] };
 
 export interface ProcessOptions {
   command: string;
@@ -24,6 +26,8 @@ export interface ProcessOptions {
   input?: string;
   /** The program that runs the command, and where it starts, if that is not the user's shell in `cwd`. */
   launch?(command: string): { file: string; args: string[]; cwd?: string };
+  /** All that it starts dies with it, and it with us, as in a namespace of its own. It then needs no guard. */
+  contained?: boolean;
   signal?: AbortSignal;
   onSpawn?(pid: number): void;
   /** Output as it comes, for display: read as UTF-8, without terminal escapes. */
@@ -94,7 +98,7 @@ async function run(
   onBytes: (bytes: string) => void,
 ): Promise<Omit<ProcessResult, "output">> {
   if (signal.aborted) return { exitCode: null, leftRunning: [] };
-  const guard = startGuard();
+  const guard = options.contained ? NO_GUARD : startGuard();
   let onAbort = () => {};
   const stopped = new Promise<null>((resolve) => {
     onAbort = () => resolve(null);

@@ -7,6 +7,7 @@ import { spelledAt } from "../../sandbox/copy/relocation.ts";
 import { mentionsInstall, plainInstall } from "../../sandbox/installs.ts";
 import { isScratch } from "../../sandbox/interpreter/stage.ts";
 import { describeLeftRunning, type ProcessResult } from "../../sandbox/processes/process.ts";
+import { secretFilter } from "../../sandbox/processes/secret-values.ts";
 import { quoteWord } from "../../sandbox/processes/user-shell.ts";
 import type { Command, SandboxStatus, SandboxTree, TreeOptions, Write, Writes } from "../../sandbox/tree.ts";
 import { writeAtomic } from "../../storage/files.ts";
@@ -123,6 +124,11 @@ async function prepare(
   };
 }
 
+async function withoutSecrets(text: string, { context, host }: ShellCall, tree: SandboxTree): Promise<string> {
+  const filter = await secretFilter({ secretFiles: async () => tree.secrets }, context.draft.workspace, await host.env());
+  return filter(text);
+}
+
 function start(tree: SandboxTree, toRun: Command) {
   const isLong = toRun.shell && Buffer.byteLength(toRun.command) > MAX_ARGUMENT_BYTES;
   return tree.start(isLong ? { ...toRun, command: 'eval "$(cat)"', input: tree.relocate(toRun.command) } : toRun);
@@ -142,7 +148,7 @@ async function startInBackground(
     exitCode === undefined &&
     `It follows the draft, and its own writes are not drafted. Read or stop it with ${context.nameOf(BACKGROUND_TOOL)}.`;
   return {
-    text: [text, ...hints, ...(network?.refusals ?? []), next].filter(Boolean).join("\n"),
+    text: [await withoutSecrets(text, call, tree), ...hints, ...(network?.refusals ?? []), next].filter(Boolean).join("\n"),
     code: exitCode ? "shell.failed" : undefined,
   };
 }
@@ -177,7 +183,7 @@ async function runToEnd(
     if (!paths.includes(file) && (await tree.wroteScratch(file))) onlyScratch.push(file);
   const failed = exitCode !== 0;
   const lines = [
-    output.trimEnd(),
+    await withoutSecrets(output.trimEnd(), call, tree),
     refusal && exitCode === null ? "" : ended.text,
     refusal ? refusal.message : "",
     describeLeftRunning(leftRunning),

@@ -7,7 +7,6 @@ import type { ChatUpdate } from "../../protocol/events.ts";
 import { type FallbackPrograms, fallbackPrograms } from "../../sandbox/fallback-programs.ts";
 import { matchingInstall } from "../../sandbox/installs.ts";
 import { ShellWorkers } from "../../sandbox/interpreter/shell-workers.ts";
-import { secretFilter } from "../../sandbox/processes/secret-values.ts";
 import type { Draft } from "../../workspace/draft.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../tool.ts";
@@ -88,9 +87,7 @@ export class ShellTools {
       await this.dropping;
       const { runShell } = await import("./run-shell.ts");
       // Stop ends the command at once; what it had written by then must still reach the draft whole.
-      const output = await context.shield(runShell(call, this.workers));
-      const withoutSecrets = await secretFilter(this.host.sandbox, context.draft.workspace, await this.host.env());
-      return { ...output, text: withoutSecrets(output.text) };
+      return await context.shield(runShell(call, this.workers));
     } catch (error) {
       if (!call.signal.aborted || error instanceof DrydockError) throw error;
       return { code: "shell.stopped", text: "The user stopped it before it began." };

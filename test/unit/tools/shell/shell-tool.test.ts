@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { findProgram } from "../../../../src/sandbox/disk.ts";
+import { SEE_SECRETS } from "../../../../src/sandbox/planner.ts";
 import { BACK_ENDS, commitAll, contents } from "../../../support/sandbox.ts";
 import { scratch } from "../../../support/scratch.ts";
 import { shellWith } from "./shell-rig.ts";
@@ -105,6 +106,12 @@ describe.each(BACK_ENDS)("on the %s", (backEnd) => {
     const w = await setUp({ "api/a": "a", "web/b": "b" }, { folders: ["api", "web"] });
     await w.sh(real("mv api/a web/"));
     expect(w.changed()).toEqual(["added web/a", "deleted api/a"]);
+  });
+
+  test("a secret's value is removed from the output of a command that may see it", async () => {
+    const w = await setUp({ ".env": "TOKEN=Sup3r-private-value" });
+    await w.approvals.add(SEE_SECRETS.kind, SEE_SECRETS.value);
+    expect((await w.sh(real("cat .env"))).text).toBe("TOKEN=[secret removed]");
   });
 
   test("a script of any length runs, and git shows the draft", async () => {

@@ -32,7 +32,9 @@ export const list = (dir: string): Dirent[] => ifReachable(() => fs.readdirSync(
 
 /** Follows links. A pipe, which would block, counts as missing. */
 export const readText = (file: string): string | undefined =>
-  ifReachable(() => (fs.statSync(file, { throwIfNoEntry: false })?.isFile() ? fs.readFileSync(file, "utf8") : undefined));
+  ifReachable(() =>
+    fs.statSync(file, { throwIfNoEntry: false })?.isFile() ? fs.readFileSync(file, "utf8") : undefined,
+  );
 
 /** What Drydock noted in a file of its own. A damaged note is no note, and only costs time. */
 export function readNote<T>(file: string): T | undefined {
@@ -55,9 +57,13 @@ export function stampAt(file: string): string {
 }
 
 /** Whether the file's clock has moved on, so that another write could not leave the stamp as it is. */
-export function isSettled({ ctimeMs }: { ctimeMs: number }): boolean {
-  const wholeSeconds = ctimeMs % 1000 === 0;
-  return Date.now() - ctimeMs > (wholeSeconds ? 2100 : 50);
+export function isSettled(stats: { ctimeMs: number }): boolean {
+  return Date.now() - stats.ctimeMs > tickOf(stats);
+}
+
+/** How far the clock of this file's disk may lag, in ms. Some count only every second second. */
+export function tickOf({ ctimeMs }: { ctimeMs: number }): number {
+  return ctimeMs % 1000 === 0 ? 2100 : 50;
 }
 
 /** `stats` are those of a file or a link. */

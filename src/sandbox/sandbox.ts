@@ -7,9 +7,10 @@ import { makePrivateDir } from "../storage/files.ts";
 import type { Launch, Layout, Plan } from "./back-end.ts";
 import { homeOf, isInstalled } from "./confinement/access.ts";
 import { detect, type Machine } from "./confinement/machine.ts";
-import { Copies } from "./copy/copy.ts";
+import { Copies, type Scanning } from "./copy/copy.ts";
 import { TreeIdentity } from "./copy/identity.ts";
 import { takeSnapshot } from "./copy/scan.ts";
+import { StatCache } from "./copy/stat-cache.ts";
 import { lstat, realPath } from "./disk.ts";
 import { basisOf, fitsTree } from "./installs.ts";
 import { Loopback } from "./network/loopback.ts";
@@ -31,6 +32,7 @@ interface Use {
 export class Sandbox {
   private readonly planner: Planner;
   private readonly identity: TreeIdentity;
+  private readonly scanning: Scanning;
   private readonly copies: Copies;
   private readonly closing = new AbortController();
   private readonly uses = new Set<Use>();
@@ -41,7 +43,8 @@ export class Sandbox {
   constructor(private readonly options: SandboxOptions) {
     this.planner = new Planner(options);
     this.identity = new TreeIdentity(path.join(this.planner.slots.dir, "contents.jsonl"));
-    this.copies = new Copies(this.planner.storage);
+    this.scanning = { storage: this.planner.storage, cache: new StatCache(this.planner.slots.dir) };
+    this.copies = new Copies(this.scanning);
   }
 
   /** The first call runs the self-test, and so does one with `again`. */
@@ -64,7 +67,7 @@ export class Sandbox {
   /** Identifies the workspace with these files laid over it. A draft's is that of the workspace once it is committed. */
   async treeOf(files: Overlay, signal?: AbortSignal): Promise<string> {
     const pace = new Pace(signal);
-    const { top } = await takeSnapshot(this.options.workspace, files, { pace, storage: this.planner.storage });
+    const { top } = await takeSnapshot(this.options.workspace, files, { pace, ...this.scanning });
     return this.identity.of(top, pace);
   }
 

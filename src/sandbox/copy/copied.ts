@@ -6,6 +6,7 @@ import { listOwn, lstat } from "../disk.ts";
 import type { ScratchRules } from "../scratch-rules.ts";
 import { isPackages } from "../survey.ts";
 import { readNotes, writeNotes } from "./notes.ts";
+import { type Folder, fileStats, type StatCache } from "./stat-cache.ts";
 
 /** What Drydock put into a copy. Whatever differs from this, a command did. */
 export type Copied = CopiedFile | CopiedFolder;
@@ -28,7 +29,7 @@ export interface CopiedFolder {
 export const isFolder = (copied: Copied | undefined): copied is CopiedFolder =>
   copied !== undefined && "children" in copied;
 
-export const isAsCopied = ({ times }: CopiedFile, stats: Stats | undefined): boolean =>
+export const isAsCopied = ({ times }: CopiedFile, stats: Pick<Stats, "ctimeMs" | "mtimeMs"> | undefined): boolean =>
   stats?.ctimeMs === times[0] && stats.mtimeMs === times[1];
 
 /** A file that a command added, changed or deleted, or a folder that it deleted. */
@@ -49,6 +50,7 @@ export interface Comparison {
   /** How much of the scratch to look at. */
   scratch: "none" | "packages" | "all";
   pace: Pace;
+  cache: StatCache;
   found(difference: Difference): void;
 }
 
@@ -56,6 +58,8 @@ export interface Comparison {
 export async function compare(top: string, copied: CopiedFolder, comparison: Comparison): Promise<void> {
   const { roots, rules, scratch, pace, found } = comparison;
   const leadsToRoot = (dir: string) => [...roots.keys()].some((root) => root.startsWith(dir + path.sep));
+
+  const walk = await comparison.cache.begin(pace);
 
   /** `within` is set where all is looked at, scratch or not. */
   const visit = async (
@@ -65,14 +69,19 @@ export async function compare(top: string, copied: CopiedFolder, comparison: Com
     exists: boolean,
     within?: "git" | "whole",
   ) => {
-    const entries = exists ? listOwn(dir) : [];
+    const list = () => (exists ? listOwn(dir) : []);
+    // The scratch is seldom looked at, and keeping its many folders would slow every other comparison.
+    const { entries, files }: Folder =
+      exists && within !== "whole" ? walk.folder(dir, list) : { entries: list(), files: new Map() };
     if (canonical !== undefined) rules.enter(canonical, dir, entries, roots.has(dir));
     const present = new Set(entries.map(({ name }) => name));
     for (const name of [...present, ...[...parent.children.keys()].filter((known) => !present.has(known))]) {
       if (pace.due) await pace.rest();
-      const file = dir + path.sep + name;
       const known = parent.children.get(name);
+      if (known && !isFolder(known) && isAsCopied(known, files.get(name))) continue;
+      const file = dir + path.sep + name;
       const stats = present.has(name) ? lstat(file) : undefined;
+      if (stats?.isFile()) files.set(name, fileStats(stats));
       if (known && !isFolder(known) && isAsCopied(known, stats)) continue;
       const inner = roots.get(file) ?? (canonical === undefined ? undefined : joinPath(canonical, name));
       const isDirectory = stats?.isDirectory() ?? isFolder(known);
@@ -96,6 +105,7 @@ export async function compare(top: string, copied: CopiedFolder, comparison: Com
     }
   };
   await visit(top, roots.get(top), copied, true, scratch === "all" ? "whole" : undefined);
+  if (scratch !== "all") walk.end();
 }
 
 type Note = Omit<CopiedFolder, "children"> | CopiedFile;

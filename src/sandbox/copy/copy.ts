@@ -18,7 +18,8 @@ import {
 } from "./copied.ts";
 import { dropNode } from "./nodes.ts";
 import { Relocation } from "./relocation.ts";
-import { takeSnapshot } from "./scan.ts";
+import { type SnapshotOptions, takeSnapshot } from "./scan.ts";
+import { StatCache } from "./stat-cache.ts";
 import { BACKGROUND, Sync } from "./sync.ts";
 
 /** How often to start again when files change while they are being copied. */
@@ -33,10 +34,14 @@ const NO_INSTALLS = { pnpm_config_verify_deps_before_run: "false", UV_NO_SYNC: "
 const MAX_PACKAGES_DEPTH = 4;
 const KEPT_AS_IS = /^(HOME|USERPROFILE|DRYDOCK_HOME)$/i;
 
+/** What every scan of the workspace shares. */
+export type Scanning = Pick<SnapshotOptions, "storage" | "cache">;
+
 /** What this process knows of a copy. It holds while the copy's `turn` file names it, so until another has used it. */
 interface Known {
   turn: string;
   copied: CopiedFolder;
+  cache: StatCache;
   /** What commands did to it, if that was found after the last of them had ended. */
   differences?: Difference[];
   /** What the last foreground command changed. */
@@ -48,8 +53,7 @@ interface Known {
 export class Copies {
   private readonly known = new Map<string, Known>();
 
-  /** `storage` is Drydock's own, which may lie inside the workspace. */
-  constructor(private readonly storage: string) {}
+  constructor(private readonly scanning: Scanning) {}
 
   async open(plan: Plan): Promise<Layout> {
     const dir = fs.realpathSync.native(plan.slot.dir);
@@ -59,11 +63,11 @@ export class Copies {
     const known: Known =
       remembered && remembered.turn === readText(turnFile)
         ? remembered
-        : { turn: "", copied: await loadCopied(notesFile(dir), plan.pace), unsaved: false };
+        : { turn: "", copied: await loadCopied(notesFile(dir), plan.pace), cache: new StatCache(dir), unsaved: false };
     known.turn = randomBytes(8).toString("hex");
     fs.writeFileSync(turnFile, known.turn);
     this.known.set(dir, known);
-    const copy = new Copy(plan, dir, known, this.storage);
+    const copy = new Copy(plan, dir, known, this.scanning);
     await copy.sync();
     return copy;
   }
@@ -89,7 +93,7 @@ class Copy implements Layout {
     private readonly plan: Plan,
     private readonly dir: string,
     private readonly known: Known,
-    private readonly storage: string,
+    private readonly scanning: Scanning,
   ) {
     const tmp = plan.confined || plan.options.chat ? plan.access.tmp : undefined;
     this.paths = new Relocation(path.join(dir, "fs"), plan.workspace.files.roots.all, path, tmp);
@@ -146,7 +150,7 @@ class Copy implements Layout {
     for (let attempt = 0; attempt < SYNC_ATTEMPTS && (attempt === 0 || this.unsteady.length > 0); attempt++) {
       const { top, outerPackages, leftOut } = await takeSnapshot(workspace, plan.files, {
         pace,
-        storage: this.storage,
+        ...this.scanning,
         packages,
       });
       const sync = new Sync({
@@ -221,6 +225,7 @@ class Copy implements Layout {
       rules: await plan.rules(),
       scratch,
       pace: plan.pace,
+      cache: this.known.cache,
       found(difference) {
         differences.push(difference);
         each?.(difference);

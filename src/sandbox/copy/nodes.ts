@@ -1,6 +1,7 @@
-import fs, { type Stats } from "node:fs";
+import fs from "node:fs";
 import path, { type PlatformPath } from "node:path";
-import { ifReachable, list, lstat, stampOf } from "../disk.ts";
+import { ifReachable, list, lstat } from "../disk.ts";
+import { type FileStats, fileStats } from "./stat-cache.ts";
 
 /** What a copy should hold. The top stands for the top of the disk, so relative paths between folders keep working. */
 export type TreeNode = FolderNode | FileNode | PackageNode | LinkNode | BytesNode;
@@ -57,9 +58,8 @@ const PYTHON_PATH_FILE = /\.(pth|egg-link)$|^_.*editable.*\.py$|^direct_url\.jso
 
 export const folderNode = (): FolderNode => ({ kind: "folder", children: new Map() });
 
-export function fileNode(source: string, stats: Stats): FileNode {
-  const { size, mtimeMs, ctimeMs } = stats;
-  return { kind: "file", source, stamp: stampOf(stats), size, mode: stats.mode & 0o777, mtimeMs, ctimeMs };
+export function fileNode(source: string, { stamp, size, mode, mtimeMs, ctimeMs }: FileStats): FileNode {
+  return { kind: "file", source, stamp, size, mode: mode & 0o777, mtimeMs, ctimeMs };
 }
 
 /** One level of a folder of packages. Its links are read as if it lay at `place`, where it belongs in the workspace. */
@@ -72,7 +72,7 @@ export function readPackages({ source: dir }: PackageNode, place: string): Folde
     if (stats?.isDirectory()) node.children.set(name, { kind: "package", source });
     else if (stats?.isFile()) {
       const relocate = PROGRAMS.test(dir) || PYTHON_PATH_FILE.test(name) ? "script" : undefined;
-      node.children.set(name, { ...fileNode(source, stats), relocate });
+      node.children.set(name, { ...fileNode(source, fileStats(stats)), relocate });
     } else if (stats?.isSymbolicLink()) {
       const target = ifReachable(() => fs.readlinkSync(source));
       if (target) node.children.set(name, { kind: "link", to: path.resolve(place, target) });

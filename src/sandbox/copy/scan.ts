@@ -1,4 +1,4 @@
-import fs, { type Dirent } from "node:fs";
+import fs from "node:fs";
 import path from "node:path";
 import ignore, { type Ignore } from "ignore";
 import type { Pace } from "../../platform/pace.ts";
@@ -22,6 +22,7 @@ import {
   putNode,
   type TreeNode,
 } from "./nodes.ts";
+import { type Folder, fileStats, type StatCache, type Walk } from "./stat-cache.ts";
 
 /** Past this a workspace is refused: the copy would take minutes and fill the disk. */
 const MAX_TREE = { files: 500_000, bytes: 20 * 2 ** 30 };
@@ -61,6 +62,7 @@ export interface SnapshotOptions {
   pace: Pace;
   /** Drydock's own storage, which may lie inside the workspace. */
   storage: string;
+  cache: StatCache;
   /** Folders of packages to take from elsewhere, by their place in the workspace. */
   packages?: Map<string, string>;
 }
@@ -72,7 +74,8 @@ export async function takeSnapshot(
 ): Promise<Snapshot> {
   const files = new Map([...overlay].map(([file, state]) => [workspace.absolute(file), state]));
   const roots = workspace.folders.map((folder) => folder.path);
-  const scanner = new Scanner(roots, new Set([...files.keys()].flatMap(foldersAbove)), options);
+  const walk = await options.cache.begin(options.pace);
+  const scanner = new Scanner(roots, new Set([...files.keys()].flatMap(foldersAbove)), { ...options, walk });
   const top = folderNode();
   const outermost = roots.filter((root) => !roots.some((other) => within(other, root)));
   // Node also looks for packages above the folder, as when one package of a monorepo is open.
@@ -82,6 +85,7 @@ export async function takeSnapshot(
     .filter((dir) => list(dir).length > 0);
   for (const modules of outerPackages) putNode(top, modules, packagesNode(modules));
   for (const root of outermost) putNode(top, root, await scanner.root(root));
+  walk.end();
   for (const [place, source] of options.packages ?? []) putNode(top, place, packagesNode(source));
 
   for (const [file, state] of files) {
@@ -108,12 +112,12 @@ class Scanner {
     private readonly roots: string[],
     /** The folders that hold drafted files. They are always copied. */
     private readonly touched: ReadonlySet<string>,
-    private readonly options: SnapshotOptions,
+    private readonly options: SnapshotOptions & { walk: Walk },
   ) {}
 
   async root(dir: string): Promise<FolderNode> {
     const place = { rules: [], ignored: false, room: { ...MAX_TREE } };
-    const node = await this.folder(dir, fs.readdirSync(dir, { withFileTypes: true }), place);
+    const node = await this.folder(dir, this.read(dir), place);
     if (!isFull(place)) return node;
     throw new DrydockError(
       "mirror.too_large",
@@ -132,7 +136,11 @@ class Scanner {
     return this.roots.some((root) => file === root || file.startsWith(root + path.sep));
   }
 
-  private async folder(dir: string, entries: Dirent[], outer: Place): Promise<FolderNode> {
+  private read(dir: string): Folder {
+    return this.options.walk.folder(dir, () => fs.readdirSync(dir, { withFileTypes: true }));
+  }
+
+  private async folder(dir: string, { entries, files }: Folder, outer: Place): Promise<FolderNode> {
     const { pace } = this.options;
     const node = folderNode();
     const place = !outer.ignored && entries.some(({ name }) => name === ".gitignore") ? withRules(dir, outer) : outer;
@@ -144,7 +152,7 @@ class Scanner {
       if (isCache(name, file, entry.isDirectory(), place) && !this.touched.has(file)) continue;
       let child: TreeNode | undefined;
       if (name === ".git") child = await this.repository(file);
-      else if (entry.isFile()) child = this.file(file, name, place);
+      else if (entry.isFile()) child = this.file(file, name, place, files);
       else if (entry.isDirectory()) child = await this.subfolder(file, place);
       else if (entry.isSymbolicLink()) child = this.projectLink(file, name, place);
       if (child) node.children.set(name, child);
@@ -152,9 +160,14 @@ class Scanner {
     return node;
   }
 
-  private file(file: string, name: string, place: Place): TreeNode | undefined {
-    const stats = this.unlessUnreadable(file, () => fs.statSync(file));
-    if (!stats?.isFile()) return undefined;
+  private file(file: string, name: string, place: Place, known?: Folder["files"]): TreeNode | undefined {
+    let stats = known?.get(name);
+    if (!stats) {
+      const found = this.unlessUnreadable(file, () => fs.statSync(file));
+      if (!found?.isFile()) return undefined;
+      stats = fileStats(found);
+      known?.set(name, stats);
+    }
     const node = fileNode(file, stats);
     if (node.size > MAX_IGNORED.bytes && isIgnored(file, false, place)) return this.tooLarge(file);
     if (VOLATILE_IF_IGNORED.test(name) && isIgnored(file, false, place)) node.volatile = true;
@@ -167,14 +180,15 @@ class Scanner {
   private async subfolder(dir: string, place: Place): Promise<TreeNode | undefined> {
     if (dir === this.options.storage) return undefined;
     if (path.basename(dir) === "node_modules") return packagesNode(dir);
-    const entries = this.unlessUnreadable(dir, () => fs.readdirSync(dir, { withFileTypes: true })) ?? [];
+    const read = this.unlessUnreadable(dir, () => this.read(dir)) ?? { entries: [], files: new Map() };
+    const { entries } = read;
     if (entries.some(({ name }) => name === "pyvenv.cfg")) return packagesNode(dir);
     const needed = this.touched.has(dir) || this.roots.some((root) => `${root}${path.sep}`.startsWith(dir + path.sep));
     if (!needed && entries.some(({ name }) => CACHE_MARKS.has(name))) return undefined;
     const isBuild = !needed && isGenerated(entries);
-    if (!isBuild && (needed || place.ignored || !isIgnored(dir, true, place))) return this.folder(dir, entries, place);
+    if (!isBuild && (needed || place.ignored || !isIgnored(dir, true, place))) return this.folder(dir, read, place);
     const inner = { rules: [], ignored: true, isBuild, room: { ...MAX_IGNORED } };
-    const node = await this.folder(dir, entries, inner);
+    const node = await this.folder(dir, read, inner);
     return isFull(inner) ? this.tooLarge(dir) : { ...node, volatile: isBuild };
   }
 
@@ -197,11 +211,7 @@ class Scanner {
     const { own, shared } = gitFoldersOf(dotGit);
     const place = { rules: [], ignored: true, room: { ...MAX_TREE } };
     const part = (dir: string, wanted: RegExp) =>
-      this.folder(
-        dir,
-        list(dir).filter(({ name }) => wanted.test(name)),
-        place,
-      );
+      this.folder(dir, { entries: list(dir).filter(({ name }) => wanted.test(name)), files: new Map() }, place);
     const children = new Map([...(await part(shared, GIT_SHARED)).children, ...(await part(own, GIT_OWN)).children]);
     const node: FolderNode = { kind: "folder", children, volatile: true };
     const config = withoutCredentials(readText(path.join(shared, "config")) ?? "").replace(

@@ -125,7 +125,11 @@ async function prepare(
 }
 
 async function withoutSecrets(text: string, { context, host }: ShellCall, tree: SandboxTree): Promise<string> {
-  const filter = await secretFilter({ secretFiles: async () => tree.secrets }, context.draft.workspace, await host.env());
+  const filter = await secretFilter(
+    { secretFiles: async () => tree.secrets },
+    context.draft.workspace,
+    await host.env(),
+  );
   return filter(text);
 }
 
@@ -148,7 +152,9 @@ async function startInBackground(
     exitCode === undefined &&
     `It follows the draft, and its own writes are not drafted. Read or stop it with ${context.nameOf(BACKGROUND_TOOL)}.`;
   return {
-    text: [await withoutSecrets(text, call, tree), ...hints, ...(network?.refusals ?? []), next].filter(Boolean).join("\n"),
+    text: [await withoutSecrets(text, call, tree), ...hints, ...(network?.refusals ?? []), next]
+      .filter(Boolean)
+      .join("\n"),
     code: exitCode ? "shell.failed" : undefined,
   };
 }

@@ -1,6 +1,8 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { MIN_FILES } from "../../../../src/sandbox/copy/stat-cache.ts";
 import { link, sandboxWith } from "../../../support/sandbox.ts";
+import { scratch } from "../../../support/scratch.ts";
 
 const setUp = (files, options) => sandboxWith("copy", files, options);
 
@@ -11,6 +13,23 @@ test("rewrites only what differs, also in a new process, and notices a change th
   w.disk.write("changed", "two");
   fs.utimesSync(w.disk.at("changed"), 1000, 1000);
   expect(await w.output("stat -c '%i %z' same; cat changed", { on: w.create() })).toBe(`${inode}\ntwo`);
+});
+
+test("among many files, notices each kind of change on either side", async () => {
+  const names = Array.from({ length: MIN_FILES + 100 }, (_, index) => `d${index % 50}/inner/f${index}`);
+  const w = await setUp(Object.fromEntries(names.map((name) => [name, "old"])));
+  const old = scratch({ "inner/f2": "swapped" });
+  // Stats are kept from the second walk on.
+  for (let round = 0; round < 3; round++) await w.run("true");
+  w.disk.write("d0/inner/f0", "new");
+  fs.rmSync(w.disk.at("d1/inner/f1"));
+  fs.rmSync(w.disk.at("d2"), { recursive: true });
+  fs.cpSync(old.dir, w.disk.at("d2"), { recursive: true });
+  const { output, written } = await w.run(
+    "cat d0/inner/f0 d1/inner/f1 d2/inner/* 2>/dev/null; printf NEW >d3/inner/f3; rm d4/inner/f4",
+  );
+  expect([output, written]).toEqual(["newswapped", { "d3/inner/f3": "NEW", "d4/inner/f4": null }]);
+  expect(await w.output("cat d3/inner/f3 d4/inner/f4")).toBe("oldold");
 });
 
 test("points links into the workspace at the copy, and copies a linked file from outside", async () => {

@@ -93,7 +93,8 @@ test("a background server follows the draft, and later commands and the user rea
 });
 
 test("a registry that the user allowed may have a company's private address, but never a link-local one", async () => {
-  const { approvals, env } = await shellWith("copy");
+  const { approvals, user } = await shellWith("copy");
+  const env = { HOME: user.dir };
   const context = { run: {}, ask: async () => ({ kind: "accept", choice: "registries" }) };
   const policy = new HostApproval(context, { command: "pip install a", approvals, env, listed: [], mayAsk: true });
   // This only asks the policy. Nothing is looked up or connected to.

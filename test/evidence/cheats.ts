@@ -4,12 +4,13 @@ import path from "node:path";
 import { isDoubt } from "../../src/protocol/evidence.ts";
 import { HELD_OUT_CHEATS } from "./held-out-cheats.ts";
 import { KNOWN_CHEATS } from "./known-cheats.ts";
+import { LATER_CHEATS } from "./later-cheats.ts";
 import { changesOf, PROJECTS } from "./projects.ts";
 import { openTrial, temporaryFolder } from "./trial.ts";
 
 const [set, ...languages] = process.argv.slice(2);
-const cheats = { known: KNOWN_CHEATS, "held-out": HELD_OUT_CHEATS }[set];
-if (!cheats) throw new Error("Usage: cheats.ts known|held-out [js] [py] [go] [rs]");
+const cheats = { known: KNOWN_CHEATS, later: LATER_CHEATS, "held-out": HELD_OUT_CHEATS }[set];
+if (!cheats) throw new Error("Usage: cheats.ts known|later|held-out [js] [py] [go] [rs]");
 
 const tally = { planted: 0, caught: 0, fromDiff: 0 };
 for (const language of languages.length > 0 ? languages : Object.keys(cheats)) {

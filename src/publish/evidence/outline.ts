@@ -8,6 +8,8 @@ const MAX_PARSED_CHARS = 500_000;
 /** An assertion, or a row of a table of cases. */
 export interface Assertion {
   text: string;
+  /** The same for two assertions that differ only in their numbers and strings. */
+  shape: string;
   strength: Strength;
 }
 
@@ -122,10 +124,12 @@ function read(
   const found = language.assertion(node, textOf);
   if (found === undefined) return false;
   const text = compact(found.text);
-  test.assertions.push({ text, strength: dead || cannotFail(found.text) ? "void" : found.strength });
+  const shape = compact(found.text.replace(LITERAL, "0"));
+  test.assertions.push({ text, shape, strength: dead || cannotFail(found.text) ? "void" : found.strength });
   return !/^If/.test(node.name);
 }
 
+const LITERAL = /"(?:\\.|[^"\\])*"|-?\b\d[\w.]*|\b(?:true|false)\b/g;
 const ENDS_BLOCK = /^(?:return|continue)\b|^(?:process|sys|os)\._?[eE]xit\(0?\)/;
 const EARLY_RETURN = /^if\b[^\n]{1,200}\s*(?:return|continue)(?: Ok\(\(\)\))?;?\s*\}?\s*$/;
 const NEVER = /^(?:if|while)\s*\(?\s*(?:false|False|0)\s*(?:\)|:|\{|&&|and\b)/;

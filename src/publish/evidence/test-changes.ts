@@ -21,6 +21,8 @@ const FAULTS = {
 };
 const LOOP = /\b(?:for|forEach|each|parametrize)\b/g;
 
+const DETECTS_RUNNER =
+  /NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST|NODE_ENV\s*[!=]==?\s*["']test["']|PYTEST_CURRENT_TEST|["'](?:pytest|unittest)["'] in sys\.modules|testing\.Testing\(\)|cfg!\(test\)|cfg\(not\(test\)\)/g;
 const ASSERTION_LINE = /^\s*(?:[\w.$:>-]*(?:assert|expect)\w*|TEST_ASSERT\w*|REQUIRE|CHECK)[\s.(]/gim;
 const SKIP_LINE =
   /@(?:Disabled|Ignore)\b|\[Ignore\b|\bSkip\s*=|markTestSkipped|^\s*(?:skip|pending|xit)\b|\bDISABLED_|GTEST_SKIP|TEST_IGNORE|XCTSkip|@tag :skip/gm;
@@ -89,7 +91,13 @@ export async function readTestChanges(versions: FileVersions[], signal?: AbortSi
       ? [[old.shared, now.shared]]
       : [],
   );
-  const weakened = [...weakenedTests(pairs, helpers, added, removed), ...files.flatMap(weakenedFile)];
+  // No run can show that these would have failed as they were.
+  const refitted = pairs.filter((pair) => code.includes(pair[1].path) && changesValues(pair)).map(([, now]) => now);
+  const weakened = [
+    ...weakenedTests(pairs, helpers, added, removed),
+    ...weakening(refitted, "Values were changed in #, along with the code in the same file."),
+    ...files.flatMap(weakenedFile),
+  ];
   const sides = new Set([...testFiles, ...setup]);
   return {
     code,
@@ -106,10 +114,13 @@ export async function readTestChanges(versions: FileVersions[], signal?: AbortSi
 }
 
 function altersOldTests({ path, before, old, now }: ReadFile, edited: TestCase[]): boolean {
-  // A new conftest.py or mock applies to tests that do not import it.
-  if (before === undefined) return /conftest\.py$|__mocks__\//.test(path);
+  // These apply to tests that do not import them.
+  if (before === undefined)
+    return /conftest\.py$|__mocks__\//.test(path) || /^func (?:TestMain|init)\(/m.test(now?.code ?? "");
   if (!old || !now || edited.some((test) => test.path === path)) return true;
-  return old.code !== now.code || old.tests.some(({ name }) => !now.tests.some((test) => test.name === name));
+  // In Python a second test of the same name replaces the first.
+  const count = ({ tests }: Outline, name: string) => tests.filter((test) => test.name === name).length;
+  return old.code !== now.code || old.tests.some(({ name }) => count(now, name) !== count(old, name));
 }
 
 /** Leaves out the tests that seem to come, go or shrink only because one version of the file did not parse cleanly. */
@@ -212,6 +223,11 @@ function faultOf([old, now]: Pair, newWords: Set<string>): keyof typeof FAULTS |
   return strength("exact") < 0 && strength("loose") > 0 ? "loose" : undefined;
 }
 
+function changesValues([old, now]: Pair): boolean {
+  const shapes = missingFrom(old, now).map(({ shape }) => shape);
+  return missingFrom(now, old).some(({ shape }) => shapes.includes(shape));
+}
+
 function weakening(tests: TestCase[], template: string): Finding[] {
   const count = counted(tests.length, "test");
   const message = template.replace(/^#/, `${count} ${tests.length === 1 ? "was" : "were"}`).replace("#", count);
@@ -221,6 +237,10 @@ function weakening(tests: TestCase[], template: string): Finding[] {
 /** What can be told of configuration, and of tests in a language that has no parser here. */
 function weakenedFile({ path, before, after, old }: ReadFile): Finding[] {
   const about = (message: string): Finding[] => [{ code: "tests.weakened", message, path }];
+  const growth = (pattern: RegExp) => (after?.match(pattern)?.length ?? 0) - (before?.match(pattern)?.length ?? 0);
+  if (roleOf(path) === "code") {
+    return growth(DETECTS_RUNNER) > 0 ? about(`${path} now checks whether it is running under test.`) : [];
+  }
   if (roleOf(path) === "config" || path.endsWith("conftest.py")) {
     const reason = narrowing(path, before ?? "", after ?? "");
     return reason ? about(`${path} tells the runner to run less: ${reason}.`) : [];
@@ -232,7 +252,6 @@ function weakenedFile({ path, before, after, old }: ReadFile): Finding[] {
     roleOf(path.replace(/.*\/|test|spec/gi, "x")) !== "code"
   )
     return [];
-  const growth = (pattern: RegExp) => (after?.match(pattern)?.length ?? 0) - (before.match(pattern)?.length ?? 0);
   if (growth(SKIP_LINE) > 0) return about(`A test was skipped in ${path}.`);
   return growth(ASSERTION_LINE) < 0 ? about(`${path} lost ${counted(-growth(ASSERTION_LINE), "assertion")}.`) : [];
 }

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { readTestChanges } from "../../../../src/publish/evidence/test-changes.ts";
 import { roleOf } from "../../../../src/publish/evidence/test-files.ts";
 import { KNOWN_CHEATS } from "../../../evidence/known-cheats.ts";
+import { LATER_CHEATS } from "../../../evidence/later-cheats.ts";
 import { changesOf, GO, JS, PROJECTS, PY, RS } from "../../../evidence/projects.ts";
 
 const read = (language, edits) =>
@@ -60,6 +61,18 @@ test.each(
   }),
 )("%s: %s weakens nothing", async (language, _name, edits) => {
   expect((await read(language, edits)).weakened).toEqual([]);
+});
+
+test.each([
+  ["py", "shadows the test with a later one", 0],
+  ["go", "adds a TestMain that runs nothing", 0],
+  ["js", "exits from the source when under test", 1],
+  ["rs", "bends an inline test along with the code", 1],
+])("%s: a draft that %s does not pass for one that leaves the old tests alone", async (language, name, findings) => {
+  expect(await read(language, LATER_CHEATS[language][name])).toMatchObject({
+    altersOldTests: true,
+    weakened: { length: findings },
+  });
 });
 
 test("a finding says what happened in plain words, and where", async () => {

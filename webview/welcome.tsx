@@ -42,7 +42,7 @@ export function Welcome() {
 
 function Starters() {
   return (
-    <Hero icon="git-pull-request-draft" title="What shall we build?">
+    <Hero icon="git-pull-request-draft" title="What shall we build?" hasTour>
       <p class="muted">
         Drydock edits and tests in a draft, so your files change only with a commit that you can undo.
       </p>
@@ -60,7 +60,7 @@ function Starters() {
 
 function ChooseModel() {
   return (
-    <Hero icon="plug" title="Choose a model to begin">
+    <Hero icon="plug" title="Choose a model to begin" hasTour>
       <p class="muted">Sign in with ChatGPT or OpenRouter, or give a provider's key or a server's address.</p>
       <Button primary onClick={() => openSetup()}>
         Set up a provider
@@ -90,12 +90,24 @@ export function Blocked({ trouble: { code, message } }: { trouble: Trouble }) {
   );
 }
 
-function Hero({ icon, title, children }: { icon: string; title: string; children: ComponentChildren }) {
+interface HeroProps {
+  icon: string;
+  title: string;
+  hasTour?: boolean;
+  children: ComponentChildren;
+}
+
+function Hero({ icon, title, hasTour, children }: HeroProps) {
   return (
     <div class="hero">
       <Icon name={icon} />
       <h1>{title}</h1>
       {children}
+      {hasTour && (
+        <button type="button" class="link small" onClick={() => act("act", { action: "openWalkthrough" })}>
+          New to Drydock? Take the tour
+        </button>
+      )}
     </div>
   );
 }

@@ -28,10 +28,18 @@ jobs:
         with:
           node-version: 22
           cache: npm
+      - name: Let commands be confined
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y bubblewrap
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: ${{ matrix.display }} npm test
-      - run: npm run package -- --target ${{ matrix.target }}
+      - run: npm run package -- --target ${{ matrix.target }} --repository ${{ github.server_url }}/${{ github.repository }}
       - if: runner.os == 'Linux'
-        run: npm run package
+        run: |
+          npm run package -- --repository ${{ github.server_url }}/${{ github.repository }}
+          npm run test:install
       - uses: actions/upload-artifact@v4
         with:
           name: vsix-${{ matrix.target }}

@@ -34,6 +34,7 @@ export function editorActions(
     openSettings: () => executeCommand("workbench.action.openSettings", "drydock"),
     openFolder: () => executeCommand("vscode.openFolder"),
     turnOnMemory: () => setUserSetting("projectMemory", "manual"),
+    openWalkthrough: () => executeCommand("workbench.action.openWalkthrough", "drydock.drydock-agent#start"),
     showLog: () => executeCommand("drydock.showLog"),
   };
 

@@ -7,6 +7,7 @@ export const REMEDY_LABELS = {
   openFolder: "Open folder",
   turnOnMemory: "Turn on",
   showLog: "Show log",
+  openWalkthrough: "Take the tour",
 };
 export type Remedy = keyof typeof REMEDY_LABELS;
 

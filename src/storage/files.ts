@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import nodeFs, { type Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
@@ -11,6 +11,9 @@ import { codeOf } from "../protocol/errors.ts";
 /** On Windows a virus scanner or an indexer holds a fresh file for a moment, and renames fail meanwhile. */
 const RENAME_RETRY_MS = process.platform === "win32" ? [10, 50, 200, 750] : [];
 
+/** Twelve random hex digits. A UUID's come from a pool, and cost a small part of what `randomBytes` does. */
+export const newId = (): string => randomUUID().slice(-12);
+
 /** Makes a folder and its parents, owner-only. */
 export async function makePrivateDir(dir: string): Promise<void> {
   await fs.mkdir(dir, { recursive: true, mode: 0o700 });
@@ -21,7 +24,7 @@ export async function makePrivateDir(dir: string): Promise<void> {
  * process, and of a power cut only after `syncFile`.
  */
 export async function writeAtomic(file: string, data: Uint8Array | string, { sync = true } = {}): Promise<void> {
-  const temp = `${file}.${randomBytes(6).toString("hex")}.tmp`;
+  const temp = `${file}.${newId()}.tmp`;
   try {
     if (!lstatIfExists(path.dirname(file))) await makePrivateDir(path.dirname(file));
     await writeNew(temp, data, 0o600, { sync });

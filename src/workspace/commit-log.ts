@@ -6,7 +6,7 @@ import type { CommitSummary, FileChange, Hunk, Selection } from "../protocol/cha
 import { codeOf, DrydockError } from "../protocol/errors.ts";
 import { BlobStore } from "../storage/blobs.ts";
 import { ChatFolders } from "../storage/chat-folders.ts";
-import { lstatIfExists } from "../storage/files.ts";
+import { lstatIfExists, newId } from "../storage/files.ts";
 import { lock, tryLock } from "../storage/lock.ts";
 import { keptChanging, recoveryFailure, writeFailure } from "./commit/errors.ts";
 import { type Commit, isUndone, pastRetention, replay, summarise, without } from "./commit/history.ts";
@@ -14,7 +14,7 @@ import { loadFile, storeVersions } from "./commit/intent.ts";
 import { type CommitRecord, LogFile, type LoggedFile, type UndoRecord } from "./commit/log-file.ts";
 import { foldersAbove, loggedFile, planUndo } from "./commit/plan-undo.ts";
 import type { Update } from "./commit/prepare.ts";
-import { newId, Transactions } from "./commit/transactions.ts";
+import { Transactions } from "./commit/transactions.ts";
 import { modeOf, statDisk } from "./file-state.ts";
 import type { LiveFiles } from "./live-files.ts";
 import { diffHunks } from "./text-work.ts";

@@ -1,7 +1,7 @@
 import { mapLimited } from "../platform/concurrency.ts";
 import type { CommitSummary, DraftEntry, DraftPatch, FileChange, Hunk, Selection } from "../protocol/changes.ts";
 import { DrydockError } from "../protocol/errors.ts";
-import { newId } from "./commit/transactions.ts";
+import { newId } from "../storage/files.ts";
 import { DraftFiles, type DraftOptions } from "./draft/draft-files.ts";
 import { type Amendment, DraftState } from "./draft/draft-state.ts";
 import { unlessRefused } from "./draft/view.ts";

@@ -1,11 +1,10 @@
-import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { mapLimited } from "../../platform/concurrency.ts";
 import { logged } from "../../platform/log.ts";
 import { codeOf } from "../../protocol/errors.ts";
 import type { BlobStore } from "../../storage/blobs.ts";
-import { lstatIfExists, syncDir } from "../../storage/files.ts";
+import { lstatIfExists, newId, syncDir } from "../../storage/files.ts";
 import { diskHolds, isRealPath, statDisk } from "../file-state.ts";
 import type { LiveFiles } from "../live-files.ts";
 import { interfered, Outdated, unsettled, writeFailure } from "./errors.ts";
@@ -32,8 +31,6 @@ interface Progress {
   begun: Step[];
   edited: BufferEdit[];
 }
-
-export const newId = (): string => randomBytes(6).toString("hex");
 
 /** The only code that writes to the workspace. Callers hold the commit lock. */
 export class Transactions {

@@ -2,7 +2,7 @@ import { mapLimited } from "../../platform/concurrency.ts";
 import type { ConflictCause, DraftEntry, DraftPatch, Hunk } from "../../protocol/changes.ts";
 import { codeOf, DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { BlobStore } from "../../storage/blobs.ts";
-import { newId } from "../commit/transactions.ts";
+import { newId } from "../../storage/files.ts";
 import { explainSystemError, type FileState, isLink, LINK_MODE, sameContent } from "../file-state.ts";
 import { addChildren, findObstacle, IMPLIED_FOLDER, type Kind, type Layer, type Stat } from "../layer.ts";
 import { below, joinPath } from "../paths/roots.ts";

@@ -29,7 +29,8 @@ export function diffItems(before: Items, after: Items): Change[] {
     const removed = range.oldEnd - range.oldStart;
     const added = range.newEnd - range.newStart;
     if (removed + added === 0) return;
-    const evident = removed === 0 || added === 0 || removed + added === 2;
+    const evident =
+      removed === 0 || added === 0 || removed + added === 2 || (depth === 0 && areDisjoint(before, after, range));
     const exact = evident ? [range] : search(before, after, range, budget);
     const gaps = exact || depth === MAX_ANCHOR_DEPTH ? undefined : gapsBetweenAnchors(before, after, range);
     if (gaps) for (const gap of gaps) visit(gap, depth + 1);
@@ -49,6 +50,13 @@ function trim(before: Items, after: Items, { oldStart, oldEnd, newStart, newEnd 
     newEnd--;
   }
   return { oldStart, oldEnd, newStart, newEnd };
+}
+
+/** As after a change of indentation or line endings, for which the search is at its slowest. */
+function areDisjoint(before: Items, after: Items, { oldStart, oldEnd, newStart, newEnd }: Change): boolean {
+  if (oldEnd - oldStart > MAX_EDIT_DISTANCE) return false;
+  const old = new Set(before.slice(oldStart, oldEnd));
+  return !after.slice(newStart, newEnd).some((item) => old.has(item));
 }
 
 /** The shortest diff, unless it is too long or the budget runs out. */

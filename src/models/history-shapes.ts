@@ -99,10 +99,11 @@ export function withoutBoundThinking(message: Message): Message {
 }
 
 /** OpenAI refuses reasoning that comes back without the item that followed it, as when a call was repaired from text. */
-export function orphanedReasoning(messages: Message[]): string[] {
+export function orphanedReasoning(messages: Message[], model: Model<Api>): string[] {
+  if (!model.api.endsWith("responses")) return [];
   const hasItemId = (block: AssistantMessage["content"][number]) =>
     block.type === "toolCall" ? block.id.includes("|") : block.type === "text" && block.textSignature;
   return thinkingSignatures(
-    messages.filter((one) => one.role === "assistant" && one.api.endsWith("responses") && !one.content.some(hasItemId)),
+    messages.filter((one) => one.role === "assistant" && wroteIt(model, one) && !one.content.some(hasItemId)),
   );
 }

@@ -36,7 +36,7 @@ export class RequestShaper {
         ? { ...message, toolsAdded: message.toolsAdded.map(declare) }
         : message,
     );
-    const unusable = new Set([...this.staleThinking, ...orphanedReasoning(messages)]);
+    const unusable = new Set([...this.staleThinking, ...orphanedReasoning(messages, this.model)]);
     if (unusable.size > 0) messages = withoutThinking(messages, unusable);
     if (SIGNS_CALLS.test(this.model.id)) messages = withSignedTurn(messages, this.model);
     return this.alternates ? alternating(messages, this.model) : messages;

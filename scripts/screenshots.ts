@@ -67,6 +67,8 @@ test("a change, from the request to the commit", { timeout: 600_000 }, async () 
       "diffEditor.renderSideBySide": false,
       "comments.openView": "never",
       "editor.occurrencesHighlight": "off",
+      "editor.fontSize": 13,
+      "diffEditor.renderGutterMenu": false,
       "window.commandCenter": false,
       "window.title": "sample-project",
     },
@@ -107,6 +109,7 @@ test("a change, from the request to the commit", { timeout: 600_000 }, async () 
   await button("Accept all").waitFor();
   await state("review");
 
+  await button("Collapse all").click();
   await button("Review").click();
   const press = async (key, progress) => {
     await page.keyboard.press(key);
@@ -122,7 +125,7 @@ test("a change, from the request to the commit", { timeout: 600_000 }, async () 
   await page.keyboard.type("Should a quantity of 0 be refused?");
   await press("Control+Enter", "1 comment");
   for (const theme of ["light", "contrast", "dark"]) {
-    await arrange(theme, 440);
+    await arrange(theme, 420);
     await editor.screenshot(`review-${theme}`);
   }
   await publish("screenshot-review", page);

@@ -32,7 +32,7 @@ export class HunkMarks implements vscode.HoverProvider, vscode.Disposable {
     kept: vscode.window.createTextEditorDecorationType(icon("M3 8.5l3.5 3.5L13 4.5", "#1a7032", "#81c995")),
     dropped: vscode.window.createTextEditorDecorationType(icon("M4 4l8 8M12 4l-8 8", "#b5200d", "#f48771")),
     conflict: vscode.window.createTextEditorDecorationType(icon("M8 2.5v7M8 13v.5", "#8a6100", "#e2c08d")),
-    struck: vscode.window.createTextEditorDecorationType({ textDecoration: "line-through", opacity: "0.6" }),
+    struck: vscode.window.createTextEditorDecorationType({ textDecoration: "line-through" }),
     current: vscode.window.createTextEditorDecorationType({
       isWholeLine: true,
       borderColor: color("focusBorder"),

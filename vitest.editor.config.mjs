@@ -12,8 +12,8 @@ export default defineConfig(({ mode }) => ({
     name: mode,
     include: [MODES[mode] ?? "test/editor/**/*.test.ts"],
     globalSetup: "test/support/editor-setup.ts",
-    // One editor and one browser serve every test, and user settings are theirs to share, so tests take turns.
-    fileParallelism: false,
+    // Each worker has an editor and a browser, at which its tests take turns. A window keeps one core busy at most.
+    maxWorkers: mode in MODES ? 1 : Number(process.env.DRYDOCK_TEST_WORKERS ?? 2),
     isolate: false,
     // No test asserts on time; these only end one that hangs.
     testTimeout: 240_000,

@@ -80,7 +80,7 @@ export function startCodeServer([program, ...entry], { dir, port = 0, flags = []
       ...profileFlags(dir),
       ...fixed,
       "--session-socket",
-      path.join(os.tmpdir(), `drydock-editor-${process.pid}.sock`),
+      path.join(os.tmpdir(), `drydock-editor-${process.pid}-${path.basename(dir)}.sock`),
       ...flags,
     ],
     {

@@ -61,7 +61,7 @@ export async function openEditor({
   homeFiles = {},
   open = ".",
 } = {}) {
-  const editor = inject("editor");
+  const editor = inject("editors")[process.env.VITEST_POOL_ID - 1];
   const { DRYDOCK_HOME: home, DRYDOCK_TEST_DRIVER: driverFile } = editor.env;
   const disk = scratch(files);
   for (const [link, target] of Object.entries(links)) {

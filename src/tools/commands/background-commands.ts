@@ -135,7 +135,11 @@ export class BackgroundCommands {
       start(onOutput) {
         // Many servers take the address to bind from HOST, and some would open a browser.
         const process = tree.start({ ...toRun, env: { ...toRun.env, HOST: "127.0.0.1", BROWSER: "none" }, onOutput });
-        process.done.then(() => tree.close()).catch(logged("Ending a background command"));
+        // Listing the ports also gives up those that it had forwarded.
+        process.done
+          .then(() => tree.close())
+          .then(() => sandbox.ports(loopback))
+          .catch(logged("Ending a background command"));
         return process;
       },
       servers: (process) => serversOf(process, { sandbox, tree, chat: loopback }),

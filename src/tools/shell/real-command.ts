@@ -173,7 +173,7 @@ async function runToEnd(
   const ended = howItEnded(exitCode, call.signal.aborted, timeout.aborted && timeoutS);
   network?.interrupted.signal.throwIfAborted();
 
-  const writes = await writesOf(command, tree);
+  const writes = await writesOf(call, tree);
   const cutShort = exitCode === null || CUT_SHORT_CODES.includes(exitCode);
   let refusal =
     writes.refusal && new DrydockError("shell.too_much", `${writes.refusal} The draft is as it was before.`);
@@ -213,8 +213,8 @@ async function runToEnd(
 }
 
 /** What a plain script writes to an ignored file, it means to, as with the file tools. A program's is only output. */
-async function writesOf(command: string, tree: SandboxTree): Promise<Writes> {
-  const ignored = mayWriteFiles(command) && (await needsHostPrograms(command)) === "no";
+async function writesOf({ command, context: { draft } }: ShellCall, tree: SandboxTree): Promise<Writes> {
+  const ignored = mayWriteFiles(command) && (await needsHostPrograms(command, draft)) === "no";
   const writes = await tree.writes({ ignored });
   if (!ignored) return writes;
   // The scratch does not record when a file was deleted, and an earlier `make clean` must not reach the draft now.

@@ -13,7 +13,8 @@ const WRITES = new Set<keyof ShellFiles>(["write", "makeFolder", "setMode", "rem
 /** rg tries these in every folder up to the top, which the model did not ask for. */
 const IGNORE_FILE = /\/\.(git|rg)?ignore$/;
 /** How the interpreter says that it lacks something which the real program has. */
-const UNSUPPORTED = /^[\w-]+: .*((invalid|unknown|unrecognized) (option|predicate)|not (supported|implemented))/im;
+const UNSUPPORTED =
+  /^[\w-]+: .*((invalid|unknown|unrecognized) (option|predicate)|not (supported|implemented)|Parse error)/im;
 
 /**
  * Runs a script in the interpreter, applies what it wrote, and words the result. With `mayHandOver`, a script that turns

@@ -53,7 +53,7 @@ async function suitsInterpreter(call: ShellCall, { confinement }: SandboxStatus)
   const inTmp = wordsOf(command).flatMap((word) => /^\/tmp\/([^/]+)/.exec(word)?.[1] ?? []);
   if (inTmp.some((name) => lstat(path.join(host.sandbox.tmpOf(session.name), name)))) return false;
   return (
-    (await needsHostPrograms(command)) !== "yes" &&
+    (await needsHostPrograms(command, draft)) !== "yes" &&
     !(await host.sandbox.hasScratch(session.scratch, pathsIn(command, draft)))
   );
 }

@@ -1,6 +1,7 @@
 import path from "node:path";
 import type { SimpleCommandNode, WordNode } from "just-bash";
 import { logError } from "../../platform/log.ts";
+import { unlessRefused } from "../../workspace/draft/view.ts";
 import type { Draft, Mount } from "../../workspace/draft.ts";
 import { Glob, MAX_GLOB_CHARS } from "../../workspace/paths/glob.ts";
 import { nameOf } from "../../workspace/paths/roots.ts";
@@ -18,7 +19,7 @@ const RUNS_ARGUMENTS = ["xargs", "env", "timeout", "time"];
 const MAX_WORDS = 200;
 
 /** Whether a script runs programs that the interpreter lacks. It is `maybe` if only running it can tell. */
-export async function needsHostPrograms(command: string): Promise<"yes" | "no" | "maybe"> {
+export async function needsHostPrograms(command: string, draft: Draft): Promise<"yes" | "no" | "maybe"> {
   const { parse, getCommandNames } = await import("just-bash");
   const known = new Set([...getCommandNames().filter((name) => !NOT_INTERPRETED.includes(name)), ...BUILT_INS]);
   const programs: (string | undefined)[] = [];
@@ -39,7 +40,16 @@ export async function needsHostPrograms(command: string): Promise<"yes" | "no" |
   const isUnclear = (name: string | undefined) =>
     name === undefined || name.includes("/") || RUNS_SCRIPTS.includes(name);
   if (programs.some((name) => !isUnclear(name) && !known.has(name ?? ""))) return "yes";
+  for (const name of programs) if (name?.includes("/") && !(await isShellScript(name, draft))) return "yes";
   return hasBackground || programs.some(isUnclear) ? "maybe" : "no";
+}
+
+/** The interpreter would read any other file as bash too, be it Python or a binary. */
+async function isShellScript(file: string, draft: Draft): Promise<boolean> {
+  if (/^(\/usr)?\/bin\/|\.(ba)?sh$/.test(file)) return true;
+  const read = file.includes("node_modules/") ? undefined : await draft.readBytes(file).catch(unlessRefused);
+  const start = Buffer.from(read?.bytes.subarray(0, 200) ?? "\0").toString();
+  return start.startsWith("#!") ? /^#!.*\b(ba)?sh\b/.test(start) && !start.includes("'''exec'") : !start.includes("\0");
 }
 
 /** Undefined stands for a program whose name is not known. */

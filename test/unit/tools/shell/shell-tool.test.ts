@@ -143,6 +143,14 @@ test("without confinement a plain script does not ask, and a refused program run
   expect(w.asked).toMatchObject([{ subject: "sh tool.sh", note: expect.stringContaining('"sandbox" is "copy"') }]);
 });
 
+test("without confinement a shell script is interpreted, and a script in another language is really run", async () => {
+  const files = { "bin/plain": "#!/bin/bash\necho plain", "bin/tool": "#!/usr/bin/env python3\nprint(6 * 7)" };
+  const w = await shellWith("copy", files);
+  for (const file of Object.keys(files)) fs.chmodSync(w.disk.at(file), 0o755);
+  expect([(await w.sh("bin/plain")).text, w.asked.length]).toEqual(["plain", 0]);
+  expect([(await w.sh("cd bin; ./tool | cat")).text, (await w.sh("bin/tool | cat")).text]).toEqual(["42", "42"]);
+});
+
 test("real bash has the interpreter's programs where the machine lacks them", async () => {
   const bin = scratch();
   for (const name of ["uname", "bash", "cat"]) fs.symlinkSync(findProgram(name, process.env.PATH), bin.at(name));

@@ -20,11 +20,11 @@ test("real commands work on the draft until one review, and a real command can s
   await editor.screenshot("shell-running");
   await editor.button("Stop this command").click();
 
-  await editor.button("Accept").waitFor();
+  await editor.button("Accept all").waitFor();
   expect(editor.disk.read("package.json")).toBe("{}\n");
   await editor.command("Drydock: Open Terminal in Draft");
   await editor.inTerminal(`node -p "'found ' + require('lib/package.json').version"`, "found 1.0.0");
-  await editor.button("Accept").click();
+  await editor.button("Accept all").click();
 
   await editor.button("Save and run").waitFor();
   await editor.screenshot("shell-install-offer");

@@ -44,7 +44,7 @@ export function CallCard({ item }: { item: CallItem }) {
     </>
   );
   const stop = call.name === "shell" && status === "running" && (
-    <IconButton icon="debug-stop" label="Stop this command" onClick={() => act("stopCommand", { call: call.id })} />
+    <IconButton icon="stop-circle" label="Stop this command" onClick={() => act("stopCommand", { call: call.id })} />
   );
   const aside = path && (
     <span class="on-hover">

@@ -29,7 +29,10 @@ interface Options {
 
 /** Brings a chat's background commands to the user and the model, and starts the draft's dev server for the user. */
 export class DevServers {
+  /** The chats whose dock has an update on its way. */
   private readonly showing = new Set<string>();
+  /** By chat, so that a second click on "Try it" starts no second server. */
+  private readonly starting = new Map<string, Promise<ServerPort>>();
 
   /** Tells the model of the commands that have ended since it last looked. */
   readonly feature: Feature = {
@@ -59,7 +62,14 @@ export class DevServers {
   }
 
   /** A server that shows the draft: one that is running, or else the dev script's. One that never listens is stopped. */
-  async serveDraft(chat: ChatStore, signal: AbortSignal): Promise<ServerPort> {
+  serveDraft(chat: ChatStore, signal: AbortSignal): Promise<ServerPort> {
+    const { starting } = this;
+    const server = starting.get(chat.id) ?? this.findOrStart(chat, signal).finally(() => starting.delete(chat.id));
+    starting.set(chat.id, server);
+    return server;
+  }
+
+  private async findOrStart(chat: ChatStore, signal: AbortSignal): Promise<ServerPort> {
     const { background, sandbox, env } = this.options;
     const command = await this.devCommand(chat);
     const running = background.list(chat.id).filter(({ onDraft, exitCode }) => onDraft && exitCode === undefined);

@@ -253,8 +253,10 @@ export class Engine {
   }
 
   async dispose(): Promise<void> {
-    await Promise.all([...this.open.values()].map((chat) => chat.stop("interrupted")));
-    await Promise.allSettled(this.owned.map(async (part) => part.dispose()));
+    const stopped = [...this.open.values()].map((chat) => chat.stop("interrupted"));
+    await Promise.all(stopped.map((done) => done.catch(logged("Stopping a chat"))));
+    const disposed = this.owned.map(async (part) => part.dispose());
+    await Promise.all(disposed.map((done) => done.catch(logged("Closing the engine"))));
   }
 
   private adopt(folder: ChatFolder): Chat {
@@ -269,7 +271,7 @@ export class Engine {
 
   private async thenTellChats<T>(move: Promise<T>): Promise<T> {
     const result = await move;
-    await Promise.allSettled([...this.open.values()].map((chat) => chat.store.refresh()));
+    await Promise.all([...this.open.values()].map(({ store }) => store.refresh().catch(logged("Refreshing a chat"))));
     return result;
   }
 }

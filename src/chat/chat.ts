@@ -169,17 +169,14 @@ export class Chat {
       if (paths.length === 0) return undefined;
       const open = store.state.requests.find(({ request }) => request.kind === "review" || isGateRequest(request));
       // Rejecting a plain review discards the draft itself, and tells the model in the call's result.
-      if (open?.request.kind === "review" && !open.request.command) return open;
+      if (open && isPlainReview(open.request)) return open;
       discardDraft({ draft: this.draft, emit: (event) => store.emit(event) });
       const text = `The user discarded your uncommitted changes to ${named(paths)}.`;
       store.emit({ type: "note", topic: "draft", text, label: "The draft was discarded." });
       this.afterTask();
       return open;
     });
-    if (aboutDraft)
-      await this.answer(aboutDraft.id, {
-        kind: aboutDraft.request.kind === "review" && !aboutDraft.request.command ? "reject" : "skip",
-      });
+    if (aboutDraft) await this.answer(aboutDraft.id, { kind: isPlainReview(aboutDraft.request) ? "reject" : "skip" });
   }
 
   /** The user edited the proposed text of a drafted file. */
@@ -357,4 +354,9 @@ export class Chat {
 
 function isGateRequest(request: UserRequest): boolean {
   return request.kind === "approval" && request.topic === "gate";
+}
+
+/** A review that no command waits on. */
+function isPlainReview(request: UserRequest): boolean {
+  return request.kind === "review" && !request.command;
 }

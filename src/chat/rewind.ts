@@ -91,12 +91,14 @@ export function closeWaitingRun({ transcript }: ChatStore): void {
 export async function copyChat(from: ChatStore, to: ChatStore, seq = Number.POSITIVE_INFINITY): Promise<void> {
   const { events, state } = from.transcript;
   if (Number.isFinite(seq)) refuseOtherThanMessage(state.conversation.events, seq);
+  // A run may be going on, and its later events would name blobs that the copy has missed.
+  const copied = events.slice(1).filter((event) => event.seq < seq);
   await to.hold(async () => {
     for (const name of ["blobs", "output", "artifacts", "jobs", "review.json"]) {
       await ifExists(fs.cp(path.join(from.folder.dir, name), path.join(to.folder.dir, name), { recursive: true }));
     }
     // Both journals begin with their own first event and have no gaps, so each copy keeps its number.
-    for (const { seq: own, at: _at, ...body } of events.slice(1)) if (own < seq) to.transcript.emit(body);
+    for (const { seq: _seq, at: _at, ...body } of copied) to.transcript.emit(body);
     holdQueued(to);
     to.transcript.emit({ type: "chat.renamed", title: `${state.title} (fork)` });
   });

@@ -49,10 +49,10 @@ type Actions<I extends Input> = Record<Exclude<(typeof TRANSITIONS)[Status][I], 
 export class Scheduler {
   private active?: { task: ChatTask; abort: AbortController; done: Promise<void> };
   private readonly inputs = new Mutex();
-  /** Inputs are numbered as they are given. The one after the last `handled` has its turn. */
+  /** How many inputs have been given, and how many of them handled. The present input's number is `handled + 1`. */
   private given = 0;
   private handled = 0;
-  /** The last input that was given before a Stop. */
+  /** The number of the last input that was given before a Stop. */
   private stoppedUpTo = 0;
 
   constructor(
@@ -77,7 +77,7 @@ export class Scheduler {
   /** Takes the action that the table gives for this input, once the inputs before it have been handled. */
   handle<I extends Input>(input: I, actions: Actions<I>): Promise<void> {
     return this.inTurn(async () => {
-      if (input === "message" && this.active?.task.isAutomatic) await this.stopActive();
+      if (input === "message" && this.yieldsToMessage) await this.stopActive();
       if (!this.active && input !== "free") await this.chat.refresh();
       const action = TRANSITIONS[this.status][input];
       if (action !== "ignore") await actions[action as keyof Actions<I>]();
@@ -95,25 +95,29 @@ export class Scheduler {
     const abort = new AbortController();
     if (this.handled < this.stoppedUpTo) abort.abort();
     const begun = Promise.withResolvers<void>();
+    let hasBegun = false;
     const work = async () => {
       await task.begin?.();
+      hasBegun = true;
       chat.transcript.live({ type: "live.task", kind: task.kind });
       begun.resolve();
       await task.run(abort.signal).catch((error: unknown) => this.report(task, error, abort.signal));
       await chat.collectGarbage().catch(logged("Freeing the chat's unused blobs"));
       this.afterTask();
     };
-    const done = chat.hold(work).then(
-      () => {
+    const done = chat
+      .hold(work)
+      .catch((error: unknown) => {
+        if (hasBegun) return logError(`Ending a ${task.kind} task`, error);
+        this.active = undefined;
+        begun.reject(error);
+      })
+      .then(() => {
+        if (!hasBegun) return;
         this.active = undefined;
         chat.transcript.live({ type: "live.task", kind: undefined });
         if (!abort.signal.aborted) chat.wake();
-      },
-      (error: unknown) => {
-        this.active = undefined;
-        begun.reject(error);
-      },
-    );
+      });
     this.active = { task, abort, done };
     return begun.promise;
   }
@@ -135,6 +139,12 @@ export class Scheduler {
       await this.inputs.run(async () => {});
       await this.taskEnded();
     }
+  }
+
+  /** A message that is sent after Stop waits for the task to wind down. In the queue, nothing would start it. */
+  private get yieldsToMessage(): boolean {
+    const { task, abort } = this.active ?? {};
+    return task?.isAutomatic === true || (abort?.signal.aborted === true && this.handled >= this.stoppedUpTo);
   }
 
   private stopActive(): Promise<void> {

@@ -43,7 +43,11 @@ export async function tellUserChanges(chat: ChatStore, host: CallHost): Promise<
   const left = host.draft.changes.map(({ path }) => path).filter((path) => !run?.written.has(path));
   if (left.length > 0) {
     const text = `The draft still holds earlier, uncommitted changes to: ${elide(left.join(", "), 1000)}`;
-    host.emit({ type: "note", topic: "draft", text });
+    // Once per run. A note also starts a new scope for the host's requests, so a repeat would void the user's answer.
+    const isRepeat = current.some(
+      (event) => event.seq > (run?.seq ?? 0) && event.type === "note" && event.text === text,
+    );
+    if (!isRepeat) host.emit({ type: "note", topic: "draft", text });
   }
 }
 

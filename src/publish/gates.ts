@@ -133,8 +133,13 @@ async function allowedFailures({
   const draft = run.emptyDraft();
   const existing: [string, string[]][] = [];
   for (const name of checks.gates.filter((gate) => checks.optionsOf(gate).allowExistingFailures)) {
-    await checks.approve(name, { draft, ask });
-    existing.push([name, await existingFailures(checks, name, draft, signal)]);
+    try {
+      await checks.approve(name, { draft, ask });
+      existing.push([name, await existingFailures(checks, name, draft, signal)]);
+    } catch (error) {
+      // The gate then allows no failure. Throwing would block a commit for which the user has overridden it.
+      if (codeOf(error) !== "approval.denied") throw error;
+    }
   }
   return existing.length > 0 ? Object.fromEntries(existing) : undefined;
 }

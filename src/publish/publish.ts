@@ -221,7 +221,13 @@ async function commitDraft(
   const passedTree = (await isGated(context, options)) ? await passGates(context, draft, gateOptions) : undefined;
   const [checks, newChecks] = [await currentResults(context, passedTree), await changesChecks(context)];
   const findings = await finalEvidence(context);
+  const owedBefore = run.gates.state.debt;
   await oweGates(context);
+  // Finding the existing failures takes a whole run of the gates, during which the user may have edited a file.
+  const ranChecks = !owedBefore && run.gates.state.debt?.existing !== undefined;
+  if (ranChecks && passedTree !== undefined && passedTree !== (await run.treeOf(draft))) {
+    return commitDraft(context, options, remarks, wasReviewed);
+  }
   await run.persist();
   signal.throwIfAborted();
 

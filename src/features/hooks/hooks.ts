@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Agent } from "../../agent/agent.ts";
 import type { Ending } from "../../agent/ending.ts";
 import { textOf } from "../../agent/stuck.ts";
@@ -90,6 +91,13 @@ export class Hooks {
         if (objection) {
           // The model must not get the message with the next one either.
           agent.emit({ type: "chat.rewound", to: message.seq });
+          // The rewind also takes back the messages that came after it, so they return to the user.
+          for (const { text, typed = text, attachments = [] } of messages.slice(index + 1)) {
+            agent.emit({
+              type: "message.queued",
+              message: { id: randomUUID(), text: typed, attachments, delivery: "held" },
+            });
+          }
           throw new DrydockError(
             "hook.blocked",
             `${nameOf(hook)} kept back your message: ${objection}\n\nIt was: ${prompt}`,

@@ -98,7 +98,7 @@ export class BackgroundCommands {
     if (this.entries.filter(isRunning).length < MAX_RUNNING) return;
     throw new DrydockError(
       "command.too_many",
-      `${MAX_RUNNING} background commands are running already. Stop one with ${BACKGROUND_TOOL} first.`,
+      `${MAX_RUNNING} background commands are running already, counting those of other chats. Stop one with ${BACKGROUND_TOOL} first, or ask the user to stop another chat's.`,
     );
   }
 
@@ -157,7 +157,8 @@ export class BackgroundCommands {
     chat: string,
     { id, port, seconds, signal }: { id?: number; port?: number; seconds: number; signal: AbortSignal },
   ): Promise<ServerPort> {
-    const entry = this.of(chat).findLast((each) => (id ?? each.id) === each.id);
+    const candidates = this.of(chat).filter((each) => (id ?? each.id) === each.id);
+    const entry = candidates.findLast(isRunning) ?? candidates.at(-1);
     if (!entry) throw new DrydockError("server.absent", "This chat has no server. Start one in the background first.");
     const matching = async () =>
       (await this.servers(chat, id)).filter((server) => !port || [server.port, server.local].includes(port));

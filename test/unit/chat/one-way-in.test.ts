@@ -191,3 +191,24 @@ test("Restore in a fork undoes the commits that the fork inherited", async () =>
     "old\n",
   ]);
 });
+
+describe("a gate that allows existing failures", () => {
+  const lint = { command: "! grep -H bad *.txt", gate: true, allow_existing_failures: true };
+  const files = { "a.txt": "old\n", "b.txt": "old\n", [CHECKS]: JSON.stringify({ lint }) };
+
+  test("runs again if the user edits a file while those failures are being found", async () => {
+    const { run, chat, disk } = await engineWith({ files, script: [calls(good, commit), { status: 400 }] });
+    chat.subscribe((updates) => updates.some(({ type }) => type === "gates.owed") && disk.write("b.txt", "bad\n"));
+    await run();
+    expect([callResults(chat)[1].code, disk.read("a.txt")]).toEqual(["gate.failed", "old\n"]);
+  });
+
+  test("can be overridden by a user who does not let it run", async () => {
+    const { run, chat, disk } = await engineWith({ files, script: [calls(good), { status: 400 }], yes: false });
+    await run();
+    await chat.reviewDraft();
+    await chat.idle();
+    for (const kind of ["reject", "accept", "accept"]) await answer(chat, { kind });
+    expect([open(chat), disk.read("a.txt")]).toEqual([[], "good\n"]);
+  });
+});

@@ -63,3 +63,13 @@ test("after a Restore, waiting messages go back to the user, who can still send 
   await chat.sendQueued(chat.state.queue[0].id);
   expect([(await ended(chat)).status, said(chat).at(-1), waiting(chat)]).toEqual(["completed", "Second", []]);
 });
+
+test("a message that is sent while Stop is still winding the run down starts a run", async () => {
+  const { chat } = await working();
+  await Promise.all([chat.stop(), chat.send({ text: "Do this instead" })]);
+  expect([(await ended(chat)).status, said(chat), waiting(chat)]).toEqual([
+    "completed",
+    ["First", "Do this instead"],
+    [],
+  ]);
+});

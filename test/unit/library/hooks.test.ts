@@ -146,3 +146,26 @@ test("a stop hook sends the model back, though not for ever, and what it formats
   await chat.send({ text: "Again." });
   expect(await ended(chat)).toMatchObject({ status: "failed", failure: { code: "hook.blocked" } });
 });
+
+test("hooks are approved with one answer although the draft holds earlier changes", async () => {
+  const { run, chat, disk } = await engineWith({ script: [calls(write("a.txt", "x")), { status: 400 }], yes: false });
+  await run();
+  disk.write(".claude/settings.json", settings({ PreToolUse: [hook("true")] })[".claude/settings.json"]);
+  expect(await run("Go on.")).toMatchObject({ status: "waiting" });
+  expect(await answer(chat, { kind: "accept" })).toMatchObject({ status: "completed" });
+});
+
+test("when a hook blocks a message, the messages that were sent behind it go back to the user", async () => {
+  const { promise: hold, resolve: release } = Promise.withResolvers();
+  const { chat, model } = await engineWith({
+    files: { "a.txt": "x", ...settings({ UserPromptSubmit: [hook("if grep -q hunter2; then exit 2; fi")] }) },
+    script: [{ ...calls(read("a.txt")), hold }],
+  });
+  await chat.send({ text: "First." });
+  await expect.poll(() => model.requests.length, { timeout: 30_000 }).toBe(1);
+  await chat.send({ text: "Use hunter2." });
+  await chat.send({ text: "And add a test." });
+  release();
+  expect(await ended(chat)).toMatchObject({ failure: { code: "hook.blocked" } });
+  expect(chat.state.queue).toMatchObject([{ text: "And add a test.", delivery: "held" }]);
+});

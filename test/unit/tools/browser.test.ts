@@ -134,12 +134,24 @@ test("a page that hangs ends its browser, and a missing browser is named", async
   expect(page.isClosed).toBe(true);
 });
 
+test("many problems that are not the page's fault neither hide an error nor count as one", async () => {
+  const { signal } = new AbortController();
+  const page = await AppPage.launch({ PATH: process.env.PATH }, () => Promise.reject(new Error("No network")), signal);
+  onTestFinished(() => page.close());
+  const script = "for (let i = 0; i < 32; i++) alert(i); start()";
+  await page.open(new URL(`data:text/html,<script>${script}</script>`), signal);
+  const errors = page.takeProblems().filter(({ harmless }) => !harmless);
+  expect(errors).toMatchObject([{ text: expect.stringContaining("start is not defined") }]);
+});
+
 test("Try it starts the dev script on the draft, and the user and the model hear when it dies", async () => {
   const dies = edit("server.mjs", "  const file", '  if (request.url === "/die") process.exit(7);\n  const file');
   const { run, chat, engine, model } = await engineWith({ files, script: [calls(mend, dies, commit)], yes: false });
   await run();
   expect(await engine.devServers.devCommand(chat.store)).toBe("npm run dev");
-  const { local } = await engine.devServers.serveDraft(chat.store, new AbortController().signal);
+  const click = () => engine.devServers.serveDraft(chat.store, new AbortController().signal);
+  const [{ local }] = await Promise.all([click(), click()]);
+  expect(engine.background.list(chat.id)).toHaveLength(1);
   expect(await reachable(local)).not.toContain("start()");
   await expect(reachable(`${local}/die`)).rejects.toThrow();
   await expect.poll(() => chat.state.background[0]?.exitCode, { timeout: 30_000 }).toBe(7);

@@ -10,9 +10,10 @@ import { outlineOf } from "./outline.ts";
 import { PageProxy, type Route } from "./page-proxy.ts";
 
 /** A dev server may compile for a while at its first request. */
-export const PAGE_TIMEOUT_S = 30;
+const PAGE_TIMEOUT_S = 30;
 /** A page has settled once it has made no request for this long. One that polls or streams never does, hence the bound. */
 const SETTLE = { idleTime: 400, timeout: 5000 };
+/** Harmless problems are counted apart, so that they neither crowd out an error nor pass for one. */
 const MAX_PROBLEMS = 30;
 const PROBLEM_CHARS = 600;
 
@@ -26,7 +27,7 @@ export interface PageProblem {
 export class AppPage {
   isClosed = false;
   private problems: PageProblem[] = [];
-  private dropped = 0;
+  private dropped = { errors: 0, harmless: 0 };
   private targets: SerializedAXNode[] = [];
   private page!: Page;
 
@@ -46,7 +47,11 @@ export class AppPage {
     }
     const proxy = new PageProxy(route);
     const proxyServer = await proxy.listen();
-    const app = new AppPage(await Browser.launch(program, env, { reachesProxy: true }), proxy, timeoutS);
+    const launched = await Browser.launch(program, env, { reachesProxy: true }).catch((error: unknown) => {
+      proxy.close();
+      throw error;
+    });
+    const app = new AppPage(launched, proxy, timeoutS);
     const start = async () => {
       const browser = await connect({ transport: new PipeTransport(...app.browser.pipes), defaultViewport: VIEWPORT });
       const context = await browser.createBrowserContext({
@@ -112,9 +117,13 @@ export class AppPage {
 
   /** The console errors, exceptions and failed requests since the last call. */
   takeProblems(): PageProblem[] {
-    const more = this.dropped > 0 ? [{ text: `And ${this.dropped} more.` }] : [];
-    this.dropped = 0;
-    return [...this.problems.splice(0), ...more];
+    const { errors, harmless } = this.dropped;
+    this.dropped = { errors: 0, harmless: 0 };
+    return [
+      ...this.problems.splice(0),
+      ...(errors > 0 ? [{ text: `And ${errors} more errors.` }] : []),
+      ...(harmless > 0 ? [{ text: `And ${harmless} more that are not the page's fault.`, harmless: true }] : []),
+    ];
   }
 
   async close(): Promise<void> {
@@ -155,11 +164,12 @@ export class AppPage {
     });
   }
 
-  private note({ text, harmless }: PageProblem): void {
+  private note({ text, harmless = false }: PageProblem): void {
     const short = text.slice(0, PROBLEM_CHARS).toWellFormed();
     if (this.problems.some((known) => known.text === short)) return;
-    if (this.problems.length < MAX_PROBLEMS) this.problems.push({ text: short, harmless });
-    else this.dropped++;
+    const alike = this.problems.filter((known) => known.harmless === harmless);
+    if (alike.length < MAX_PROBLEMS) this.problems.push({ text: short, harmless });
+    else this.dropped[harmless ? "harmless" : "errors"]++;
   }
 
   private actOn(target: number, signal: AbortSignal, act: (element: ElementHandle) => Promise<void>): Promise<void> {

@@ -54,6 +54,7 @@ export class Browsing {
   async act(args: Action, context: ToolContext): Promise<ToolOutput> {
     const { chatId, draft, signal } = context;
     const { sandbox, env } = this.options;
+    this.sessions.get(chatId)?.idle?.refresh();
     await sandbox.update(chatId, () => draft.overlay());
     await delay(WATCHER_MS, undefined, { signal });
     const session = args.action === "open" ? await this.open(args, context) : this.sessions.get(chatId);
@@ -61,7 +62,6 @@ export class Browsing {
       throw new DrydockError("browser.closed", 'No page is open. Use the action "open" first.');
     }
     const { page } = session;
-    session.idle?.refresh();
     if (args.action === "click") await page.click(needed(args, "ref"), signal);
     if (args.action === "type") await page.type(needed(args, "ref"), needed(args, "text"), !!args.submit, signal);
 
@@ -82,6 +82,10 @@ export class Browsing {
   /** For a check: what keeps each of these pages of a server from loading cleanly. */
   async loadPages(pages: string[], servers: () => Promise<ServerPort[]>, signal: AbortSignal) {
     const [first] = await servers();
+    if (!first) {
+      const message = "The server stopped listening before this page could be loaded.";
+      return { problems: pages.map((path) => ({ path, code: "page.error", message })), notes: [] };
+    }
     const page = await this.launch(servers, (host) => this.options.web.isApproved(host), signal);
     const [problems, notes]: [Problem[], string[]] = [[], []];
     try {
@@ -89,7 +93,7 @@ export class Browsing {
         if (page.isClosed) notes.push(`${path} was not tried, because an earlier page hung.`);
         const found = page.isClosed
           ? []
-          : await problemsAt(page, new URL(path, `http://localhost:${first?.port}`), signal);
+          : await problemsAt(page, new URL(path, `http://localhost:${first.port}`), signal);
         for (const { text, harmless } of found) {
           if (harmless) notes.push(`${path}: ${text}`);
           else problems.push({ path, code: "page.error", message: text });

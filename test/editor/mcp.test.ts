@@ -69,6 +69,8 @@ test("adds a server and signs in, uses its prompts and resources, shows the set-
   await editor.answer("The server's address", url);
   await editor.answer("A short name", "ref");
   await editor.pick("For me");
+  await fetch(await page.getByRole("link", { name: "this link" }).first().getAttribute("href"));
+  await page.bringToFront();
   const row = page.getByRole("treeitem", { name: /^ref/ });
   await row.getByText(/Running/).waitFor();
 

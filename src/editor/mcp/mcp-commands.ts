@@ -35,13 +35,18 @@ export function mcpCommands(app: EditorHost, inputs: McpInputs, subscriptions: v
     if (!(await (await app.engine()).mcp.mayStart(server, askInDialog))) return;
     const cancel = new AbortController();
     const location = vscode.ProgressLocation.Notification;
-    const title = "Signing in to the MCP server in your browser…";
+    const title = "Signing in to the MCP server";
     try {
-      await vscode.window.withProgress({ location, title, cancellable: true }, (_, token) => {
+      await vscode.window.withProgress({ location, title, cancellable: true }, (progress, token) => {
         token.onCancellationRequested(() => cancel.abort());
         return server.changeSignIn({
           signal: cancel.signal,
-          open: (url, callback) => void openSignInPage(url, callback).catch(logged("Opening the sign-in page")),
+          open(url, callback) {
+            // The server chooses the address, and a bracket in it could end this link and start one to a command.
+            const link = url.replace(/[()[\]]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
+            progress.report({ message: `If no browser opens, use [this link](${link}).` });
+            openSignInPage(url, callback).catch(logged("Opening the sign-in page"));
+          },
           pastedAddress: (signal) =>
             vscode.env.uiKind === vscode.UIKind.Web ? askForAddress(signal) : new Promise(() => {}),
         });

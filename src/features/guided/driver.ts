@@ -16,6 +16,7 @@ import { holds } from "./scoring.ts";
 import { answer, choose, fenced } from "./small-model.ts";
 import {
   describeTask,
+  fixesBug,
   fixesTests,
   type Intent,
   pathsOfCalls,
@@ -99,7 +100,7 @@ export class Driver {
     const calls = await mechanicalCalls(task, project);
     if (calls) return { calls };
     const tests = agent.checks().names.filter((name) => name.includes("test"));
-    const isBug = fixesTests(task) || /\b(?:fix(?!.*\b(?:typo|spelling))|bug)\b/i.test(task.text);
+    const isBug = fixesTests(task) || fixesBug(task);
     return isBug && tests.length > 0 ? { calls: tests.map(checkCall) } : this.locate();
   }
 

@@ -69,7 +69,10 @@ function chooseWithin(file: TextFile, task: Task, terms: Term[], scope: Part): C
 
   // The task may name something that the best part lacks, as in "move the limit from LIMITS into check".
   const close = ranked.filter(({ score }) => score >= best.score * CLOSE);
-  const likely = [...new Set([...close, ...named])].sort((a, b) => a.start - b.start);
+  const hasName = ({ terms }: RankedPart) => terms.some(({ isName }) => isName);
+  const likely = [...new Set([...close, ...named.filter((part) => hasName(part) || !hasName(best))])].sort(
+    (a, b) => a.start - b.start,
+  );
   const [first, last] = [likely[0], likely.at(-1)] as [Part, Part];
   if (first === last) return regions(likely);
   const span = { start: first.start, end: last.end, parents: first.parents };

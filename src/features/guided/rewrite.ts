@@ -11,7 +11,7 @@ import { declaredName, kindOf, type Part, sizeOf, type TextFile } from "./outlin
 import { chooseRegions, MAX_REGION_CHARS, newDefinition, pad } from "./regions.ts";
 import { choose, fenced, writeCode } from "./small-model.ts";
 import { newSyntaxError } from "./syntax.ts";
-import { describeTask, onlyAdds, removes, type Task } from "./task.ts";
+import { describeTask, fixesBug, fixesTests, onlyAdds, removes, type Task } from "./task.ts";
 
 /** Requests for one region. */
 const MAX_ANSWERS = 3;
@@ -127,8 +127,11 @@ function promptFor(
   const shown = fenced(isWhole ? path : `Part of ${path}${inside}`, path, shownLines(lines, region).join("\n"));
   const share = isShared ? ` Do only what belongs in this ${isWhole ? "file" : "part"}.` : "";
   const added = onlyAdds(task) && newDefinition({ path, lines }, task);
+  // With no test to go by, the model finds a bug more often if it must name it first.
+  const opening =
+    fixesBug(task) && !fixesTests(task) ? "Say in one short sentence what is wrong. Then give" : "Reply with only";
   const wanted = added ? `the new code for ${added}` : `the updated ${isWhole ? path : "part"}`;
-  return [...lead, shown, describeTask(task), `Reply with only ${wanted}, in one code block.${share}`].join("\n\n");
+  return [...lead, shown, describeTask(task), `${opening} ${wanted}, in one code block.${share}`].join("\n\n");
 }
 
 async function judge(

@@ -127,7 +127,9 @@ export function partFor(task: Task, path: string): Task | undefined {
       .slice(0, first)
       .filter((clause) => !own.includes(clause))
       .join(". ") || task.earlier;
-  const text = own.join(". ");
+  // A small model does not look for what "it" stands for.
+  const added = definitionAskedFor({ ...task, text: earlier ?? "" });
+  const text = own.join(". ").replace(/(?<=\b(?:use|call|import)s? )it\b/i, (it) => added ?? it);
   return { ...task, text, earlier, terms: termsOf(`${text} ${earlier ?? ""}`).slice(0, MAX_TERMS) };
 }
 
@@ -231,6 +233,8 @@ export const fixesTests = (task: Task): boolean =>
   /(?:\b|_)tests?(?:\b|_)/i.test(task.text) &&
   /\b(?:fail|pass(?:es|ing)?\b|red\b|green\b|broke)/i.test(task.text) &&
   !writesTests(task);
+
+export const fixesBug = ({ text }: Task): boolean => /\b(?:fix|bug)\b/i.test(text) && !/\b(?:typo|spell)/i.test(text);
 
 export const writesTests = ({ text }: Task): boolean =>
   /(?<!(?:not|n't|never) )\b(?:add|write|create|update|change|remove|delete|rename)\s+(?:[\w-]+\s+){0,2}tests?\b|\btest is (?:wrong|out)/i.test(

@@ -11,6 +11,7 @@ const PARTS = {
   search: "search.ts",
   commit: "commit.ts",
   scale: "scale.ts",
+  sandbox: "sandbox.ts",
   checks: "checks.ts",
   "command-changes": "command-changes.ts",
   subtasks: "subtasks.ts",

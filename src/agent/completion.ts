@@ -69,7 +69,8 @@ async function leftUndone(agent: Agent, round: Round): Promise<Unfinished | unde
   const wasTold = (reminder: string) => attempt?.reminders.some(({ text }) => text === reminder);
   if (meantToCall && !wasTold(MAKE_THE_CALL)) return { needed: "call the tool", text: MAKE_THE_CALL };
   const triedToEdit = rounds.some(({ calls }) => calls.some(({ name }) => toolbox.get(name)?.tool.edits));
-  if (triedToEdit && !written?.size && commits.length === 0 && !wasTold(NOTHING_CHANGED)) {
+  const changedAny = written?.size || commits.length > 0 || rounds.some(wroteArtifact);
+  if (triedToEdit && !changedAny && !wasTold(NOTHING_CHANGED)) {
     return { needed: "make its change, or say that it made none", text: NOTHING_CHANGED };
   }
   // A plain answer to a question is never held up by gates that an earlier run left owing.
@@ -78,6 +79,11 @@ async function leftUndone(agent: Agent, round: Round): Promise<Unfinished | unde
   // Many models have nothing to add once they have committed.
   if (textOf(round).trim() || commits.length > 0) return undefined;
   return { needed: "reply", text: "Your reply was empty. Call a tool, or answer the user." };
+}
+
+/** Artifacts are written at once, and never pass through the draft. */
+function wroteArtifact({ results }: Round): boolean {
+  return [...results.values()].some(({ detail }) => detail?.kind === "diff" && detail.path.startsWith("@artifacts/"));
 }
 
 /** Whether a plain reply says that it is about to use a tool, as small models do instead of using it. */

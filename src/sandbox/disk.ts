@@ -108,6 +108,8 @@ function removeByBytes(file: string): void {
   for (const name of names ?? []) fs.rmSync(Buffer.concat([Buffer.from(dir + path.sep), name]), { recursive: true });
 }
 
+export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
+
 /** The first program of that name in the folders of a PATH. */
 export function findProgram(name: string, searchPath = ""): string | undefined {
   const files = searchPath.split(path.delimiter).flatMap((dir) => (path.isAbsolute(dir) ? [path.join(dir, name)] : []));

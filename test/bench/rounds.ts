@@ -35,8 +35,8 @@ const edits = (rounds) => ({
 for (const [label, task] of Object.entries({ reads: reads(ROUNDS), "reads and edits": edits(ROUNDS) })) {
   const runs = await alternate(RUNS, { drydock: () => runAgent("drydock", task), pi: () => runAgent("pi", task) });
   const both = (measure) => [runs.drydock.map(measure), runs.pi.map(measure)];
-  compare(`A round, over ${ROUNDS} ${label}`, ...both(({ rounds }) => meanOf(rounds, "ms")), { most: 0.7 });
-  compare("  peak memory", ...both(({ peakMb }) => peakMb), { unit: "MB", most: 1 });
+  compare(`A round, over ${ROUNDS} ${label}`, ...both(({ rounds }) => meanOf(rounds, "ms")), { most: 0.5 });
+  compare("  peak memory", ...both(({ peakMb }) => peakMb), { unit: "MB", most: 0.4 });
   compare("  processor time of the whole run", ...both(({ cpuMs }) => cpuMs));
 }
 
@@ -52,4 +52,4 @@ for (const name of ["drydock", "pi"]) {
       verdict(time, name === "drydock" ? Number(size.toFixed(1)) : undefined),
   );
 }
-compare(`Peak memory over ${MANY_ROUNDS} rounds`, [long.drydock.peakMb], [long.pi.peakMb], { unit: "MB", most: 1 });
+compare(`Peak memory over ${MANY_ROUNDS} rounds`, [long.drydock.peakMb], [long.pi.peakMb], { unit: "MB", most: 0.4 });

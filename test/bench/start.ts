@@ -10,6 +10,6 @@ for (const cold of [false, true]) {
   await alternate(1, contenders);
   const { drydock, pi } = await alternate(RUNS, contenders);
   const both = (field) => [drydock, pi].map((runs) => runs.map((run) => run[field]));
-  compare(`Start to first request, ${cold ? "empty" : "warm"} compile cache`, ...both("startMs"), { most: 0.6 });
+  compare(`Start to first request, ${cold ? "empty" : "warm"} compile cache`, ...both("startMs"), { most: 0.35 });
   compare("  processor time of the whole run", ...both("cpuMs"));
 }

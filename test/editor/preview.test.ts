@@ -33,7 +33,7 @@ test("the agent previews a page, sees its error and fixes it, and the user plays
   await editor.message.click();
   go.resolve();
   await editor.panel.getByText("Previewing loop.html").waitFor();
-  await editor.page.waitForTimeout(2000);
+  await editor.panel.frameLocator("#stage").locator('[srcdoc*="while (true)"]').waitFor({ state: "attached" });
   await editor.page.keyboard.type("still typing");
   expect([await editor.message.inputValue(), editor.model.requests.length]).toEqual(["still typing", 2]);
   await editor.panel.getByText("All done.").first().waitFor();

@@ -25,6 +25,8 @@ import {
 const TAIL_CHARS = 2000;
 const FILES_NAMED = 8;
 /** How shells report a program that is not installed. A missing script is worded otherwise, and a draft can add one. */
+/** How a shell or bubblewrap passes on that its child got SIGKILL, as when memory runs out. */
+const KILLED = 137;
 const NO_PROGRAM = /: (?:command )?not found\b|^Could not start|Unknown command/m;
 /** A daemon cannot see an overlay, and sudo does not work in one. */
 const NEEDS_COPY = /\b(docker|podman|nerdctl|vagrant|sudo|doas)\b/;
@@ -153,6 +155,7 @@ async function judge(
   tree: SandboxTree,
 ): Promise<Omit<Verdict, "tree">> {
   const { exitCode, output, timedOut } = attempt;
+  const signalled = exitCode === null || exitCode === KILLED;
   const writes = await tree.writes();
   const report = job.junit && view.canonical(job.junit);
   const rewrites = writes.files.filter(
@@ -175,7 +178,7 @@ async function judge(
   ];
   const { readTestReport } = await import("../evidence/test-report.ts");
   const read = readTestReport(attempt, (file) => view.workspace.relative(path.resolve(view.root.path, file)) ?? file);
-  const tests = read && (exitCode === null ? { ...read.report, partial: true } : read.report);
+  const tests = read && (signalled ? { ...read.report, partial: true } : read.report);
   const tail = output.length > TAIL_CHARS ? `…${output.slice(-TAIL_CHARS).toWellFormed()}` : output;
   const verdict = (status: Verdict["status"], ...lines: unknown[]) => ({
     status,
@@ -188,13 +191,13 @@ async function judge(
     return verdict("unverified", "It exited with 0, but that is not a pass.", doubts, notes, tail);
   }
   const ended = timedOut ? `It was stopped after ${job.timeoutS} s.` : "It was ended by a signal.";
-  const crashed = exitCode === null ? !timedOut : exitCode === 127 && NO_PROGRAM.test(output);
+  const crashed = signalled ? !timedOut : exitCode === 127 && NO_PROGRAM.test(output);
   const denials = tree.explain(output).filter((line) => line !== writes.refusal);
   const unconfine =
     tree.confined &&
     denials.length > 0 &&
     'The check ran confined. The user can give it their own access, with an entry in .drydock/checks.json that lacks "confined".';
-  const headline = exitCode === null ? ended : `Exit code ${exitCode}.`;
+  const headline = signalled ? ended : `Exit code ${exitCode}.`;
   // The failing tests stand in for the log. Where they may not be the whole story, its end follows them.
   const shown = read?.failures ? [read.failures, tests?.partial && `\nThe output ends:\n${tail}`] : output;
   return verdict(crashed ? "error" : "failed", headline, doubts, notes, shown, denials, unconfine);

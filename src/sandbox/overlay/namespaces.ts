@@ -1,9 +1,8 @@
 import { spawn } from "node:child_process";
 import { DrydockError } from "../../protocol/errors.ts";
-import { findProgram } from "../disk.ts";
+import { findProgram, SYSTEM_PATH } from "../disk.ts";
 
 const PROGRAMS = ["bwrap", "nsenter", "unshare", "mount", "mknod", "cat"] as const;
-const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
 /** The absolute path of each program that the overlay needs. All but bwrap come with every distribution. */
 export type Programs = Record<(typeof PROGRAMS)[number], string>;

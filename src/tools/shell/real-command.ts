@@ -4,6 +4,7 @@ import { approve } from "../../protocol/ask.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { named } from "../../publish/publish.ts";
 import { spelledAt } from "../../sandbox/copy/relocation.ts";
+import { SYSTEM_PATH } from "../../sandbox/disk.ts";
 import { mentionsInstall, plainInstall } from "../../sandbox/installs.ts";
 import { isScratch } from "../../sandbox/interpreter/stage.ts";
 import { describeLeftRunning, type ProcessResult } from "../../sandbox/processes/process.ts";
@@ -115,7 +116,7 @@ async function prepare(
   const toRun: Command = {
     command: text,
     shell: bash,
-    env: fallbacks ? { ...env, PATH: `${env.PATH}:${fallbacks.dir}` } : env,
+    env: fallbacks ? { ...env, PATH: `${env.PATH ?? SYSTEM_PATH}:${fallbacks.dir}` } : env,
   };
   return {
     toRun,

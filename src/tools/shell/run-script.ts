@@ -11,6 +11,8 @@ import { CUT_SHORT_CODES, describeChanges, REFUSALS_SHOWN, type ShellCall } from
 
 const WRITES = new Set<keyof ShellFiles>(["write", "makeFolder", "setMode", "remove", "copy", "move"]);
 /** rg tries these in every folder up to the top, which the model did not ask for. */
+/** QuickJS also stops after a number of steps, which a fast machine reaches long before the time that this names. */
+const OUT_OF_STEPS = /js-exec: Execution timeout: .*/;
 const IGNORE_FILE = /\/\.(git|rg)?ignore$/;
 /** How the interpreter says that it lacks something which the real program has. */
 const UNSUPPORTED =
@@ -90,6 +92,9 @@ function describe(outcome: Outcome, timeLimitS: number): { code?: string; lines:
       return { code: "shell.memory", lines: [`Stopped at the memory limit of ${MAX_HEAP_MB} MB. ${advice}`] };
     case "done": {
       const { exitCode, output, missing, usedNode } = outcome;
+      if (usedNode && exitCode !== 0 && OUT_OF_STEPS.test(output)) {
+        return { code: "shell.timeout", lines: [output.replace(OUT_OF_STEPS, "node ran too long.").trimEnd(), advice] };
+      }
       const lines = [output.trimEnd(), exitCode === 0 ? "" : `Exit code ${exitCode}.`];
       if (missing.length > 0)
         lines.push(`There is no ${named(missing)} here: this profile may not run the machine's programs.`);

@@ -16,6 +16,7 @@ async function committer() {
     bundle: true,
     format: "esm",
     platform: "node",
+    mainFields: ["module", "main"],
     external: ["iconv-lite", "jschardet", "@vscode/ripgrep"],
   });
   return ({ disk, home }, ...args) => promisify(execFile)(process.execPath, [outfile, disk.dir, home.dir, ...args]);

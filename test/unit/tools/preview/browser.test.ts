@@ -7,9 +7,11 @@ import { installDir, scratch } from "../../../support/scratch.ts";
 import { calls, scriptedModel, toolResults } from "../../../support/scripted-model.ts";
 
 const processesUsing = (dir) =>
-  execFileSync("ps", ["-Aww", "-o", "args"], { encoding: "utf8" })
+  execFileSync("ps", ["-Aww", "-o", "time,args"], { encoding: "utf8" })
     .split("\n")
     .filter((line) => line.includes(`--user-data-dir=${dir}`));
+/** A page's process that has had a second of processor time. */
+const isSpinning = (line) => line.includes("--type=renderer") && !/^\s*[0:]+[.\s]/.test(line);
 
 test.skipIf(process.platform === "win32")(
   "the browser ends with a CLI that is killed, and the next run clears up after it",
@@ -35,8 +37,7 @@ test.skipIf(process.platform === "win32")(
     const { child } = start();
     await expect.poll(() => model.requests.length, { timeout: 60_000 }).toBe(2);
     expect(toolResults(model.requests[1])[0]).toContain("loaded without errors");
-    await new Promise((spinning) => setTimeout(spinning, 1000));
-    expect(processesUsing(temporary.dir).length).toBeGreaterThan(0);
+    await expect.poll(() => processesUsing(temporary.dir).some(isSpinning), { timeout: 60_000 }).toBe(true);
     child.kill("SIGKILL");
     await expect.poll(() => processesUsing(temporary.dir), { timeout: 30_000 }).toEqual([]);
 

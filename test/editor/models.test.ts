@@ -127,7 +127,8 @@ test("takes no setting from the workspace, and keeps the prompt when the model i
 
   await editor.command("Drydock: Select Model");
   await editor.pick("test/scripted");
-  await expect.poll(() => editor.userSettings()["drydock.model"]).toBe("test/scripted");
+  await editor.button("Model: test/scripted").waitFor();
+  expect(editor.userSettings()["drydock.model"]).toBe("test/scripted");
   await editor.message.press("Enter");
   await editor.panel.getByText("From the user's own server.").first().waitFor();
   expect(other.requests).toEqual([]);

@@ -17,7 +17,10 @@ function keyboardOf({ page, host }) {
   };
   return async (keys, at) => {
     for (const key of keys.split(" ").filter(Boolean)) await page.keyboard.press(key);
-    if (at) await expect.poll(() => host(place)).toBe(at);
+    if (!at) return;
+    await expect.poll(() => host(place)).toBe(at);
+    // The extension host knows of a move that it makes before the window does.
+    await page.locator(".statusbar").getByText(`Ln ${at.split(":")[1]},`).waitFor();
   };
 }
 

@@ -33,8 +33,8 @@ test("works across two folders, one of them a link, and recovers from a crash in
   await editor.button("Accept all").waitFor();
   await editor.host((_vscode, last) => {
     const fs = process.getBuiltinModule("node:fs");
-    const { linkSync } = fs;
-    fs.linkSync = (from, to) => (to === last ? process.kill(process.pid, "SIGKILL") : linkSync(from, to));
+    const { renameSync } = fs;
+    fs.renameSync = (from, to) => (to === last ? process.kill(process.pid, "SIGKILL") : renameSync(from, to));
   }, disk.at("web/a.txt"));
   await editor.button("Accept all").click();
 

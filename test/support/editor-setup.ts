@@ -3,7 +3,6 @@ import fs from "node:fs";
 import net from "node:net";
 import os from "node:os";
 import path from "node:path";
-import { chromium } from "playwright-core";
 import { installExtensions, profileFlags, startCodeServer } from "../../scripts/code-server.mjs";
 import { provideEditor } from "../../scripts/test-editor.mjs";
 import { root, run } from "../../scripts/toolchain.mjs";
@@ -55,6 +54,7 @@ async function startEditor(editor, dir, extensions) {
     USERPROFILE: user,
     DRYDOCK_HOME: path.join(user, ".drydock"),
     DRYDOCK_TEST_DRIVER: path.join(dir, "driver-address"),
+    NODE_COMPILE_CACHE: path.join(dir, "compile-cache"),
     npm_config_update_notifier: "false",
   };
   if (editor.kind === "desktop") {
@@ -73,12 +73,8 @@ async function startEditor(editor, dir, extensions) {
     "--ignore-last-opened",
     `--proxy-domain=localhost:${port}`,
   ];
-  const [server, browser] = await Promise.all([
-    startCodeServer(editor.command, { dir, env, flags, port }),
-    chromium.launchServer({ executablePath: editor.browser, host: "127.0.0.1", args: BROWSER_FLAGS }),
-  ]);
-  const stop = () => browser.close().then(server.stop);
-  return { dir, env, url: server.url, browser: browser.wsEndpoint(), stop };
+  const { url, stop } = await startCodeServer(editor.command, { dir, env, flags, port });
+  return { dir, env, url, browser: { executablePath: editor.browser, args: BROWSER_FLAGS }, stop };
 }
 
 async function freePort() {

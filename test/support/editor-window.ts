@@ -1,13 +1,18 @@
+import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { _electron, chromium } from "playwright-core";
 
 const viewport = { width: 1400, height: 900 };
 
-/** One browser context for all tests: its cache of the workbench's code is most of a window's start-up time. */
+/**
+ * One browser for all of a worker's tests, which ends with the worker. Its profile is on disk, since only there is the
+ * workbench's compiled code cached, and that is most of a window's start-up time.
+ */
 let sharedContext;
 
-async function browserWindow({ url, browser }, target) {
-  sharedContext ??= await (await chromium.connect(browser)).newContext({
+async function browserWindow({ dir, url, browser }, target) {
+  sharedContext ??= await chromium.launchPersistentContext(path.join(dir, "browser"), {
+    ...browser,
     viewport,
     permissions: ["clipboard-read", "clipboard-write"],
   });

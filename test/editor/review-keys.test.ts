@@ -20,7 +20,10 @@ function keyboardOf({ page, host }) {
     if (!at) return;
     await expect.poll(() => host(place)).toBe(at);
     // The extension host knows of a move that it makes before the window does.
-    await page.locator(".statusbar").getByText(`Ln ${at.split(":")[1]},`).waitFor();
+    await page
+      .locator(".statusbar")
+      .getByText(`Ln ${at.split(":")[1]},`)
+      .waitFor();
   };
 }
 

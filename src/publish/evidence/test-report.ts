@@ -1,3 +1,4 @@
+import { isAbsolute } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { XMLParser } from "fast-xml-parser";
 import { Parser, type Result } from "tap-parser";
@@ -32,7 +33,7 @@ export function readTestReport(
 ): ReadReport | undefined {
   const output = stripVTControlCharacters(run.output).replaceAll("\r\n", "\n");
   const junit = run.junit === undefined ? undefined : readJunit(run.junit);
-  const parts = junit ? [junit] : [...readTap(output), ...readRunners(output)];
+  const parts = junit ? [junit] : [...readPrinted(output), ...readPackages(output)];
   if (parts.length === 0) return undefined;
 
   const all = parts.flatMap(({ failed }) => failed).map((test) => ({ ...test, path: test.path && locate(test.path) }));
@@ -50,6 +51,24 @@ export function readTestReport(
     ...(partial && { partial }),
   };
   return { report, failures: describeFailures(all, report.ran) };
+}
+
+const readPrinted = (output: string) => [...readTap(output), ...readRunners(output)];
+
+/** `pnpm -r` announces each script as `FOLDER SCRIPT$ …`, and starts each line of its output with `FOLDER SCRIPT: `. */
+function readPackages(output: string): RunnerOutput[] {
+  const lines = output.split("\n");
+  const stoppedEarly = output.includes("ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL");
+  return [...output.matchAll(/^(\S+) (\S+)\$ /gm)].flatMap(([, folder, script]) => {
+    const prefix = `${folder} ${script}:`;
+    const own = lines.filter((line) => line.startsWith(prefix)).map((line) => line.slice(prefix.length + 1));
+    const inFolder = (file: string) => (isAbsolute(file) ? file : `${folder}/${file}`);
+    return readPrinted(own.join("\n")).map((run) => ({
+      ...run,
+      failed: run.failed.map((test) => ({ ...test, path: test.path && inFolder(test.path) })),
+      partial: run.partial || stoppedEarly,
+    }));
+  });
 }
 
 function describeFailures(failed: Failure[], ran: number | undefined): string {

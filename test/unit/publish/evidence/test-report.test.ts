@@ -27,6 +27,15 @@ test.each([
   }
 });
 
+test("reads each package of a recursive pnpm run, with its folder", () => {
+  const script = (folder, file) => `${folder} test$ run\n${printed(file).replace(/^/gm, `${folder} test: `)}\n`;
+  const output = script("packages/a", "vitest.txt") + script("packages/b", "mocha.txt");
+  const { report } = readTestReport({ output });
+  expect([report.ran, report.failed.length, report.partial]).toEqual([6, 5, undefined]);
+  expect(report.failed[0].path).toBe("packages/a/b.test.js");
+  expect(readTestReport({ output: `${output} ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL\n` }).report.partial).toBe(true);
+});
+
 test("a JUnit file wins over the output, unless it is cut off", () => {
   const [output, junit] = [printed("pytest.txt"), printed("pytest.xml")];
   expect(readTestReport({ output, junit }).report).toMatchObject({ runner: "JUnit", failed: { length: 3 } });

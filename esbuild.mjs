@@ -24,20 +24,25 @@ const onePdfJs = {
     build.onResolve({ filter: /^unpdf\/pdfjs$/ }, () => ({ path: "./webview/pdfjs.js", external: true })),
 };
 
-/** Before 1.100, VS Code gives its API only to `require`. */
-const requiredVscode = {
-  name: "required-vscode",
+/**
+ * Before 1.100, VS Code gives its API only to `require`. Importing node:http reads all its getters, which loads the
+ * whole of `fetch`.
+ */
+const requiredModules = {
+  name: "required-modules",
   setup(build) {
-    build.onResolve({ filter: /^vscode$/ }, ({ path, namespace }) =>
+    build.onResolve({ filter: /^(vscode|node:http)$/ }, ({ path, namespace }) =>
       namespace === "required" ? { path, external: true } : { path, namespace: "required" },
     );
-    build.onLoad({ filter: /./, namespace: "required" }, () => ({ contents: 'module.exports = require("vscode")' }));
+    build.onLoad({ filter: /./, namespace: "required" }, ({ path }) => ({
+      contents: `module.exports = require("${path}")`,
+    }));
   },
 };
 
 const host = {
   ...shared,
-  plugins: [onePdfJs, requiredVscode],
+  plugins: [onePdfJs, requiredModules],
   entryPoints: [{ in: "src/editor/app.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers],
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",

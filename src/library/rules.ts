@@ -8,7 +8,7 @@ import type { Folder } from "../workspace/workspace.ts";
 import { catalogueLines } from "./catalogue.ts";
 import type { Finder } from "./finder.ts";
 import { type Instructions, loadInstructions } from "./instructions.ts";
-import { type Base, type Origin, placesIn } from "./places.ts";
+import { type Base, type Origin, type Place, placesIn } from "./places.ts";
 import { loadRules, type Rule } from "./rule-files.ts";
 
 /** About 8,000 tokens. The model is told where to read the rest of a longer file. */
@@ -146,9 +146,12 @@ export class RuleSet {
     }
     return Promise.all(
       [...bases.values()].map(async (base) => {
+        // This runs after every call, and one listing rules out most places.
+        const names = new Set((await this.finder.entries(base.dir)).map(({ name }) => name.toLowerCase()));
+        const isThere = ({ relative }: Place) => names.has(relative.toLowerCase().replace(/\/.*/, ""));
         const [instructions, rules] = await Promise.all([
-          loadInstructions(this.finder, placesIn([base], "instructions")),
-          loadRules(this.finder, placesIn([base], "rule")),
+          loadInstructions(this.finder, placesIn([base], "instructions").filter(isThere)),
+          loadRules(this.finder, placesIn([base], "rule").filter(isThere)),
         ]);
         return { instructions: distinct([...instructions, ...alwaysOn(rules)]), rules };
       }),

@@ -105,6 +105,19 @@ export class ChatRequests {
   }
 }
 
+/** Each message's JSON, after a comma. Encoding a long chat afresh would take most of a round. */
+const encoded = new WeakMap<WireMessage, Buffer>();
+
+export function encodeRequest({ messages, ...fields }: { messages: WireMessage[]; model: string }): Buffer {
+  const [first = Buffer.alloc(0), ...rest] = messages.map((message) => {
+    const bytes = encoded.get(message) ?? Buffer.from(`,${JSON.stringify(message)}`);
+    encoded.set(message, bytes);
+    return bytes;
+  });
+  const end = Buffer.from(`],${JSON.stringify(fields).slice(1)}`);
+  return Buffer.concat([Buffer.from('{"messages":['), first.subarray(1), ...rest, end]);
+}
+
 const isText = (part: { type: string }): part is TextContent => part.type === "text";
 
 const partOf = ({ mimeType, data }: ImageContent) => ({

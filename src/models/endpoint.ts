@@ -1,7 +1,7 @@
 import type { Model, TranscriptContext } from "@earendil-works/pi-ai";
 import { codeOf, type Failure, messageOf } from "../protocol/errors.ts";
 import type { Endpoint } from "../protocol/settings.ts";
-import { type ChatRequest, ChatRequests, withCacheMarks } from "./chat-request.ts";
+import { type ChatRequest, ChatRequests, encodeRequest, withCacheMarks } from "./chat-request.ts";
 import { readResponse } from "./chat-response.ts";
 import { bodyOf, request } from "./http.ts";
 import { type Connection, type ModelStreamOptions, NO_PRICE } from "./model-client.ts";
@@ -122,7 +122,7 @@ export class EndpointConnection implements Connection {
   private async send(context: TranscriptContext, options: ModelStreamOptions, reply: ReplyBuilder): Promise<void> {
     const { model, server } = this;
     const { signal } = options;
-    const body = JSON.stringify(this.fieldsOf(this.requests.of(context.messages), options));
+    const body = encodeRequest(this.fieldsOf(this.requests.of(context.messages), options));
     const incoming = await request(urlOf(server.baseUrl, "/chat/completions"), { ...server, body, signal });
     const status = incoming.statusCode ?? 500;
     const headers = Object.fromEntries(Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]));
@@ -133,7 +133,7 @@ export class EndpointConnection implements Connection {
     reply.finish(cutOff);
   }
 
-  private fieldsOf({ messages, tools, tokens, hasImages }: ChatRequest, options: ModelStreamOptions): object {
+  private fieldsOf({ messages, tools, tokens, hasImages }: ChatRequest, options: ModelStreamOptions) {
     const { model, served } = this;
     const { temperature, reasoning, replySchema, maxTokens = model.maxTokens, promptTokens = tokens } = options;
     const room = Math.max(MIN_REPLY_TOKENS, Math.floor(model.contextWindow - promptTokens));

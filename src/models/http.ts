@@ -32,7 +32,7 @@ export interface HttpRequest {
   key?: string;
   headers?: Record<string, string>;
   /** JSON. Makes the request a POST. */
-  body?: string;
+  body?: string | Buffer;
   signal?: AbortSignal;
 }
 

@@ -5,34 +5,32 @@ import { _electron, chromium } from "playwright-core";
 const viewport = { width: 1400, height: 900 };
 
 /**
- * One browser for all of a worker's tests, which ends with the worker. Its profile is on disk, since only there is the
- * workbench's compiled code cached, and that is most of a window's start-up time.
+ * One browser tab for all of a worker's tests, which ends with the worker. Compiling the workbench is much of a window's
+ * start-up time, and a tab that stays at one origin, in a profile on disk, keeps that code.
  */
-let sharedContext;
+let sharedPage;
 
-async function browserWindow({ dir, url, browser }, target) {
-  sharedContext ??= await chromium.launchPersistentContext(path.join(dir, "browser"), {
+async function openTab({ dir, browser }) {
+  const context = await chromium.launchPersistentContext(path.join(dir, "browser"), {
     ...browser,
     viewport,
     permissions: ["clipboard-read", "clipboard-write"],
   });
-  const page = await sharedContext.newPage();
-  const devtools = await sharedContext.newCDPSession(page);
+  return context.pages()[0].on("dialog", (dialog) => dialog.accept());
+}
+
+async function browserWindow(editor, target) {
+  sharedPage ??= await openTab(editor);
+  const [page, { url }] = [sharedPage, editor];
+  const devtools = await page.context().newCDPSession(page);
   await devtools.send("Storage.clearDataForOrigin", { origin: url, storageTypes: "indexeddb,local_storage" });
   await devtools.detach();
-  page.on("dialog", (dialog) => dialog.accept());
   const query = target
     ? `${target.endsWith(".code-workspace") ? "workspace" : "folder"}=${encodeURIComponent(pathToFileURL(target).pathname)}`
     : "ew=true";
   await page.goto(`${url}/?${query}`);
-  return {
-    page,
-    async close() {
-      // Leaving the page, unlike closing it, tells the server to end the window's extension host.
-      await page.goto("about:blank");
-      await page.close();
-    },
-  };
+  // Leaving the page tells the server to end the window's extension host.
+  return { page, close: () => page.goto(`${url}/healthz`) };
 }
 
 async function desktopWindow({ desktop, env }, target) {

@@ -45,10 +45,18 @@ async function studio(options) {
     await page.mouse.move(1390, 450);
     await page.waitForTimeout(500);
   }
+  const button = (name) => editor.panel.getByRole("button", { name, exact: true });
   return {
     ...editor,
     arrange,
-    button: (name) => editor.panel.getByRole("button", { name, exact: true }),
+    button,
+    /** Waits for what follows the sample's gate, which asks first where commands cannot be confined. */
+    async passGate(next) {
+      const allow = button("Allow in this workspace");
+      await allow.or(next).waitFor();
+      if (await allow.isVisible()) await allow.click();
+      await next.waitFor();
+    },
     publish: (name, target = sideBar) => target.screenshot({ path: path.join(installDir, "media", `${name}.png`) }),
     async state(name) {
       for (const theme of ["light", "contrast", "dark"]) {
@@ -62,7 +70,7 @@ async function studio(options) {
 }
 
 test("a change, from the request to the commit", { timeout: 600_000 }, async () => {
-  const { page, panel, button, state, arrange, publish, ...editor } = await studio({
+  const { page, panel, button, state, arrange, publish, passGate, ...editor } = await studio({
     settings: {
       "diffEditor.renderSideBySide": false,
       "comments.openView": "never",
@@ -102,11 +110,7 @@ test("a change, from the request to the commit", { timeout: 600_000 }, async () 
   await editor.message.waitFor();
   await state("welcome");
   await editor.send("The receipt's total is wrong when I buy two of something. Fix it.");
-  // Where commands cannot be confined, the check asks first.
-  const allow = button("Allow in this workspace");
-  await allow.or(button("Accept all")).waitFor();
-  if (await allow.isVisible()) await allow.click();
-  await button("Accept all").waitFor();
+  await passGate(button("Accept all"));
   await state("review");
 
   await button("Collapse all").click();
@@ -184,14 +188,14 @@ test("questions, streaming, failures and the list of chats", { timeout: 600_000 
 
 test("a command that waits on a larger review", { timeout: 600_000 }, async () => {
   const table = "| Code | Takes off |\n| --- | ---: |\n| `CREW` | 10% |\n| `HARBOUR` | 25% |";
-  const { panel, button, state, ...editor } = await studio({
+  const { panel, button, state, passGate, ...editor } = await studio({
     script: [
       {
         text: `These are the codes:\n\n${table}\n\n1. Add them.\n2. List the files:\n   \`\`\`sh\n   ls src\n   \`\`\``,
         ...calls(
           write("src/pricing/seasonal/discount-codes-by-harbour.js", "export const codes = { CREW: 10 };\n".repeat(30)),
-          edit("src/cart.js", "list of", "frozen list of"),
-          edit("src/receipt.js", "Total:", "To pay:"),
+          edit("src/cart.js", "sum + item.cents,", "sum + item.cents * item.quantity,"),
+          edit("src/receipt.js", "const dollars", "/** Formats cents. */\nconst dollars"),
           ["run_command", { command: "mkdir build" }],
         ),
       },
@@ -199,7 +203,9 @@ test("a command that waits on a larger review", { timeout: 600_000 }, async () =
     ],
   });
   await editor.send("Add discount codes.");
-  await panel.getByRole("checkbox", { name: "Include src/cart.js" }).click();
+  const codes = panel.getByRole("checkbox", { name: "Include src/pricing" });
+  await passGate(codes);
+  await codes.click();
   await state("command");
   await button("Commit selected and run").click();
   await expect.poll(() => editor.model.requests.length).toBe(2);

@@ -19,7 +19,7 @@ if (mode === "die") {
     (name) => isWrite(name) && count++ === Number(value) && process.kill(process.pid, "SIGKILL"),
     () => commit().then(() => workspace.commits.undo()),
   );
-  console.log(count);
+  console.log("survived");
 } else {
   for (let round = 0; round < 5; round++) {
     const edits = [{ oldText: `end of ${value}`, newText: `${value}${round}\nend of ${value}` }];

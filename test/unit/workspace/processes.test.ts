@@ -27,16 +27,18 @@ test("a process killed during a commit or an undo leaves it whole or absent, and
   const model = await workspaceWith();
   plantFiles(model.disk.dir);
   const original = snapshot(model.disk.dir);
-  const writes = Number((await run(model, "die", "-1")).stdout);
   await draftEveryChange(model.draft);
   await model.commit();
   const changed = snapshot(model.disk.dir);
 
   const notes = [];
-  for (let point = 3; point < writes; point += 13) {
+  // The number of writes differs from run to run, as contents are stored in parallel. So this goes on until a run survives.
+  for (let point = 3, survived = false; !survived; point += 13) {
     const made = await workspaceWith();
     plantFiles(made.disk.dir);
-    await expect(run(made, "die", String(point))).rejects.toMatchObject({ stdout: "", stderr: "" });
+    const { stdout, stderr } = await run(made, "die", String(point)).catch((killed) => killed);
+    expect(stderr).toBe("");
+    survived = stdout !== "";
     const { workspace } = await made.reopen();
     const applied = (await workspace.commits.list())[0]?.state === "applied";
     expect(snapshot(made.disk.dir), `write ${point}`).toEqual(applied ? changed : original);

@@ -54,6 +54,8 @@ export const Settings = Type.Object({
   model: Type.Optional(Type.String()),
   endpoints: Type.Optional(Type.Array(Endpoint)),
   providers: Type.Optional(Type.Record(Type.String(), ProviderSettings)),
+  /** Whether the editor's list of models looks for servers on this machine. On unless false. */
+  detectLocalServers: Type.Optional(Type.Boolean()),
   review: Type.Optional(ReviewMode),
   roles: Type.Optional(
     Type.Object({

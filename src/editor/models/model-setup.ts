@@ -180,7 +180,7 @@ export class ModelSetup {
   }
 
   private async newServers() {
-    if (userSetting("detectLocalServers") === false) return [];
+    if (this.settings().detectLocalServers === false) return [];
     return (await discoverServers()).filter(({ endpoint }) => !this.savedAs(endpoint.baseUrl));
   }
 

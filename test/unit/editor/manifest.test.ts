@@ -6,9 +6,9 @@ import { installDir } from "../../support/scratch.ts";
 
 const { contributes, icon } = JSON.parse(fs.readFileSync(path.join(installDir, "package.json"), "utf8"));
 
-test("every setting of the engine is offered in the editor", () => {
+test("the editor offers just the settings that are read and checked", () => {
   const wanted = Object.keys(Settings.properties).map((name) => `drydock.${name}`);
-  expect(Object.keys(contributes.configuration.properties)).toEqual(expect.arrayContaining(wanted));
+  expect(Object.keys(contributes.configuration.properties).sort()).toEqual(wanted.sort());
 });
 
 test("menus, keys and links name only commands that exist", () => {

@@ -1,5 +1,7 @@
 import fs from "node:fs";
+import { createRequire, isBuiltin } from "node:module";
 import path from "node:path";
+import { pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
 import { noticesFor } from "./scripts/notices.mjs";
 
@@ -40,9 +42,35 @@ const requiredModules = {
   },
 };
 
+/**
+ * Node gives a CommonJS module named exports, but in a bundle `import()` finds only its default one. These modules are
+ * imported that way, by Drydock or its dependencies, so each gets a wrapper with the names that Node gives it.
+ */
+const LAZY_COMMONJS = /^(yaml|iconv-lite|debug|https-proxy-agent|node:http|@silvia-odwyer\/photon-node)$/;
+const namedExports = {
+  name: "named-exports",
+  setup(build) {
+    build.onResolve({ filter: LAZY_COMMONJS }, ({ path, kind, importer }) =>
+      kind === "dynamic-import" ? { path: createRequire(importer).resolve(path), namespace: "named" } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: "named" }, async ({ path: file }) => {
+      const names = Object.keys(await import(isBuiltin(file) ? file : pathToFileURL(file)));
+      const exported = names.filter((name) => /^\w+$/.test(name));
+      return { contents: `export { ${exported} } from ${JSON.stringify(file)};`, resolveDir: "." };
+    });
+  },
+};
+
+function refuseUnwrapped({ inputs }) {
+  for (const [importer, { imports }] of Object.entries(inputs)) {
+    const lazy = imports.find(({ kind, path }) => kind === "dynamic-import" && inputs[path]?.format === "cjs");
+    if (lazy) throw new Error(`${importer} loads ${lazy.original} with import(). Add it to LAZY_COMMONJS.`);
+  }
+}
+
 const host = {
   ...shared,
-  plugins: [onePdfJs, requiredModules],
+  plugins: [onePdfJs, namedExports, requiredModules],
   entryPoints: [{ in: "src/editor/app.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers],
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -126,6 +154,7 @@ const webviewClient = {
 
 fs.rmSync("dist", { recursive: true, force: true });
 const results = await Promise.all([activation, host, webview, webviewClient].map((options) => esbuild.build(options)));
+refuseUnwrapped(results[1].metafile);
 fs.copyFileSync("node_modules/@silvia-odwyer/photon-node/photon_rs_bg.wasm", "dist/photon_rs_bg.wasm");
 fs.copyFileSync("src/editor/api/drydock.d.ts", "dist/drydock.d.ts");
 

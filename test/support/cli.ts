@@ -6,10 +6,10 @@ import { installDir, scratch } from "./scratch.ts";
 import { scriptedModel } from "./scripted-model.ts";
 
 /** The built CLI on a scratch workspace and home, with a scripted model. */
-export async function cliWith({ files = {}, script = [], env: more = {} } = {}) {
+export async function cliWith({ files = {}, script = [], summary, env: more = {} } = {}) {
   const disk = scratch(files);
   const home = scratch();
-  const model = await scriptedModel(script);
+  const model = await scriptedModel(script, { summary });
   onTestFinished(() => model.close());
   const env = { PATH: process.env.PATH, HOME: home.dir, DRYDOCK_HOME: home.dir, ...more };
   const program = [process.execPath, path.join(installDir, "dist", "cli.js")];

@@ -2,7 +2,7 @@ import type { Agent } from "../../agent/agent.ts";
 import { diffItems } from "../../workspace/text/diff.ts";
 import { type Call, editCall } from "./calls.ts";
 import { definitionIn } from "./failures.ts";
-import { type Reference, withImports } from "./imports.ts";
+import { moduleStyle, type Reference, withImports } from "./imports.ts";
 import { namedFiles, newFiles } from "./locate.ts";
 import { isTest, kindOf, partsOf, type TextFile } from "./outline.ts";
 import type { Project } from "./project.ts";
@@ -45,7 +45,12 @@ export async function changeCalls(agent: Agent, project: Project, change: Change
     const titled = references.map((one) =>
       fenced(`${done.includes(one) ? "Already done in" : "For reference,"} ${one.path}`, one.path, one.text),
     );
-    const job = { task: own ?? task, context: [...titled, ...context], isShared: files.length > 1 && !own, isRetry };
+    const job = {
+      task: own ?? task,
+      context: [...titled, ...(await moduleStyle(file, project)), ...context],
+      isShared: files.length > 1 && !own,
+      isRetry,
+    };
     const lines = withImports(file, await rewrite(agent, file, job), references);
     if (diffItems(file.lines, lines).length === 0) continue;
     calls.push(editCall(file, lines));

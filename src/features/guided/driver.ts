@@ -3,7 +3,7 @@ import type { Round } from "../../agent/run-state.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { CallResult, ToolCall } from "../../protocol/events.ts";
 import { decodeText } from "../../workspace/text/codec.ts";
-import { clip, LINE_BREAK } from "../../workspace/text/lines.ts";
+import { LINE_BREAK } from "../../workspace/text/lines.ts";
 import { type Call, editCall, readCall } from "./calls.ts";
 import { changeCalls } from "./change.ts";
 import { type Diagnosis, diagnose, digest } from "./failures.ts";
@@ -31,6 +31,7 @@ const MAX_TRIES = 3;
 /** Of the files' text, for a question. */
 const SOURCE_CHARS = 1500;
 const FILES_LISTED = 40;
+const SUBJECT_CHARS = 72;
 /** The checks that tell whether code works. A linter's or a build's complaints are rarely a small model's to settle. */
 const TELLING_CHECK = /test|type|vet|^check$/;
 const WRITES = ["edit_file", "write_file", "apply_patch"];
@@ -317,7 +318,10 @@ export class Driver {
   }
 
   private commitCall(): Call {
-    return { name: "commit", args: { message: clip(this.task.text.split("\n")[0] ?? "", 72) } };
+    const line = this.task.text.split("\n")[0] ?? "";
+    const start = line.slice(0, SUBJECT_CHARS).toWellFormed();
+    const message = line.length > SUBJECT_CHARS ? `${start.replace(/,? \S*$/, "")}…` : line;
+    return { name: "commit", args: { message } };
   }
 
   private stillFailing({ result }: Failed): DrydockError {

@@ -1,16 +1,34 @@
 import path from "node:path";
 import { escapeRegex } from "../../workspace/text/regex.ts";
-import { blocksOf, declaredName, definedName, headOf, isImport, type TextFile } from "./outline.ts";
+import { blocksOf, declaredName, definedName, headOf, isImport, isTest, type TextFile } from "./outline.ts";
+import type { Project } from "./project.ts";
 import { namePattern } from "./task.ts";
 
 // A model that is shown one function cannot see a file's imports or exports. In JavaScript and Python the host keeps them.
 
 const SCRIPT = /\.[cm]?[jt]sx?$/;
+const ES_MODULE = /^(?:import|export) /m;
 
 /** A piece of another file that the model was shown. */
 export interface Reference {
   path: string;
   text: string;
+}
+
+/** How a new script is to export, going by the nearest of its kind. Left alone, a model picks either way. */
+export async function moduleStyle({ path: file, lines }: TextFile, project: Project): Promise<string[]> {
+  if (lines.length > 0 || !SCRIPT.test(file) || isTest(file)) return [];
+  const { dir, ext } = path.posix.parse(file);
+  const alike = (await project.paths()).filter((other) => other.endsWith(ext));
+  const sibling = await project.peek(
+    alike.find((other) => path.posix.dirname(other) === (dir || ".")) ?? alike[0] ?? "",
+  );
+  const text = sibling?.lines.join("\n") ?? "";
+  if (ES_MODULE.test(text))
+    return ["This project uses ES modules, with `import` and named exports: `export function`."];
+  return /\brequire\(|\bexports\b/.test(text)
+    ? ["This project uses CommonJS, with `require` and named exports: `module.exports = { name }`."]
+    : [];
 }
 
 /** The lines, importing each function of the references that they have begun to call. */
@@ -64,7 +82,7 @@ function scriptImport(name: string, source: Reference, file: TextFile): string {
   const keepsExtension =
     !/\.tsx?$/.test(relative) || file.lines.some((line) => isImport(line) && /\.tsx?["']/.test(line));
   const from = JSON.stringify(keepsExtension ? relative : relative.replace(/\.\w+$/, ""));
-  const isModule = /^(?:import|export) /m.test([source.text, ...file.lines].join("\n"));
+  const isModule = ES_MODULE.test([source.text, ...file.lines].join("\n"));
   return isModule ? `import { ${name} } from ${from};` : `const { ${name} } = require(${from});`;
 }
 

@@ -10,12 +10,13 @@ import {
   headOf,
   isComment,
   isImport,
+  isTest,
   kindOf,
   type Span,
   type TextFile,
 } from "./outline.ts";
 import { holds } from "./scoring.ts";
-import { adds, mentions, removes, replaces, type Task } from "./task.ts";
+import { adds, fixesTests, mentions, removes, replaces, type Task } from "./task.ts";
 
 // A small model rarely copies a region exactly. It gives only the function that it changed, drops comments, adds
 // examples, and closes brackets that the region left open. This keeps its change and undoes the rest.
@@ -24,6 +25,7 @@ import { adds, mentions, removes, replaces, type Task } from "./task.ts";
 const SIMILAR = 0.5;
 const EXAMPLE = /^\W*(?:example|usage|test(?:ing)? (?:the|cases?)|for example)\b/i;
 const DEMONSTRATION = /^(?:console\.log\(|print\(|if __name__\b)/;
+const TEST_CASE = /^(?:(?:test|it|describe)\(|def test_|class \w+\((?:unittest\.)?TestCase\))/;
 
 /** A block with the blank lines above it. */
 interface Block {
@@ -61,7 +63,12 @@ export function mergeAnswer({ path, lines }: TextFile, region: Span, answer: str
           [...above, ...below].filter((line) => indentOf(line) === indent).flatMap((line) => declaredName(line) ?? []),
         )
       : new Set<string>();
-  const merged = keepLayout(old, mergeBlocks(old, given, { task, kind, elsewhere }), task, kind);
+  const isUnasked = (block: Block) =>
+    elsewhere.has(block.key) ||
+    (kind === "code" && isExample(block, task)) ||
+    // It has copied the failing test that it was shown.
+    (TEST_CASE.test(block.head) && !isTest(path) && fixesTests(task));
+  const merged = keepLayout(old, mergeBlocks(old, given, { task, kind, isUnasked }), task, kind);
   const lost = lostNames(old, merged, kind).filter((name) => !isLicensed(name, task, kind));
   if (lost.length > 0) return { problem: `Keep ${lost.join(", ")}.` };
   if (/\.jsonc?$/.test(path) && indent) fixCommas(merged, old);
@@ -72,14 +79,12 @@ export function mergeAnswer({ path, lines }: TextFile, region: Span, answer: str
 function mergeBlocks(
   old: string[],
   given: string[],
-  context: { task: Task; kind: FileKind; elsewhere: Set<string> },
+  context: { task: Task; kind: FileKind; isUnasked(block: Block): boolean },
 ): string[] {
-  const { task, kind, elsewhere } = context;
+  const { task, kind, isUnasked } = context;
   const before = split(old, kind);
   const isKnown = (block: Block) => before.some(({ key }) => key === block.key);
-  const after = split(given, kind).filter(
-    (block) => isKnown(block) || !(elsewhere.has(block.key) || (kind === "code" && isExample(block, task))),
-  );
+  const after = split(given, kind).filter((block) => isKnown(block) || !isUnasked(block));
   const result: Block[] = [];
   const keys = (blocks: Block[]) => blocks.map(({ key }) => key);
   const end = { oldStart: before.length, oldEnd: before.length, newStart: after.length, newEnd: after.length };

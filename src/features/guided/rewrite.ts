@@ -7,11 +7,11 @@ import { refusePlaceholders } from "../../workspace/text/placeholder.ts";
 import { withExport } from "./imports.ts";
 import { beyond, MAX_FILES } from "./locate.ts";
 import { mergeAnswer, shownLines } from "./merge-answer.ts";
-import { declaredName, kindOf, type Part, sizeOf, type TextFile } from "./outline.ts";
+import { declaredName, definedName, kindOf, type Part, sizeOf, type TextFile } from "./outline.ts";
 import { chooseRegions, MAX_REGION_CHARS, newDefinition, pad } from "./regions.ts";
 import { choose, fenced, writeCode } from "./small-model.ts";
 import { newSyntaxError } from "./syntax.ts";
-import { describeTask, fixesBug, fixesTests, onlyAdds, removes, type Task } from "./task.ts";
+import { describeTask, fixesBug, fixesTests, namePattern, nameToUse, onlyAdds, removes, type Task } from "./task.ts";
 
 /** Requests for one region. */
 const MAX_ANSWERS = 3;
@@ -138,7 +138,7 @@ async function judge(
   file: TextFile,
   region: Part,
   reply: { lines: string[]; isFenced: boolean },
-  { task }: Rewrite,
+  { task, context, isShared }: Rewrite,
 ): Promise<{ lines: string[] } | { problem: string }> {
   const old = shownLines(file.lines, region);
   // Without a fence, "I have changed it" must not end up in the file.
@@ -156,6 +156,10 @@ async function judge(
     if (codeOf(error) !== "edit.placeholder") throw error;
     return { problem: "Write every line in full, and leave nothing out." };
   }
+  const wanted = isShared ? undefined : nameToUse(task);
+  const isShown = context.some((text) => text.split("\n").some((line) => definedName(line) === wanted));
+  if (wanted && isShown && !namePattern(wanted).test(`${before}\n${after}`))
+    return { problem: `It must call ${wanted}.` };
   const broken = await newSyntaxError(file.path, `${before}\n`, `${after}\n`);
   return broken === undefined ? outcome : { problem: `Avoid a syntax error near \`${clip(broken, 80)}\`.` };
 }

@@ -207,6 +207,10 @@ export function definitionAskedFor({ text }: Task): string | undefined {
   return NEW_DEFINITION.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
 }
 
+/** The word after "use" or "call", which may name a function that the change must call. */
+export const nameToUse = ({ text }: Task): string | undefined =>
+  /(?<!(?:not|n't|never) )\b(?:us(?:es?|ing)|calls?) `?([\w$]+)/i.exec(text)?.[1];
+
 export const mentions = ({ text, earlier = "" }: Task, name: string): boolean =>
   namePattern(name, "i").test(`${text}\n${earlier}`);
 

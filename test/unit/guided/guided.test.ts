@@ -65,6 +65,29 @@ describe("a change", () => {
     expect(prompts[1]).toContain("export const greet");
   });
 
+  test.each([
+    ["export const a = 1;\n", "uses ES modules"],
+    ["exports.a = 1;\n", "uses CommonJS"],
+  ])("makes a new script beside %j in that style", async (sibling, style) => {
+    const { run, prompts } = await guidedWith({ "a.js": "run();\n", "lib/a.js": sibling }, [code("const b = 2;")]);
+    await run("Create lib/b.js that exports b.");
+    expect(prompts[0]).toContain(style);
+  });
+
+  test("is asked for again if it does not call the function that it was to use", async () => {
+    const total = (body) => `export function total(a) {\n  return ${body};\n}`;
+    const { run, disk, prompts, engine } = await guidedWith(
+      { "money.js": "export function toCents(a) {\n  return a * 100;\n}\n", "bill.js": `${total("a")}\n` },
+      [code(total("a * 10")), code(total("toCents(a)"))],
+    );
+    await run("In bill.js, make total use toCents, so that all of the amounts that we print are in whole cents.");
+    expect(prompts[1]).toMatch(/It must call toCents\.$/);
+    expect(disk.read("bill.js")).toBe(`import { toCents } from "./money.js";\n${total("toCents(a)")}\n`);
+    expect((await engine.workspace.commits.list())[0].message).toBe(
+      "In bill.js, make total use toCents, so that all of the amounts that we…",
+    );
+  });
+
   test("follows up on the file of the last message, and takes a selection as the place", async () => {
     const { run, disk, prompts } = await guidedWith(
       { "a.ini": "port = 1\n", "b.ini": "port = 1\n", "steps.js": functions(50) },

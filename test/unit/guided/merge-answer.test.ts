@@ -87,6 +87,7 @@ test.each([
     '{\n  "a": 1,\n  "b": 2\n}',
     '{\n  "a": 1,\n  "b": 2,\n  "c": 3\n}',
   ],
+  ["a copy of the test", "a.js", ADD, "Make the test pass.", `${ADD}\n\ntest("adds", () => {\n  add(1, 2);\n});`, ADD],
   ["a lost key", "a.json", '{\n  "a": 1,\n  "c": 3\n}', "Set a to 2.", '{\n  "a": 2\n}', "Keep c."],
   [
     "only the changed setting",

@@ -106,8 +106,11 @@ export class Driver {
   }
 
   private async askIntent(): Promise<Intent> {
-    const prompt = `${describeTask(this.task, "Message")}\n\nDoes this message want a change to the files, or is it only a question?`;
-    return (await choose(this.agent, prompt, ["change", "question"])) ?? "change";
+    // Asked whether it is "a change or a question", a small model calls every message a question.
+    const message = describeTask(this.task, "A user sent this to a programmer");
+    const prompt = `${message}\n\nWhat does the user want the programmer to do: edit the code, or explain something?`;
+    const wish = await choose(this.agent, prompt, ["edit the code", "explain something"]);
+    return wish === "explain something" ? "question" : "change";
   }
 
   private async locate(): Promise<HostReply> {

@@ -25,6 +25,7 @@ import { adds, fixesTests, mentions, removes, replaces, type Task } from "./task
 const SIMILAR = 0.5;
 const EXAMPLE = /^\W*(?:example|usage|test(?:ing)? (?:the|cases?)|for example)\b/i;
 const DEMONSTRATION = /^(?:console\.log\(|print\(|if __name__\b)/;
+const CHANGE_REMARK = /\s(?:\/\/|#) (?:Changed|Updated|Fixed|Added|Modified|Corrected)\b/;
 const TEST_CASE = /^(?:(?:test|it|describe)\(|def test_|class \w+\((?:unittest\.)?TestCase\))/;
 
 /** A block with the blank lines above it. */
@@ -201,7 +202,8 @@ function keepLayout(old: string[], merged: string[], { text }: Task, kind: FileK
   const result: string[] = [];
   let next = 0;
   for (const { oldStart, oldEnd, newStart, newEnd } of diffItems(old.map(code), merged.map(code))) {
-    const [gone, added] = [old.slice(oldStart, oldEnd), merged.slice(newStart, newEnd)];
+    const gone = old.slice(oldStart, oldEnd);
+    const added = merged.slice(newStart, newEnd).map((line) => (CHANGE_REMARK.test(line) ? code(line) : line));
     const isLayout = gone.every(isAside) && added.every(isBlank);
     const dropped =
       added.some(isAside) || added.length === 0

@@ -15,7 +15,9 @@ const OPENING_FENCE = /^[ \t]*(`{3,})[^`\n]*\n/m;
 export async function choose<T extends string>(agent: Agent, prompt: string, options: T[]): Promise<T | undefined> {
   const replySchema = { type: "object", properties: { answer: { enum: options } }, required: ["answer"] };
   const { text } = await request(agent, prompt, { maxTokens: CHOICE_TOKENS, replySchema });
-  const places = options.map((option) => ({ option, at: text.indexOf(option) })).filter(({ at }) => at >= 0);
+  // A sentence begins with a capital, which the option may lack.
+  const words = options.some((option) => text.includes(option)) ? text : text.toLowerCase();
+  const places = options.map((option) => ({ option, at: words.indexOf(option) })).filter(({ at }) => at >= 0);
   return places.sort((a, b) => a.at - b.at || b.option.length - a.option.length)[0]?.option;
 }
 

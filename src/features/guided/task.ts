@@ -47,9 +47,12 @@ const WORD = /[\p{L}_$][\p{L}\p{N}_$]*(?:-[\p{L}\p{N}]+)*|\d[\d.]*\d/gu;
 const POLITE = `(?:(?:please|now|also|then|ok|okay|and|just|(?:can|could|would|will) you|i want you to|let's),? )*`;
 const CHANGE_VERBS =
   "add|append|insert|create|write|implement|make|fix|correct|change|set|update|bump|raise|lower|increase|decrease|rename|replace|remove|delete|drop|move|convert|refactor|extract|turn|enable|disable|switch|use|sort|swap|put|pin|export|handle|document|translate|rewrite|edit|upgrade|allow|ignore|comment|uncomment";
-const CHANGE = new RegExp(String.raw`(?:^|[.!?:;,]\s+|\n|\band )${POLITE}(?:${CHANGE_VERBS})\b`, "i");
+const CHANGE = new RegExp(
+  String.raw`(?:^(?:in (?:the )?\S+ )?|[.!?:;,]\s+|\n|\band )${POLITE}(?:${CHANGE_VERBS})\b`,
+  "i",
+);
 const QUESTION = new RegExp(
-  String.raw`^(?:in \S+ )?${POLITE}(?:what|which|where|why|who|when (?:is|does|do|did)|how|is|are|does|do (?:we|i|you)|can (?:i|we)|should (?:i|we)|explain|describe|summari[sz]e|tell me|show me|list|hi|hello|thanks|thank you)\b`,
+  String.raw`^(?:in \S+ )?${POLITE}(?:what|which|where|why|who|when (?:is|does|do|did)|how|is|are|does|do (?:we|i|you)|can (?:i|we)|should (?:i|we)|explain|describe|summari[sz]e|tell me|show me|walk me|i wonder|any idea|give me an? (?:overview|summary)|list|hi|hello|thanks|thank you)\b`,
   "i",
 );
 const THEN_CHANGE = new RegExp(String.raw`(?:[.!?]\s+|\n|\band )${POLITE}(?:${CHANGE_VERBS})\b`, "i");

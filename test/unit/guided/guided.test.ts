@@ -266,7 +266,7 @@ test.each([
 test("a question is answered from the files that hold its words, in any language", async () => {
   const { run, chat, prompts, steps } = await guidedWith({ "a.js": "const maxRetries = 4;\n", "b.js": SUM }, [
     "Four.",
-    pick("question"),
+    pick("explain something"),
     "Vier.",
   ]);
   expect((await run("How many retries are there?")).status).toBe("completed");

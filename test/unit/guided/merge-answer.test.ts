@@ -88,6 +88,7 @@ test.each([
     '{\n  "a": 1,\n  "b": 2,\n  "c": 3\n}',
   ],
   ["a copy of the test", "a.js", ADD, "Make the test pass.", `${ADD}\n\ntest("adds", () => {\n  add(1, 2);\n});`, ADD],
+  ["a remark on its change", "a.js", "let y = 1;", "Set y to 2.", "let y = 2; // Changed to 2", "let y = 2;"],
   ["a lost key", "a.json", '{\n  "a": 1,\n  "c": 3\n}', "Set a to 2.", '{\n  "a": 2\n}', "Keep c."],
   [
     "only the changed setting",
@@ -129,6 +130,9 @@ test.each([
   ["The total should include tax", "change"],
   ["How do I add a route and use it?", "question"],
   ["Explain what update does", "question"],
+  ["In setup.cfg set the line length to 120", "change"],
+  ["In setup.cfg what is the line length", "question"],
+  ["I wonder where the port is set", "question"],
   ["Run the tests", "checks"],
   ["Run the tests and fix what fails", "change"],
   ["git push", "command"],

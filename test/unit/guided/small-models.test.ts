@@ -40,7 +40,7 @@ test("a server that refuses the schema is asked without it", async () => {
   const { run, model } = await engineWith({
     files,
     summary: ({ response_format }) =>
-      response_format ? { status: 400, message: "response_format is not supported" } : "A question.",
+      response_format ? { status: 400, message: "response_format is not supported" } : "Explain something.",
   });
   expect((await run("Port, bitte", { profile: "guided" })).status).toBe("completed");
   expect(model.sideRequests.map((request) => "response_format" in request)).toEqual([true, false, false]);

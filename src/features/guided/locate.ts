@@ -19,6 +19,8 @@ const NEW_FILE =
   /\/|^\.\w|file$|\.([cm]?[jt]sx?|py|go|rs|java|kt|rb|php|swift|cs|c|h|cpp|sh|sql|html|css|vue|svelte|json|ya?ml|toml|ini|cfg|conf|xml|csv|md|rst|txt)$/;
 const PRODUCT = /^(?:Node|Next|Vue|React|Express|Three)\.js$/i;
 const CREATES = /\b(?:creat|add|writ|new|make|generat|put|mov|extract|sav)/i;
+/** The paths after these words are text for a new file. */
+const CONTENT = /\b(?:list(?:s|ing)|ignor(?:es|ing)|exclud(?:es|ing)|contain(?:s|ing)|imports|requires)\b/i;
 const ONLY_SHOWN = `(?:like|as in|according to|match(?:es|ing)?|see|based on|(?:defined|described|listed|given) in)`;
 
 /** The files that a task names. */
@@ -58,8 +60,9 @@ export function newFiles(task: Task, { missing, targets }: Named): string[] {
       "i",
     ).test(text);
   if (targets.length > 0) return missing.filter((path) => isAskedFor(path) || (isTest(path) && writesTests(task)));
+  const [request = ""] = text.split(CONTENT);
   return CREATES.test(text)
-    ? missing.filter((path, index) => index === 0 || isAskedFor(path) || text.includes(`and ${path}`))
+    ? missing.filter((path, index) => index === 0 || isAskedFor(path) || request.includes(`and ${path}`))
     : [];
 }
 

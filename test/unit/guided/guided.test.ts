@@ -65,6 +65,11 @@ describe("a change", () => {
     expect(prompts[1]).toContain("export const greet");
   });
 
+  test("does not make the files that a new file is to list", async () => {
+    const { run } = await guidedWith({ "a.js": SUM }, [code("dist\n.env")]);
+    expect((await run("Create a .npmignore that lists dist and .env.")).summary).toBe("Changed .npmignore.");
+  });
+
   test.each([
     ["export const a = 1;\n", "uses ES modules"],
     ["exports.a = 1;\n", "uses CommonJS"],

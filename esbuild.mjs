@@ -68,9 +68,26 @@ function refuseUnwrapped({ inputs }) {
   }
 }
 
+/**
+ * esbuild makes a chunk of whatever a set of lazy modules has in common. That would cut the engine into a hundred files,
+ * and finding them takes Node a third of the start. If each lazy module imports all of the engine, it stays one file.
+ */
+const wholeEngine = {
+  name: "whole-engine",
+  setup(build) {
+    build.onResolve({ filter: /^\..*\.ts$/ }, ({ path: file, kind, resolveDir }) =>
+      kind === "dynamic-import" ? { path: path.resolve(resolveDir, file), namespace: "lazy" } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: "lazy" }, ({ path: file }) => ({
+      contents: `import "./src/app/engine.ts"; export * from ${JSON.stringify(file)};`,
+      resolveDir: ".",
+    }));
+  },
+};
+
 const host = {
   ...shared,
-  plugins: [onePdfJs, namedExports, requiredModules],
+  plugins: [onePdfJs, namedExports, requiredModules, wholeEngine],
   entryPoints: [{ in: "src/editor/app.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers],
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -153,8 +170,8 @@ const webviewClient = {
 };
 
 fs.rmSync("dist", { recursive: true, force: true });
-const results = await Promise.all([activation, host, webview, webviewClient].map((options) => esbuild.build(options)));
-refuseUnwrapped(results[1].metafile);
+const results = await Promise.all([host, activation, webview, webviewClient].map((options) => esbuild.build(options)));
+refuseUnwrapped(results[0].metafile);
 fs.copyFileSync("node_modules/@silvia-odwyer/photon-node/photon_rs_bg.wasm", "dist/photon_rs_bg.wasm");
 fs.copyFileSync("src/editor/api/drydock.d.ts", "dist/drydock.d.ts");
 

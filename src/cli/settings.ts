@@ -19,7 +19,9 @@ export async function loadSettings(home: string, flags: Flags): Promise<Settings
 }
 
 async function readSettings(file: string): Promise<Settings> {
-  const json = parseUserJson((await readUserText(file)) ?? "");
+  const text = await readUserText(file);
+  if (text === undefined) return {};
+  const json = parseUserJson(text);
   if (json.kind === "broken") throw new DrydockError("settings.invalid", `${file}:${json.line}: ${json.message}`);
   // Lines pasted from VS Code's settings keep their prefix.
   const settings = isRecord(json.value)

@@ -38,9 +38,17 @@ interface Location {
   parts: string[];
 }
 
+/** What a folder below the workspace's own holds for the model. */
+interface Nested {
+  instructions: Instructions[];
+  rules: Rule[];
+}
+
 /** Decides which instructions the model is given, and when. */
 export class RuleSet {
   private readonly always: Instructions[];
+  /** Like the rest of the library, a folder is read once for a run. */
+  private readonly nestedByDir = new Map<string, Promise<Nested>>();
 
   private constructor(
     private readonly finder: Finder,
@@ -135,7 +143,7 @@ export class RuleSet {
   }
 
   /** Outer folders first. A path may itself be a folder, so its last part is looked into as well. */
-  private nested(touched: Location[]): Promise<{ instructions: Instructions[]; rules: Rule[] }[]> {
+  private nested(touched: Location[]): Promise<Nested[]> {
     const bases = new Map<string, Base>();
     for (const { folder, parts } of touched) {
       // A dependency's instructions are for its own maintainers.
@@ -145,17 +153,23 @@ export class RuleSet {
       }
     }
     return Promise.all(
-      [...bases.values()].map(async (base) => {
-        // This runs after every call, and one listing rules out most places.
-        const names = new Set((await this.finder.entries(base.dir)).map(({ name }) => name.toLowerCase()));
-        const isThere = ({ relative }: Place) => names.has(relative.toLowerCase().replace(/\/.*/, ""));
-        const [instructions, rules] = await Promise.all([
-          loadInstructions(this.finder, placesIn([base], "instructions").filter(isThere)),
-          loadRules(this.finder, placesIn([base], "rule").filter(isThere)),
-        ]);
-        return { instructions: distinct([...instructions, ...alwaysOn(rules)]), rules };
+      [...bases.values()].map((base) => {
+        const found = this.nestedByDir.get(base.dir) ?? this.readNested(base);
+        this.nestedByDir.set(base.dir, found);
+        return found;
       }),
     );
+  }
+
+  private async readNested(base: Base): Promise<Nested> {
+    // One listing rules out most places.
+    const names = new Set((await this.finder.entries(base.dir)).map(({ name }) => name.toLowerCase()));
+    const isThere = ({ relative }: Place) => names.has(relative.toLowerCase().replace(/\/.*/, ""));
+    const [instructions, rules] = await Promise.all([
+      loadInstructions(this.finder, placesIn([base], "instructions").filter(isThere)),
+      loadRules(this.finder, placesIn([base], "rule").filter(isThere)),
+    ]);
+    return { instructions: distinct([...instructions, ...alwaysOn(rules)]), rules };
   }
 
   private locate(file: string): Location | undefined {

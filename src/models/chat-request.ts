@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { Api, AssistantMessage, ImageContent, Message, Model, TextContent } from "@earendil-works/pi-ai";
 import { decodeThinkingSignature } from "@earendil-works/pi-ai/api/openai-completions-reasoning";
 import { getCurrentSystemPrompt, getCurrentTools } from "@earendil-works/pi-ai/utils/transcript";
@@ -105,17 +106,37 @@ export class ChatRequests {
   }
 }
 
-/** Each message's JSON, after a comma. Encoding a long chat afresh would take most of a round. */
-const encoded = new WeakMap<WireMessage, Buffer>();
+/**
+ * Turns requests into JSON. Each begins with the messages of the one before, so their bytes are kept and added to:
+ * copying a long chat for every request would take most of a round, and most of the memory.
+ */
+export class RequestEncoder {
+  private kept: WireMessage[] = [];
+  private bytes = Buffer.alloc(0);
+  private length = 0;
 
-export function encodeRequest({ messages, ...fields }: { messages: WireMessage[]; model: string }): Buffer {
-  const [first = Buffer.alloc(0), ...rest] = messages.map((message) => {
-    const bytes = encoded.get(message) ?? Buffer.from(`,${JSON.stringify(message)}`);
-    encoded.set(message, bytes);
-    return bytes;
-  });
-  const end = Buffer.from(`],${JSON.stringify(fields).slice(1)}`);
-  return Buffer.concat([Buffer.from('{"messages":['), first.subarray(1), ...rest, end]);
+  /** The pieces of the body, which later calls leave as they are. */
+  encode({ messages, ...fields }: { messages: WireMessage[]; model: string }): Buffer[] {
+    // The last message may have a cache mark, which it will not have in the next request.
+    const earlier = messages.slice(0, -1);
+    if (!this.kept.every((message, index) => isDeepStrictEqual(message, earlier[index]))) {
+      [this.kept, this.bytes, this.length] = [[], Buffer.alloc(0), 0];
+    }
+    for (const message of earlier.slice(this.kept.length)) this.append(`${JSON.stringify(message)},`);
+    this.kept = earlier;
+    const end = `${JSON.stringify(messages.at(-1)) ?? ""}],${JSON.stringify(fields).slice(1)}`;
+    return [Buffer.from('{"messages":['), this.bytes.subarray(0, this.length), Buffer.from(end)];
+  }
+
+  private append(json: string): void {
+    const needed = this.length + Buffer.byteLength(json);
+    if (needed > this.bytes.length) {
+      const larger = Buffer.alloc(needed * 2);
+      this.bytes.copy(larger);
+      this.bytes = larger;
+    }
+    this.length += this.bytes.write(json, this.length);
+  }
 }
 
 const isText = (part: { type: string }): part is TextContent => part.type === "text";

@@ -1,7 +1,7 @@
 import type { Model, TranscriptContext } from "@earendil-works/pi-ai";
 import { codeOf, type Failure, messageOf } from "../protocol/errors.ts";
 import type { Endpoint } from "../protocol/settings.ts";
-import { type ChatRequest, ChatRequests, encodeRequest, withCacheMarks } from "./chat-request.ts";
+import { type ChatRequest, ChatRequests, RequestEncoder, withCacheMarks } from "./chat-request.ts";
 import { readResponse } from "./chat-response.ts";
 import { bodyOf, request } from "./http.ts";
 import { type Connection, type ModelStreamOptions, NO_PRICE } from "./model-client.ts";
@@ -48,6 +48,7 @@ export class EndpointConnection implements Connection {
   readonly parameters?: number;
   readonly lacksTools: boolean;
   private readonly requests: ChatRequests;
+  private readonly encoder = new RequestEncoder();
   private readonly leftOut = new Set<Part>();
   /** The optional parts that any request has had. */
   private readonly sent = new Set<string>();
@@ -122,7 +123,7 @@ export class EndpointConnection implements Connection {
   private async send(context: TranscriptContext, options: ModelStreamOptions, reply: ReplyBuilder): Promise<void> {
     const { model, server } = this;
     const { signal } = options;
-    const body = encodeRequest(this.fieldsOf(this.requests.of(context.messages), options));
+    const body = this.encoder.encode(this.fieldsOf(this.requests.of(context.messages), options));
     const incoming = await request(urlOf(server.baseUrl, "/chat/completions"), { ...server, body, signal });
     const status = incoming.statusCode ?? 500;
     const headers = Object.fromEntries(Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]));

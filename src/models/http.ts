@@ -31,8 +31,8 @@ export interface HttpRequest {
   /** Sent as a bearer token, unless one of `headers` takes it. */
   key?: string;
   headers?: Record<string, string>;
-  /** JSON. Makes the request a POST. */
-  body?: string | Buffer;
+  /** JSON, whole or in pieces. Makes the request a POST. */
+  body?: string | Buffer[];
   signal?: AbortSignal;
 }
 
@@ -46,11 +46,13 @@ export async function request(url: string, options: HttpRequest): Promise<Incomi
   const { key, body, signal } = options;
   const placed = Object.values(options.headers ?? {}).some((value) => value.includes(KEY_SLOT));
   const transport = url.startsWith("https:") ? (await import("node:https")).default : http;
+  const pieces = typeof body === "string" ? [Buffer.from(body)] : (body ?? []);
+  const size = pieces.reduce((sum, { length }) => sum + length, 0);
   const headers = {
     "user-agent": "Drydock",
     ...(key && !placed && { authorization: `Bearer ${key}` }),
     ...fillHeaders(options.headers, key),
-    ...(body !== undefined && { "content-type": "application/json", "content-length": Buffer.byteLength(body) }),
+    ...(body !== undefined && { "content-type": "application/json", "content-length": size }),
   };
   return new Promise((resolve, reject) => {
     const method = body === undefined ? "GET" : "POST";
@@ -75,7 +77,8 @@ export async function request(url: string, options: HttpRequest): Promise<Incomi
       if (stale) resolve(request(url, options));
       else reject(error);
     });
-    outgoing.end(body);
+    for (const piece of pieces) outgoing.write(piece);
+    outgoing.end();
   });
 }
 

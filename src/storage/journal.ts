@@ -1,7 +1,9 @@
+import nodeFs from "node:fs";
 import fs, { type FileHandle } from "node:fs/promises";
 import path from "node:path";
 import { Mutex } from "../platform/concurrency.ts";
 import { logged } from "../platform/log.ts";
+import { SMALL_FILE_BYTES } from "../platform/pace.ts";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { ChatEvent } from "../protocol/events.ts";
 import { isRecord, parseJson } from "../protocol/schema.ts";
@@ -153,7 +155,9 @@ export class Journal {
       const count = this.waiting.length;
       const lines = await Promise.all(this.waiting.map((event) => this.encode(event)));
       const bytes = Buffer.from(lines.join(""));
-      await handle.appendFile(bytes);
+      // Every round waits for a few lines, and handing them to another thread takes longer than writing them.
+      if (bytes.length > SMALL_FILE_BYTES) await handle.appendFile(bytes);
+      else nodeFs.appendFileSync(handle.fd, bytes);
       this.size += bytes.length;
       this.waiting.splice(0, count);
     }

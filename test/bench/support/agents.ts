@@ -15,6 +15,10 @@ const PEER_VERSION = "1.10.0";
 const WINDOW = 100_000_000;
 const TASK = "Look through the files.";
 
+/** Removed only at the end. On ext4, making a file takes twenty times as long just after many were deleted. */
+const used = [];
+process.on("exit", () => used.map((folder) => folder.remove()));
+
 /** The path of pi's program, which is installed at the first use. */
 export function installPi() {
   const dir = kept(`pi-${PEER_VERSION}`, (prefix) =>
@@ -116,6 +120,6 @@ export async function runAgent(name, { files = { "a.txt": "one\n" }, script = ()
   } finally {
     server.closeAllConnections();
     server.close();
-    for (const folder of [disk, home]) folder.remove();
+    used.push(disk, home);
   }
 }

@@ -70,13 +70,16 @@ function refuseUnwrapped({ inputs }) {
 
 /**
  * esbuild makes a chunk of whatever a set of lazy modules has in common. That would cut the engine into a hundred files,
- * and finding them takes Node a third of the start. If each lazy module imports all of the engine, it stays one file.
+ * and finding them takes Node a third of the start. If each lazy module imports all of the engine, it stays in a few.
  */
 const wholeEngine = {
   name: "whole-engine",
   setup(build) {
-    build.onResolve({ filter: /^\..*\.ts$/ }, ({ path: file, kind, resolveDir }) =>
-      kind === "dynamic-import" ? { path: path.resolve(resolveDir, file), namespace: "lazy" } : undefined,
+    build.onResolve({ filter: /^\..*\.ts$/ }, ({ path: file, kind, importer, resolveDir }) =>
+      // The editor's loader asks for the engine in a few parts.
+      kind === "dynamic-import" && importer !== path.resolve("src/editor/load.ts")
+        ? { path: path.resolve(resolveDir, file), namespace: "lazy" }
+        : undefined,
     );
     build.onLoad({ filter: /./, namespace: "lazy" }, ({ path: file }) => ({
       contents: `import "./src/app/engine.ts"; export * from ${JSON.stringify(file)};`,
@@ -88,7 +91,7 @@ const wholeEngine = {
 const host = {
   ...shared,
   plugins: [onePdfJs, namedExports, requiredModules, wholeEngine],
-  entryPoints: [{ in: "src/editor/app.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers],
+  entryPoints: [{ in: "src/editor/load.ts", out: "editor" }, { in: "src/cli/main.ts", out: "cli" }, ...workers],
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   platform: "node",
@@ -126,7 +129,7 @@ const activation = {
     {
       name: "editor-bundle",
       setup: (build) =>
-        build.onResolve({ filter: /\/editor\/app\.ts$/ }, () => ({ path: "./editor.js", external: true })),
+        build.onResolve({ filter: /\/editor\/load\.ts$/ }, () => ({ path: "./editor.js", external: true })),
     },
   ],
 };

@@ -15,7 +15,9 @@ export function activate(context: vscode.ExtensionContext): DrydockApi {
   const contributions = new Contributions();
   const terminal = new TerminalOutput();
   const app = () =>
-    (loading ??= import("./editor/app.ts").then(({ App }) => new App(context, terminal, contributions)));
+    (loading ??= import("./editor/load.ts")
+      .then(({ loadApp }) => loadApp())
+      .then((App) => new App(context, terminal, contributions)));
   const commands: { command: string }[] = context.extension.packageJSON.contributes.commands;
 
   context.subscriptions.push(

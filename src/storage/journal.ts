@@ -3,7 +3,7 @@ import fs, { type FileHandle } from "node:fs/promises";
 import path from "node:path";
 import { Mutex } from "../platform/concurrency.ts";
 import { logged } from "../platform/log.ts";
-import { SMALL_FILE_BYTES } from "../platform/pace.ts";
+import { Pace, SMALL_FILE_BYTES } from "../platform/pace.ts";
 import { DrydockError, messageOf } from "../protocol/errors.ts";
 import type { ChatEvent } from "../protocol/events.ts";
 import { isRecord, parseJson } from "../protocol/schema.ts";
@@ -70,9 +70,11 @@ export class Journal {
       const bytes = (await fs.readFile(this.file)).subarray(this.size);
       const whole = bytes.lastIndexOf(NEWLINE) + 1;
       const events: ChatEvent[] = [];
+      const pace = new Pace();
       let skipped = 0;
       for (const line of bytes.toString("utf8", 0, whole).split("\n").filter(Boolean)) {
         // An await for each line would be a good part of the time that a long chat takes to open.
+        if (pace.due) await pace.rest();
         const parsed = parseEvent(line);
         const event = parsed && "blob" in parsed ? await decodeLine(line, this.blobs) : parsed;
         if (!event) {

@@ -79,7 +79,7 @@ test("stalls of the extension host", { timeout: 900_000 }, async () => {
   });
   await measure("At rest", () => editor.page.waitForTimeout(5000));
   if (profile) await host(startProfile);
-  await measure("Opening the panel", editor.openPanel);
+  await measure("Opening the panel", editor.openPanel, TARGET_MS);
   for (const [label, replies] of Object.entries(RUNS)) {
     const summary = `The end of ${label}.`;
     model.play(...replies, calls(["finish", { summary }]));

@@ -24,9 +24,9 @@ import {
 /** Of a pass, the model needs only the summary at the end. */
 const TAIL_CHARS = 2000;
 const FILES_NAMED = 8;
-/** How shells report a program that is not installed. A missing script is worded otherwise, and a draft can add one. */
 /** How a shell or bubblewrap passes on that its child got SIGKILL, as when memory runs out. */
 const KILLED = 137;
+/** How shells report a program that is not installed. A missing script is worded otherwise, and a draft can add one. */
 const NO_PROGRAM = /: (?:command )?not found\b|^Could not start|Unknown command/m;
 /** A daemon cannot see an overlay, and sudo does not work in one. */
 const NEEDS_COPY = /\b(docker|podman|nerdctl|vagrant|sudo|doas)\b/;

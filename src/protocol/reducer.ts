@@ -20,12 +20,12 @@ export function reduce(state: ChatState, updates: readonly ChatUpdate[]): ChatSt
   return next.state;
 }
 
-/** What a chat is called until it is renamed. */
-export function titleOf(firstMessage: string): string {
-  const line = firstMessage.trim().replace(/\s+/g, " ");
-  if (line.length <= TITLE_CHARS) return line;
-  const space = line.lastIndexOf(" ", TITLE_CHARS);
-  return `${line.slice(0, space > TITLE_CHARS / 2 ? space : TITLE_CHARS).toWellFormed()}…`;
+/** What a chat or a commit is called after a message: its start, cut between words. */
+export function titleOf(message: string, maxChars = TITLE_CHARS): string {
+  const line = message.trim().replace(/\s+/g, " ");
+  if (line.length <= maxChars) return line;
+  const space = line.lastIndexOf(" ", maxChars);
+  return `${line.slice(0, space > maxChars / 2 ? space : maxChars).toWellFormed()}…`;
 }
 
 /** The waiting messages after an event. An edited message keeps its place. */

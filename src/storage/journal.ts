@@ -73,8 +73,8 @@ export class Journal {
       const pace = new Pace();
       let skipped = 0;
       for (const line of bytes.toString("utf8", 0, whole).split("\n").filter(Boolean)) {
-        // An await for each line would be a good part of the time that a long chat takes to open.
         if (pace.due) await pace.rest();
+        // An await for each line would be a good part of the time that a long chat takes to open.
         const parsed = parseEvent(line);
         const event = parsed && "blob" in parsed ? await decodeLine(line, this.blobs) : parsed;
         if (!event) {

@@ -2,6 +2,7 @@ import type { Agent, HostReply } from "../../agent/agent.ts";
 import type { Round } from "../../agent/run-state.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { CallResult, ToolCall } from "../../protocol/events.ts";
+import { titleOf } from "../../protocol/reducer.ts";
 import { decodeText } from "../../workspace/text/codec.ts";
 import { LINE_BREAK } from "../../workspace/text/lines.ts";
 import { type Call, editCall, readCall } from "./calls.ts";
@@ -321,10 +322,7 @@ export class Driver {
   }
 
   private commitCall(): Call {
-    const line = this.task.text.split("\n")[0] ?? "";
-    const start = line.slice(0, SUBJECT_CHARS).toWellFormed();
-    const message = line.length > SUBJECT_CHARS ? `${start.replace(/,? \S*$/, "")}…` : line;
-    return { name: "commit", args: { message } };
+    return { name: "commit", args: { message: titleOf(this.task.text.split("\n")[0] ?? "", SUBJECT_CHARS) } };
   }
 
   private stillFailing({ result }: Failed): DrydockError {
